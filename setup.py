@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+
+def shared(folder: str) -> list[tuple[str, list[str]]]:
+    """One entry per subfolder, because colcon keeps only the base name of each file."""
+    files: dict[str, list[str]] = {}
+    for path in sorted(Path(folder).rglob("*.*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            files.setdefault(f"share/sim/{path.parent.as_posix()}", []).append(path.as_posix())
+    return list(files.items())
+
+
+# apt's OpenCV has no pip metadata, so `make env` says when it is there.
+OPENCV = [] if os.environ.get("SIM_SYSTEM_OPENCV") else ["opencv-python-headless>=4.5"]
+EXTRAS: dict[str, list[str]] = {}
+
+setup(
+    name="sim",
+    version="0.1.0",
+    description="A fast, repeatable multi-robot simulator for ROS 2",
+    license="Apache-2.0",
+    maintainer="The sim maintainers",
+    maintainer_email="maintainers@example.org",
+    packages=find_packages(include=["sim_node", "sim_node.*"]),
+    package_data={"sim_node": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/sim"]),
+        ("share/sim", ["package.xml"]),
+        *shared("config"),
+        *shared("launch"),
+        *shared("maps"),
+    ],
+    install_requires=[
+        "numba>=0.58",
+        "numpy>=1.21",
+        "pydantic>=2.5,<3",
+        "pymunk>=7.4,<8",
+        "PyYAML>=5.4",
+        "rich>=13",
+        "shapely>=2.0",
+        "typer>=0.12",
+        *OPENCV,
+    ],
+    extras_require={
+        **EXTRAS,
+        "all": sorted({package for extra in EXTRAS.values() for package in extra}),
+        "test": ["pytest"],
+    },
+    zip_safe=False,
+    entry_points={
+        "console_scripts": [
+            "sim = sim_node.cli.entry:sim",
+            "world = sim_node.cli.entry:world",
+            "roam = sim_node.ros.examples.roam:main",
+        ],
+        "pytest11": ["sim = sim_node.testing.fixture"],
+    },
+)

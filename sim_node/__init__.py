@@ -1,0 +1,53 @@
+"""A fast, repeatable multi-robot simulator. The names exported here are the public Python API."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sim_node.controllers.base import Controller
+    from sim_node.core.errors import InputError, PluginError, SimError
+    from sim_node.core.params import Params
+    from sim_node.core.state import Array
+    from sim_node.drives.base import Drive
+    from sim_node.observers.base import Observer
+    from sim_node.runtime.runner import Runner
+    from sim_node.sensors.base import Sensor
+    from sim_node.simulation.api import Simulation
+
+__version__ = "0.1.0"
+__all__ = [
+    "Array",
+    "Controller",
+    "Drive",
+    "InputError",
+    "Observer",
+    "Params",
+    "PluginError",
+    "Runner",
+    "Sensor",
+    "SimError",
+    "Simulation",
+]
+
+# Imported on first use: launch files and `sim --help` must not wait for numba, or need it.
+_HOMES = {
+    "Array": "core.state",
+    "Controller": "controllers.base",
+    "Drive": "drives.base",
+    "InputError": "core.errors",
+    "Observer": "observers.base",
+    "Params": "core.params",
+    "PluginError": "core.errors",
+    "Runner": "runtime.runner",
+    "Sensor": "sensors.base",
+    "SimError": "core.errors",
+    "Simulation": "simulation.api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sim_node' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"sim_node.{_HOMES[name]}"), name)

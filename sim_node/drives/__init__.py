@@ -1,0 +1,1 @@
+"""Plug-ins that turn commands into motion."""

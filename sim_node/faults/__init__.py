@@ -1,0 +1,1 @@
+"""Plug-ins that make robots fail on a schedule."""

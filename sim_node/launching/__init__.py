@@ -1,0 +1,1 @@
+"""Which processes a launch starts, and how they end."""

@@ -1,0 +1,1 @@
+"""One reader per map format, all giving one Map."""

@@ -1,0 +1,1 @@
+"""Plug-ins that may see and change everything."""

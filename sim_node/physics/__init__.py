@@ -1,0 +1,1 @@
+"""Moves bodies and keeps them out of walls and of each other."""

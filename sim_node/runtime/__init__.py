@@ -1,0 +1,1 @@
+"""Pacing, lockstep and the queue of outside commands, shared by all front ends."""

@@ -1,0 +1,1 @@
+"""Reads and checks a description, and compiles it into a Model."""

@@ -1,0 +1,1 @@
+"""Plug-ins that turn the world into readings."""

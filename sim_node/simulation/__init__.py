@@ -1,0 +1,1 @@
+"""The step, and the Python API around it."""
