@@ -1,0 +1,98 @@
+"""The contract of a controller: readings and its own memory in, commands out, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.errors import PluginError, SettingError, describe, suggest
+from sim_node.core.state import Array, State
+from sim_node.core.streams import Streams
+from sim_node.drives.base import Drive
+from sim_node.kernels.commands import first_bad_row
+
+
+@dataclass(frozen=True)
+class Robots:
+    """What a controller may know about the robots that it drives. It holds for real ones too."""
+
+    group: str
+    count: int
+    radius: float
+    drive: type[Drive]
+    drive_params: Any
+    sensors: Mapping[str, Any]  # each sensor's settings; a lidar's or ring's `angles` are in the body frame
+
+    @property
+    def command_fields(self) -> tuple[str, ...]:
+        return self.drive.command_fields
+
+    def commands_for(self, speed: Any, turn_rate: Any, sideways: Any = 0.0) -> np.ndarray:
+        """(n, k) commands for any drive, from numbers or (n,) arrays in m/s and rad/s."""
+        twist = np.empty((self.count, 3))
+        twist[:, 0], twist[:, 1], twist[:, 2] = speed, sideways, turn_rate
+        return self.drive.from_twist(self.drive_params, twist)
+
+
+class Controller:
+    """Drives a whole group at once. Whatever it remembers goes in the arrays that `arrays` declares."""
+
+    class Params(kinds.Params):
+        period: kinds.Size | None = Field(None, description="Seconds between decisions; every step if absent.")
+
+    params: Any
+
+    def __init__(self, params: Any, robots: Robots, dt: float, state: State, streams: Streams) -> None:
+        self.params, self.robots, self.dt = params, robots, dt
+        self._path, self._streams = f"{robots.group}/controller", streams
+        self.memory = state.declare(self._path, self.arrays(), robots.group, robots.count)
+
+    def arrays(self) -> Mapping[str, Array]:
+        """Declares the memory, whose arrays become attributes of `self.memory` with a row per robot."""
+        return {}
+
+    def setup(self) -> None:
+        """Work out constants. This runs again when a robot is spawned or deleted."""
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Return (n, k) commands. Readings are read-only and valid until the call returns."""
+        raise NotImplementedError
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return self._streams.get(self._path)
+
+    def sensor_with_angles(self, name: str) -> Any:
+        """The settings of the lidar or ring that this controller's `sensor` key names."""
+        usable = {key: settings for key, settings in self.robots.sensors.items() if hasattr(settings, "angles")}
+        if name not in usable:
+            hint = suggest(name, usable) if usable else f"Add one: sensors: {{{name}: {{type: lidar}}}}."
+            raise SettingError(("sensor",), f"the group has no lidar or range sensor named '{name}'. {hint}")
+        return usable[name]
+
+
+def decide(controller: Controller, readings: Mapping[str, np.ndarray], tick: int, name_of: Any) -> np.ndarray:
+    """Run a controller and check its answer, naming it, the robot and the step if it fails."""
+    robots = controller.robots
+    shape = (robots.count, len(robots.command_fields))
+
+    def failure(whom: str, problem: str) -> PluginError:
+        return PluginError(f"controller {type(controller).__name__} of {whom} failed at step {tick}: {problem}")
+
+    try:
+        commands = np.ascontiguousarray(controller.act(readings), np.float64)
+    except Exception as error:
+        raise failure(f"group '{robots.group}'", describe(error)) from error
+    if commands.shape == shape[1:]:
+        commands = np.tile(commands, (robots.count, 1))
+    if commands.shape != shape:
+        wanted = f"{shape}, with the columns {', '.join(robots.command_fields)}"
+        raise failure(f"group '{robots.group}'", f"act returned shape {commands.shape}. Return {wanted}.")
+    if (bad := first_bad_row(commands)) >= 0:
+        raise failure(name_of(bad), f"act returned {commands[bad].tolist()}. Return finite numbers.")
+    return commands

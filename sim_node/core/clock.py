@@ -1,0 +1,50 @@
+"""Time as an integer tick, and schedules that never drift."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+
+def _exact(value: float) -> Fraction:
+    """The fraction that a user meant by a float, such as 1/60 or 1/10."""
+    return Fraction(value).limit_denominator(10**9)
+
+
+class Clock:
+    def __init__(self, step: float) -> None:
+        self.step = step
+        self.tick = 0
+        self._step = _exact(step)
+        self._numerator, self._denominator = self._step.as_integer_ratio()
+
+    @property
+    def time(self) -> float:
+        """Seconds since the start."""
+        return self.tick * self._numerator / self._denominator
+
+    def nanoseconds(self, tick: int) -> int:
+        return tick * self._numerator * 10**9 // self._denominator
+
+    def ticks(self, seconds: float) -> int:
+        """The fewest ticks that cover a duration."""
+        return math.ceil(_exact(seconds) / self._step)
+
+    def at_rate(self, rate: float | None) -> Schedule:
+        """A schedule of `rate` events a second; None means every tick."""
+        return Schedule(Fraction(1) if rate is None else _exact(rate) * self._step)
+
+
+class Schedule:
+    """Says on which ticks a periodic event falls. Tick 0 always has one."""
+
+    def __init__(self, events_per_tick: Fraction) -> None:
+        self._events, self._ticks = min(events_per_tick, Fraction(1)).as_integer_ratio()
+
+    def due(self, tick: int) -> bool:
+        return tick * self._events % self._ticks < self._events
+
+    @property
+    def period(self) -> float:
+        """Mean ticks between events."""
+        return self._ticks / self._events

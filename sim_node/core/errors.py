@@ -1,0 +1,65 @@
+"""The errors that users see. Each message says where the fault is and how to mend it."""
+
+from __future__ import annotations
+
+import difflib
+import traceback
+from collections.abc import Iterable
+
+KeyPath = tuple[str | int, ...]
+
+
+class SimError(Exception):
+    """Base of every error that is reported without a traceback."""
+
+
+class InputError(SimError, ValueError):
+    """A file, a setting or an argument is wrong."""
+
+
+class SettingError(InputError):
+    """A wrong setting, found by code that knows its key but not its file."""
+
+    def __init__(self, keys: KeyPath, problem: str) -> None:
+        super().__init__(keys, problem)
+        self.keys = keys
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"{dotted(self.keys)}: {self.problem}" if self.keys else self.problem
+
+
+class UnknownName(InputError, KeyError):
+    """No group, body or sensor has this name."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class PluginError(SimError):
+    """A plug-in failed while the world was running."""
+
+
+def dotted(keys: KeyPath) -> str:
+    """('groups', 'robot', 'poses', 1) as groups.robot.poses[1]."""
+    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
+
+
+def suggest(wrong: object, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid spelling, or else the choices."""
+    choices = sorted(valid)
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(wrong).lower(), by_lower_case, n=1)
+    if nearest:
+        return f"Did you mean '{by_lower_case[nearest[0]]}'?"
+    if not choices:
+        return "There are none."
+    return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else '.'}"
+
+
+def describe(error: BaseException) -> str:
+    """An exception from a user's code on one line, with the place that raised it."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "<frozen" not in frame.filename]
+    own = [frame for frame in frames if "-packages" not in frame.filename] or frames
+    place = f" ({own[-1].filename}:{own[-1].lineno})" if own and not isinstance(error, SyntaxError) else ""
+    return f"{type(error).__name__}: {error}{place}"

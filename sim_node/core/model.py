@@ -1,0 +1,145 @@
+"""What stays fixed during a run. Spawning or deleting a body makes a new Model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_node.core.errors import UnknownName, suggest
+
+# What a body can touch, as bits.
+WALL, ROBOT, OBJECT = 1, 2, 4
+
+
+@dataclass(frozen=True)
+class Body:
+    """The shape and material that a group's members share."""
+
+    radius: float  # m, of the disc, or of the circle about the origin that holds the polygon
+    polygon: np.ndarray  # (corners, 2) m, body frame, anticlockwise; no rows for a disc
+    height: float
+    mass: float
+    friction: float
+    floor_friction: float
+    restitution: float
+    static: bool
+    color: tuple[int, int, int]
+
+    @cached_property
+    def inradius(self) -> float:
+        """Radius of the largest circle about the origin that the body holds."""
+        if not len(self.polygon):
+            return self.radius
+        a, b = self.polygon, np.roll(self.polygon, -1, axis=0)
+        return float(np.min((a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]) / np.hypot(*(b - a).T)))
+
+    def outline(self, corners: int = 32) -> np.ndarray:
+        """(corners, 2) m, body frame: the polygon, or the disc drawn as one."""
+        if len(self.polygon):
+            return self.polygon
+        angles = np.arange(corners) * math.tau / corners
+        return self.radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Who is in a group. A number is never used twice, so a name always means the same body."""
+
+    numbers: np.ndarray  # (n,) rising
+    next_number: int
+    given_names: Mapping[int, str] = field(default_factory=dict)
+
+    def with_one_more(self, name: str | None) -> Roster:
+        given = {**self.given_names, self.next_number: name} if name else self.given_names
+        return Roster(np.append(self.numbers, self.next_number), self.next_number + 1, given)
+
+    def without(self, index: int) -> Roster:
+        given = {number: name for number, name in self.given_names.items() if number != self.numbers[index]}
+        return Roster(np.delete(self.numbers, index), self.next_number, given)
+
+
+@dataclass(frozen=True)
+class GroupModel:
+    name: str
+    kind: int  # ROBOT or OBJECT
+    body: Body
+    roster: Roster
+    rows: slice  # of the arrays that have a row for every body
+    turns_on_spot: bool
+
+    @property
+    def count(self) -> int:
+        return len(self.roster.numbers)
+
+    def name_of(self, index: int) -> str:
+        number = int(self.roster.numbers[index])
+        return self.roster.given_names.get(number) or f"{self.name}_{number}"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.name_of(index) for index in range(self.count))
+
+    @cached_property
+    def index_of(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+
+class Shapes(NamedTuple):
+    """Every body's geometry, in the form that kernels take."""
+
+    radius: np.ndarray  # (n,) m
+    inradius: np.ndarray  # (n,) m
+    corner_range: np.ndarray  # (n, 2) start and end in `corners`; equal for a disc
+    corners: np.ndarray  # (c, 2) m, body frame
+    inverse_mass: np.ndarray  # (n,) 1/kg; 0 for a static body
+    kind: np.ndarray  # (n,) ROBOT or OBJECT
+
+
+@dataclass(frozen=True)
+class Model:
+    step: float
+    physics: str
+    groups: Mapping[str, GroupModel]
+
+    @cached_property
+    def body_count(self) -> int:
+        return sum(group.count for group in self.groups.values())
+
+    def per_body(self, values: Sequence[object], dtype: type) -> np.ndarray:
+        """One value for each group, repeated for each of its members."""
+        counts = np.array([group.count for group in self.groups.values()], np.int64)
+        return np.repeat(np.array(values, dtype), counts, axis=0)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        bodies = [group.body for group in self.groups.values()]
+        ends = np.cumsum([len(body.polygon) for body in bodies])
+        ranges = [(end - len(body.polygon), end) for body, end in zip(bodies, ends)]
+        return Shapes(
+            radius=self.per_body([body.radius for body in bodies], np.float64),
+            inradius=self.per_body([body.inradius for body in bodies], np.float64),
+            corner_range=self.per_body(ranges, np.int32).reshape(-1, 2),
+            corners=np.concatenate([np.empty((0, 2)), *(body.polygon for body in bodies)]),
+            inverse_mass=self.per_body([0 if body.static else 1 / body.mass for body in bodies], np.float64),
+            kind=self.per_body([group.kind for group in self.groups.values()], np.uint8),
+        )
+
+    def has(self, name: str) -> bool:
+        return any(name in group.index_of for group in self.groups.values())
+
+    def find(self, name: str) -> tuple[GroupModel, int]:
+        """A body's group, and its index there."""
+        for group in self.groups.values():
+            if name in group.index_of:
+                return group, group.index_of[name]
+        known = [known for group in self.groups.values() for known in group.names[:1000]]
+        raise UnknownName(f"there is no robot or object named '{name}'. {suggest(name, known)}")
+
+    def name_of(self, row: int) -> str:
+        group = next(group for group in self.groups.values() if row < group.rows.stop)
+        return group.name_of(row - group.rows.start)

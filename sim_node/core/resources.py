@@ -1,0 +1,33 @@
+"""Where the built-in scenarios, profiles and maps are, in a checkout and in an install."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+from sim_node.core.errors import SimError
+
+
+@cache
+def share() -> Path:
+    package = Path(__file__).resolve().parents[1]
+    for folder in (package.parent, *(parent / "share" / "sim" for parent in package.parents)):
+        if (folder / "config" / "scenarios").is_dir():
+            return folder
+    raise SimError(f"sim's maps and scenarios are not installed near {package}. Install sim again.")
+
+
+def _named(folder: str, *patterns: str) -> dict[str, Path]:
+    return {path.stem: path for pattern in patterns for path in sorted((share() / folder).glob(pattern))}
+
+
+def scenarios() -> dict[str, Path]:
+    return _named("config/scenarios", "*.yaml")
+
+
+def profiles() -> dict[str, Path]:
+    return _named("config/profiles", "*.yaml")
+
+
+def maps() -> dict[str, Path]:
+    return _named("maps", "*.yaml", "*.json")

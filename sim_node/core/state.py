@@ -1,0 +1,70 @@
+"""Everything that changes during a run, as named arrays."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+
+@dataclass(frozen=True)
+class Array:
+    """Declares a state array. `shape` is that of one robot's row; the whole is (robots, *shape)."""
+
+    shape: tuple[int, ...] = ()
+    dtype: DTypeLike = np.float64
+    fill: float = 0
+
+
+class Arrays:
+    """Declared arrays as attributes. Assigning to one copies into it, so it stays part of the state."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.__dict__.update(arrays)
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        raise AttributeError(f"'{name}' is not a declared array; those are: {', '.join(self.__dict__)}")
+
+    def __setattr__(self, name: str, value: object) -> None:
+        getattr(self, name)[...] = value
+
+
+# Owners of arrays that do not have one row per member of a group.
+ALL_BODIES = "<bodies>"
+WHOLE_WORLD = "<world>"
+
+
+class State:
+    def __init__(self) -> None:
+        self.arrays: dict[str, np.ndarray] = {}
+        self._owners: dict[str, str] = {}
+
+    def declare(self, prefix: str, declared: Mapping[str, Array], owner: str, rows: int | None) -> Arrays:
+        """Allocate arrays with a row for each of the owner's members, or without rows for None."""
+        made = {}
+        for name, array in declared.items():
+            shape = array.shape if rows is None else (rows, *array.shape)
+            made[name] = self.arrays[f"{prefix}/{name}"] = np.full(shape, array.fill, array.dtype)
+            self._owners[f"{prefix}/{name}"] = owner
+            if made[name].dtype.hasobject:
+                raise TypeError(f"{prefix}/{name} must hold numbers, not Python objects")
+        return Arrays(made)
+
+    def copy_rows(self, old: State, moves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> None:
+        """Take over an older state. `moves` gives each owner's (old rows, new rows)."""
+        for name, source in old.arrays.items():
+            if self._owners[name] == WHOLE_WORLD:
+                self.arrays[name][...] = source
+            else:
+                old_rows, new_rows = moves[self._owners[name]]
+                self.arrays[name][new_rows] = source[old_rows]
+
+    def digest(self, tick: int) -> str:
+        total = hashlib.sha256(str(tick).encode())
+        for name, array in sorted(self.arrays.items()):
+            total.update(f"{name}{array.shape}".encode())
+            total.update(array.reshape(-1).view(np.uint8).data)
+        return total.hexdigest()

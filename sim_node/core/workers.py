@@ -1,0 +1,42 @@
+"""Threads for kernels that write separate rows, so that their number never changes a result."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+# Waking a thread costs tens of microseconds; under this many beams it would not be won back.
+LEAST_WORK_PER_THREAD = 30_000
+
+
+def default_threads() -> int:
+    """NUMBA_NUM_THREADS if set, else the cores that this process may use, up to 8."""
+    asked = os.environ.get("NUMBA_NUM_THREADS", "")
+    if asked.isdigit():
+        return max(1, int(asked))
+    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+class Workers:
+    """Idle threads sleep on a queue. None is started until a job is large enough."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self._pool: ThreadPoolExecutor | None = None
+        self._process = 0
+
+    def split(self, job: Callable[[int, int], None], rows: int, work: int) -> None:
+        """Call job(start, stop) on pieces that together cover range(rows)."""
+        pieces = min(self.threads, rows, work // LEAST_WORK_PER_THREAD)
+        if pieces <= 1:
+            job(0, rows)
+            return
+        # A forked child inherits the pool but not its threads.
+        if self._pool is None or self._process != os.getpid():
+            self._pool, self._process = ThreadPoolExecutor(self.threads - 1, "sim-worker"), os.getpid()
+        edges = [rows * piece // pieces for piece in range(pieces + 1)]
+        others = [self._pool.submit(job, *span) for span in zip(edges[1:], edges[2:])]
+        job(0, edges[1])
+        for other in others:
+            other.result()

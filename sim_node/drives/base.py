@@ -1,0 +1,130 @@
+"""The contract of a drive, with the limits and odometry that all share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.model import GroupModel
+from sim_node.core.state import Array
+from sim_node.kernels.arcs import follow_arcs
+from sim_node.kernels.commands import ramp
+from sim_node.world.plugin import GroupPlugin
+from sim_node.world.world import World
+
+
+class Drift(kinds.Params):
+    linear: kinds.NonNegative = Field(0.0, description="Standard deviation in metres after one metre.")
+    angular: kinds.NonNegative = Field(0.0, description="Standard deviation in radians after one metre or radian.")
+
+
+class Drive(GroupPlugin):
+    """Turns commands into a twist in the body frame. The conversions need no world, so the bridge uses them too."""
+
+    class Params(kinds.Params):
+        drift: Drift = Field(Drift(), description="Random error that builds up in the odometry.")
+
+    command_fields: ClassVar[tuple[str, ...]]
+    turns_on_spot: ClassVar[bool] = True
+
+    @classmethod
+    def limits(cls, params: Any) -> tuple[float, ...]:
+        """The largest magnitude of each command field."""
+        raise NotImplementedError
+
+    @classmethod
+    def change_limits(cls, params: Any) -> tuple[float | None, ...]:
+        """How much each field may change in a second; None for at once."""
+        return (None,) * len(cls.command_fields)
+
+    @classmethod
+    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+        """Write the twist (n, 3) that commands (n, k) give. Columns left alone stay zero."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+        """The commands (n, k) that come nearest to a twist (n, 3), as sent on cmd_vel."""
+        raise NotImplementedError
+
+    def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
+        super().__init__(params, world, path, group)
+        self._limits = np.array(self.limits(params), np.float64)
+        self._largest_change = self.dt * np.array([rate or math.inf for rate in self.change_limits(params)])
+        self._target = world.bodies.target[group.rows]
+        self._moved = world.bodies.twist[group.rows]
+        self._drifts = bool(params.drift.linear or params.drift.angular)
+        # (n,) share of the wheels' motion that is lost, set anew for each step by a fault.
+        self.slip: np.ndarray | None = None
+
+    def arrays(self) -> Mapping[str, Array]:
+        return {
+            "output": Array((len(self.command_fields),)),  # the commands after limits
+            "wheel_twist": Array((3,)),  # what the wheels turn for
+            "odom_pose": Array((3,)),  # x, y, yaw in the odom frame
+            "odom_twist": Array((3,)),
+        }
+
+    def apply(self, commands: np.ndarray) -> None:
+        state = self.state
+        ramp(commands, self._limits, self._largest_change, state.output)
+        self.to_twist(self.params, state.output, state.wheel_twist)
+        self._target[:] = state.wheel_twist if self.slip is None else state.wheel_twist * (1 - self.slip[:, None])
+
+    def update_odometry(self) -> None:
+        """Odometry adds up motion, so a teleport does not show in it, and slipping wheels fool it."""
+        measured = self.state.odom_twist
+        measured[:] = self._moved
+        if self.slip is not None:
+            measured += self.state.wheel_twist * self.slip[:, None]
+            self.slip = None
+        if self._drifts:
+            self._add_drift(measured)
+        follow_arcs(self.state.odom_pose, measured, self.dt)
+
+    def _add_drift(self, twist: np.ndarray) -> None:
+        """A random walk over distance, so that its size does not depend on the step."""
+        speed = np.hypot(twist[:, 0], twist[:, 1])
+        along, about = self.rng.standard_normal((2, len(twist))) / math.sqrt(self.dt)
+        twist[:, 2] += self.params.drift.angular * about * np.sqrt(speed + np.abs(twist[:, 2]))
+        twist[:, :2] *= 1 + (self.params.drift.linear * along / np.sqrt(np.maximum(speed, 1e-12)))[:, None]
+
+    def odometry(self) -> np.ndarray:
+        """(n, 6) x, y and yaw in the odom frame, then vx, vy and yaw rate in the body frame."""
+        return np.hstack([self.state.odom_pose, self.state.odom_twist])
+
+
+class WheeledParams(Drive.Params):
+    max_speed: kinds.Speed = Field(2.0, description="m/s, forward and backward.")
+    max_acceleration: kinds.Positive | None = Field(None, description="m/s2; no limit if absent.")
+    wheel_radius: kinds.Size | None = Field(None, description="m; a quarter of the body's radius if absent.")
+
+
+class TurningParams(WheeledParams):
+    max_turn_rate: kinds.Speed = Field(6.0, description="rad/s.")
+    max_turn_acceleration: kinds.Positive | None = Field(None, description="rad/s2; no limit if absent.")
+
+
+class WheeledDrive(Drive):
+    """A drive whose wheels can be drawn and given encoders."""
+
+    wheel_names: ClassVar[tuple[str, ...]]
+
+    @property
+    def wheel_radius(self) -> float:
+        return self.params.wheel_radius or self.group.body.radius / 4
+
+    def wheel_mounts(self) -> np.ndarray:
+        """(wheels, 3) x, y and rolling direction in the body frame."""
+        raise NotImplementedError
+
+    def wheel_speeds(self) -> np.ndarray:
+        """(n, wheels) rad/s, as the odometry has them."""
+        x, y, direction = self.wheel_mounts().T
+        vx, vy, turn = (self.state.odom_twist[:, [column]] for column in range(3))
+        return ((vx - turn * y) * np.cos(direction) + (vy + turn * x) * np.sin(direction)) / self.wheel_radius

@@ -1,0 +1,160 @@
+"""The parts of a dynamic substep around pymunk's contact solver.
+
+A velocity here is vx, vy and yaw rate in the map frame; a target is a twist in the body frame.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sim_node.core.model import ROBOT, Shapes
+from sim_node.kernels.arcs import chord
+from sim_node.kernels.gaps import TOUCH, body_to_body, body_to_walls, is_disc
+from sim_node.kernels.jit import helper, kernel
+from sim_node.kernels.walls import Walls
+
+# No body moves further in a substep than this share of its inradius, so its centre never crosses a wall.
+LONGEST_MOVE = 0.9
+# Overlaps under this, in metres, are rounding.
+SLACK = 1e-9
+SEPARATION_ROUNDS = 8
+
+
+@kernel
+def fastest_rim(shapes: Shapes, velocity: np.ndarray, target: np.ndarray) -> tuple[float, bool]:
+    """The highest speed of any outline, now or as driven, and whether a loose object is moving."""
+    fastest, objects_move = 0.0, False
+    for i in range(len(velocity)):
+        if shapes.inverse_mass[i] == 0:
+            continue
+        speed = math.sqrt(max(velocity[i, 0] ** 2 + velocity[i, 1] ** 2, target[i, 0] ** 2 + target[i, 1] ** 2))
+        spin = max(abs(velocity[i, 2]), abs(target[i, 2]))
+        fastest = max(fastest, speed if is_disc(shapes, i) else speed + spin * shapes.radius[i])
+        objects_move |= shapes.kind[i] != ROBOT and speed + spin > 0
+    return fastest, objects_move
+
+
+@kernel
+def drive(
+    shapes: Shapes,
+    pose: np.ndarray,
+    target: np.ndarray,
+    contact: np.ndarray,
+    traction: np.ndarray,
+    dt: float,
+    velocity: np.ndarray,
+) -> None:
+    """A free robot takes its target at once. One in contact pushes with its traction (n,) in m/s2."""
+    for i in range(len(pose)):
+        if shapes.kind[i] != ROBOT or shapes.inverse_mass[i] == 0:
+            continue
+        dx, dy = chord(pose[i, 2], target[i, 0], target[i, 1], target[i, 2], dt)
+        vx, vy, spin = dx / dt, dy / dt, target[i, 2]
+        if contact[i, 0]:
+            most = traction[i] * dt
+            ax, ay = vx - velocity[i, 0], vy - velocity[i, 1]
+            share = min(1.0, most / max(math.sqrt(ax * ax + ay * ay), 1e-300))
+            vx, vy = velocity[i, 0] + share * ax, velocity[i, 1] + share * ay
+            most_spin = 2 * most / shapes.radius[i]
+            spin = min(max(spin, velocity[i, 2] - most_spin), velocity[i, 2] + most_spin)
+        velocity[i, 0], velocity[i, 1], velocity[i, 2] = vx, vy, spin
+
+
+@kernel
+def pack_for_solver(
+    pose: np.ndarray, velocity: np.ndarray, rows: np.ndarray, dt: float, records_out: np.ndarray
+) -> None:
+    """Fill (len(rows), 6) with angle, position, velocity and spin, one substep back in time.
+
+    pymunk moves bodies before it looks for contacts; this makes it look where they are now.
+    """
+    for record in range(len(rows)):
+        i = rows[record]
+        records_out[record, 0] = pose[i, 2] - velocity[i, 2] * dt
+        for axis in range(2):
+            records_out[record, 1 + axis] = pose[i, axis] - velocity[i, axis] * dt
+        for axis in range(3):
+            records_out[record, 3 + axis] = velocity[i, axis]
+
+
+@kernel
+def unpack_from_solver(records: np.ndarray, rows: np.ndarray, velocity_out: np.ndarray) -> None:
+    for record in range(len(rows)):
+        for axis in range(3):
+            solved = records[3 * record + axis]
+            velocity_out[rows[record], axis] = solved if abs(solved) > 1e-12 else 0.0
+
+
+@helper
+def _move(
+    shapes: Shapes, pose: np.ndarray, start: np.ndarray, i: int, dx: float, dy: float, turn: float, walls: Walls
+) -> bool:
+    """Move a body as far as the walls allow, and say whether it ends near one."""
+    x, y, yaw = pose[i, 0], pose[i, 1], pose[i, 2]
+    longest = LONGEST_MOVE * shapes.inradius[i]
+    for _attempt in range(12):
+        pose[i, 0], pose[i, 1], pose[i, 2] = x + dx, y + dy, yaw + turn
+        for _push in range(8):
+            if (pose[i, 0] - start[i, 0]) ** 2 + (pose[i, 1] - start[i, 1]) ** 2 > longest * longest:
+                break
+            gap, nx, ny = body_to_walls(shapes, pose, i, walls, 2 * TOUCH)
+            if gap > -SLACK:
+                return gap < 2 * TOUCH
+            pose[i, 0] -= gap * nx
+            pose[i, 1] -= gap * ny
+        # Wedged, or too fast.
+        dx, dy, turn = dx / 2, dy / 2, turn / 2
+    pose[i, 0], pose[i, 1], pose[i, 2] = x, y, yaw
+    return True
+
+
+@kernel
+def advance(
+    shapes: Shapes,
+    pose: np.ndarray,
+    velocity: np.ndarray,
+    dt: float,
+    walls: Walls,
+    start_out: np.ndarray,
+    near_wall_out: np.ndarray,
+) -> None:
+    """Move every body by its velocity, never into a wall."""
+    for i in range(len(pose)):
+        start_out[i, 0], start_out[i, 1] = pose[i, 0], pose[i, 1]
+        if shapes.inverse_mass[i] > 0:
+            dx, dy, turn = velocity[i, 0] * dt, velocity[i, 1] * dt, velocity[i, 2] * dt
+            near_wall_out[i] = _move(shapes, pose, start_out, i, dx, dy, turn, walls)
+
+
+@kernel
+def separate(
+    shapes: Shapes,
+    pose: np.ndarray,
+    start: np.ndarray,
+    walls: Walls,
+    pairs: np.ndarray,
+    pushes: np.ndarray,
+    near_wall: np.ndarray,
+) -> None:
+    """Push overlapping bodies apart, the lighter further. `pushes` (n, 2) is zero before and after."""
+    for _ in range(SEPARATION_ROUNDS):
+        overlapping = False
+        for pair in range(len(pairs)):
+            i, j = pairs[pair, 0], pairs[pair, 1]
+            give = shapes.inverse_mass[i] + shapes.inverse_mass[j]
+            gap, nx, ny = body_to_body(shapes, pose, i, j)
+            if gap < -TOUCH / 10 and give > 0:
+                overlapping = True
+                for body, sign in ((i, -1.0), (j, 1.0)):
+                    pushes[body, 0] += sign * gap * nx * shapes.inverse_mass[body] / give
+                    pushes[body, 1] += sign * gap * ny * shapes.inverse_mass[body] / give
+        if not overlapping:
+            return
+        for pair in range(len(pairs)):
+            for side in range(2):
+                i = pairs[pair, side]
+                if pushes[i, 0] != 0 or pushes[i, 1] != 0:
+                    near_wall[i] = _move(shapes, pose, start, i, pushes[i, 0], pushes[i, 1], 0.0, walls)
+                    pushes[i, 0], pushes[i, 1] = 0.0, 0.0

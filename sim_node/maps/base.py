@@ -1,0 +1,79 @@
+"""What every map offers, whichever file it came from."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sim_node.kernels.walls import Walls, build_walls
+
+FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+
+
+@dataclass(frozen=True)
+class Occupancy:
+    """A grid as ROS lays it out: row 0 is the lowest, and the origin is the outer corner of cell (0, 0)."""
+
+    cells: np.ndarray  # (rows, columns) int8: 0 to 100, or -1 for unknown
+    resolution: float  # m per cell
+    origin: tuple[float, float, float]  # x, y, yaw in the map frame
+
+    def _rotation(self) -> np.ndarray:
+        cos, sin = math.cos(self.origin[2]), math.sin(self.origin[2])
+        return np.array([[cos, sin], [-sin, cos]])
+
+    def to_map(self, points: np.ndarray) -> np.ndarray:
+        """(n, 2) column and row, in cells, as x and y in the map frame."""
+        # Not a matrix product: BLAS may round a corner differently for each segment that shares it.
+        scaled, rotation = points * self.resolution, self._rotation()
+        return scaled[:, :1] * rotation[0] + scaled[:, 1:] * rotation[1] + self.origin[:2]
+
+    def to_cells(self, points: np.ndarray) -> np.ndarray:
+        """(n, 2) x and y in the map frame as column and row, in cells."""
+        shifted, rotation = (points - self.origin[:2]) / self.resolution, self._rotation().T
+        return shifted[:, :1] * rotation[0] + shifted[:, 1:] * rotation[1]
+
+
+class Map(ABC):
+    """One geometry for rays, contacts, placing and drawing. The map's edge is a wall."""
+
+    name: str
+
+    @abstractmethod
+    def trace(self) -> np.ndarray:
+        """(m, 4) wall segments a to b in the map frame, with free space on their left."""
+
+    @abstractmethod
+    def is_open(self, points: np.ndarray) -> np.ndarray:
+        """Whether each of (n, 2) points lies on the map and outside its walls."""
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
+        """Up to (count, 2) uniform points of the largest region known to be free.
+
+        Points nearer than `clearance` to the region's edge may be left out.
+        """
+
+    @property
+    @abstractmethod
+    def free_area(self) -> float:
+        """Square metres in the region that `sample` draws from."""
+
+    @property
+    @abstractmethod
+    def occupancy(self) -> Occupancy:
+        """The map as a grid, for /map and for Nav2."""
+
+    @cached_property
+    def walls(self) -> Walls:
+        return build_walls(self.trace())
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Lowest x and y, then highest x and y, of the walls."""
+        x0, y0, x1, y1 = self.walls.boxes[0].tolist()
+        return x0, y0, x1, y1

@@ -1,0 +1,82 @@
+"""Finds the map that a scenario names, and hands it to the right reader."""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from sim_node.core import limits, resources
+from sim_node.core.documents import read_document
+from sim_node.core.errors import SettingError, suggest
+from sim_node.core.files import is_file, missing
+from sim_node.core.params import Params, Point, Pose, Size
+from sim_node.maps import images
+from sim_node.maps.base import Map
+from sim_node.maps.grid_map import GridMap
+from sim_node.maps.margins import read_margins
+from sim_node.maps.nav2 import Nav2File, occupancy_of, read_nav2
+
+BARE_IMAGE_RESOLUTION = 0.05
+
+
+class MapSettings(Params):
+    file: str | None = Field(None, description="A path relative to the scenario, or a built-in map's name.")
+    resolution: Size | None = Field(None, description="Metres per pixel; for polygons, of the /map grid.")
+    origin: Pose | None = Field(None, description="x, y and yaw of an image's lower left corner.")
+    unknown: Literal["free", "solid"] = Field("free", description="What unknown cells are.")
+    x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
+    y_margin: Point | None = Field(None, description="In place of a file: the lowest and highest y.")
+    obstacles: list[Any] = Field(default_factory=list, description="In place of a file: polygons.")
+
+
+def is_map_data(data: object) -> bool:
+    """Whether a YAML or JSON file's content is a map, and not a scenario."""
+    telltales = {"image", "resolution", "origin", "x_margin", "y_margin", "obstacles"}
+    return isinstance(data, dict) and bool(telltales & set(data)) and not {"groups", "map"} & set(data)
+
+
+def load_map(settings: MapSettings, folder: Path) -> Map:
+    """Faults in the scenario's own `map` key are SettingErrors; those in a map file name that file."""
+    drawn = settings.model_dump(include={"x_margin", "y_margin", "obstacles"}, exclude_unset=True)
+    if settings.file is None:
+        return _checked(read_margins(drawn, "the scenario's map", settings.resolution, ("map",)), settings)
+    if drawn:
+        raise SettingError(("map", next(iter(drawn))), "cannot go with `file`. Keep one of them.")
+    path = find_map(settings.file, folder)
+    if path.suffix.lower() in images.SUFFIXES:
+        bare = Nav2File(image=path.name, resolution=BARE_IMAGE_RESOLUTION, origin=(0, 0, 0))
+        occupancy = occupancy_of(path, bare)
+    else:
+        document = read_document(path)
+        if not is_map_data(document.data):
+            raise document.error((), "is not a map. A map has `image` (Nav2), or `x_margin` and `y_margin`.")
+        if not {"image", "resolution", "origin"} & set(document.data) or "x_margin" in document.data:
+            with document.blamed():
+                polygons = read_margins(document.data, str(path), settings.resolution)
+            return _checked(polygons, settings)
+        occupancy = read_nav2(document, path.parent)
+    occupancy = dataclasses.replace(occupancy, **settings.model_dump(include={"resolution", "origin"}, exclude_none=True))
+    return GridMap(str(path), occupancy, unknown_is_solid=settings.unknown == "solid")
+
+
+def _checked(polygons: Map, settings: MapSettings) -> Map:
+    if settings.origin:
+        raise SettingError(("map", "origin"), "is for images; polygons keep their coordinates. Remove it.")
+    x0, y0, x1, y1 = polygons.bounds
+    if settings.resolution and (x1 - x0) * (y1 - y0) / settings.resolution**2 > limits.PIXELS:
+        raise SettingError(("map", "resolution"), f"gives more than {limits.PIXELS:,} cells. Raise it.")
+    return polygons
+
+
+def find_map(name: str, folder: Path) -> Path:
+    path = folder / (Path(name).expanduser() if name.startswith("~/") else name)
+    if is_file(path):
+        return path
+    if name in resources.maps():
+        return resources.maps()[name]
+    if Path(name).suffix or "/" in name:
+        raise SettingError(("map",), f"{path}: {missing(path)}")
+    raise SettingError(("map",), f"'{name}' is no file and no built-in map. {suggest(name, resources.maps())}")

@@ -1,0 +1,133 @@
+"""A map made of a rectangle and polygons, which may be concave, overlap or cross themselves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import shapely
+from shapely.geometry.polygon import orient
+
+from sim_node.core.errors import InputError
+from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
+
+GRID_RESOLUTION = 0.05
+# Larger maps get coarser cells, so that /map stays a message that DDS and rviz can take.
+LONGEST_GRID_SIDE = 4000
+
+
+def _parts(geometry: shapely.Geometry, kind: type) -> Iterator[shapely.Geometry]:
+    if isinstance(geometry, kind):
+        if not geometry.is_empty:
+            yield geometry
+    else:
+        for part in getattr(geometry, "geoms", ()):
+            yield from _parts(part, kind)
+
+
+def _edges(line: shapely.Geometry) -> np.ndarray:
+    points = shapely.get_coordinates(line)
+    edges = np.hstack([points[:-1], points[1:]])
+    return edges[np.hypot(*(edges[:, :2] - edges[:, 2:]).T) > 1e-12]
+
+
+class PolygonMap(Map):
+    def __init__(
+        self,
+        name: str,
+        bounds: tuple[float, float, float, float],
+        obstacles: Sequence[Sequence[tuple[float, float]]],
+        resolution: float | None = None,
+    ) -> None:
+        """An obstacle without area, such as one of two points, is a thin wall."""
+        self.name = name
+        self._frame = shapely.box(*bounds)
+        mended = shapely.GeometryCollection(
+            [
+                shapely.make_valid(shapely.Polygon(points) if len(points) > 2 else shapely.LineString(points))
+                for points in obstacles
+            ]
+        )
+        self.open_space = self._frame.difference(shapely.union_all(list(_parts(mended, shapely.Polygon))))
+        if self.open_space.area == 0:
+            raise InputError(f"{name}: the obstacles cover the whole map. Widen x_margin and y_margin.")
+        thin = shapely.union_all(list(_parts(mended, shapely.LineString))).intersection(self.open_space)
+        self._thin_walls = list(_parts(thin, shapely.LineString))
+        shapely.prepare(self.open_space)
+        longest = max(bounds[2] - bounds[0], bounds[3] - bounds[1])
+        coarseness = math.ceil(longest / GRID_RESOLUTION / LONGEST_GRID_SIDE)
+        self._resolution = resolution or GRID_RESOLUTION * coarseness
+        self._samplers: dict[float, shapely.Geometry] = {}
+
+    def trace(self) -> np.ndarray:
+        pieces = [orient(piece) for piece in _parts(self.open_space, shapely.Polygon)]
+        rings = [ring for piece in pieces for ring in (piece.exterior, *piece.interiors)]
+        both_faces = [*self._thin_walls, *(line.reverse() for line in self._thin_walls)]
+        return np.concatenate([_edges(line) for line in rings + both_faces])
+
+    def is_open(self, points: np.ndarray) -> np.ndarray:
+        return shapely.contains_xy(self.open_space, points[:, 0], points[:, 1])
+
+    @cached_property
+    def _region(self) -> shapely.Polygon:
+        divided = self.open_space.difference(shapely.MultiLineString(self._thin_walls).buffer(1e-6))
+        return max(_parts(divided, shapely.Polygon), key=lambda piece: piece.area)
+
+    @property
+    def free_area(self) -> float:
+        return float(self._region.area)
+
+    def sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
+        if clearance not in self._samplers:
+            self._samplers[clearance] = self._region.buffer(-clearance)
+        return sample_inside(self._samplers[clearance], rng, count)
+
+    @cached_property
+    def occupancy(self) -> Occupancy:
+        x0, y0, x1, y1 = self._frame.bounds
+        size = self._resolution
+        # A ring of occupied cells outside the margins, because they are walls too.
+        shape = (math.ceil((y1 - y0) / size - 1e-9) + 2, math.ceil((x1 - x0) / size - 1e-9) + 2)
+        grid = Occupancy(np.full(shape, OCCUPIED, np.int8), size, (x0 - size, y0 - size, 0.0))
+        edges = grid.to_cells(self.walls.segments.reshape(-1, 2)).reshape(-1, 4)
+        grid.cells[_centres_left_of(edges, shape)] = FREE
+        _mark_slim_walls(grid.cells, edges)
+        return grid
+
+
+def sample_inside(region: shapely.Geometry, rng: np.random.Generator, count: int) -> np.ndarray:
+    """Those of `count` uniform points in a region's bounding box that fall inside it."""
+    if region.is_empty:
+        return np.empty((0, 2))
+    shapely.prepare(region)
+    points = rng.uniform(region.bounds[:2], region.bounds[2:], (count, 2))
+    return points[shapely.contains_xy(region, points[:, 0], points[:, 1])]
+
+
+def _centres_left_of(edges: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The cells whose centres the closed outlines (m, 4), given in cells, wind around."""
+    winding = np.zeros((shape[0], shape[1] + 1), np.int8)
+    for ax, ay, bx, by in edges:
+        rows = np.arange(math.ceil(min(ay, by) - 0.5), math.ceil(max(ay, by) - 0.5))
+        if len(rows):
+            (low_x, low_y), (high_x, high_y) = sorted([(ax, ay), (bx, by)], key=lambda point: point[1])
+            crossing = low_x + (rows + 0.5 - low_y) * (high_x - low_x) / (high_y - low_y)
+            winding[rows, np.ceil(crossing - 0.5).astype(np.int64)] += 1 if by < ay else -1
+    return np.cumsum(winding, axis=1, dtype=np.int8)[:, :-1] > 0
+
+
+def _mark_slim_walls(cells: np.ndarray, edges: np.ndarray) -> None:
+    """Occupy the cells of any wall that is too slim to hold a cell's centre."""
+    open_cells = cells == FREE
+    for edge in edges:
+        along = edge[2:] - edge[:2]
+        length = float(np.hypot(*along))
+        steps = math.ceil(3 * length)
+        points = edge[:2] + np.outer((np.arange(steps) + 0.5) / steps, along)
+        into_wall = np.array([along[1], -along[0]]) / length
+        last = np.array(cells.shape[::-1]) - 1
+        on, behind = (np.clip(points + depth * into_wall, 0, last).astype(np.int64) for depth in (1e-6, 0.75))
+        slim = on[open_cells[behind[:, 1], behind[:, 0]]]
+        cells[slim[:, 1], slim[:, 0]] = OCCUPIED

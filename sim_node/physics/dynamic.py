@@ -1,0 +1,64 @@
+"""Bodies with mass and friction that push each other.
+
+In each substep robots take their drive's velocity, pymunk corrects the velocities for contacts,
+and the bodies then move and are kept apart. Moving last, unlike pymunk alone, lets a command act in
+the step that it is given, and keeps a robot that presses on a wall outside it.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from sim_node.core.model import Model
+from sim_node.core.state import Arrays
+from sim_node.kernels import substeps
+from sim_node.kernels.gaps import TOUCH
+from sim_node.kernels.walls import Walls
+from sim_node.physics.base import Physics
+from sim_node.physics.solver import GRAVITY, ContactSolver
+
+# pymunk has no continuous collision, so a substep moves nothing further than this share of the
+# smallest inradius. Two bodies that meet head on then cannot swap sides.
+TRAVEL = 0.4
+MOST_SUBSTEPS = 2000
+
+
+class Dynamic(Physics):
+    def __init__(self, model: Model, walls: Walls, bodies: Arrays) -> None:
+        super().__init__(model, walls, bodies)
+        grips = [group.body.floor_friction * GRAVITY for group in model.groups.values()]
+        self._traction = model.per_body(grips, np.float64)
+        self._travel = TRAVEL * float(self.shapes.inradius.min(initial=1e3))
+        self._start = np.empty((model.body_count, 2))
+        self._pushes = np.zeros((model.body_count, 2))
+
+    @cached_property
+    def _solver(self) -> ContactSolver:
+        return ContactSolver(self.model, self.bodies.pose)
+
+    def _move(self) -> None:
+        shapes, bodies = self.shapes, self.bodies
+        pose, velocity = bodies.pose, bodies.velocity
+        fastest, objects_move = substeps.fastest_rim(shapes, velocity, bodies.target)
+        count = min(max(math.ceil(fastest * self.model.step / self._travel), 1), MOST_SUBSTEPS)
+        dt = self.model.step / count
+        for _ in range(count):
+            substeps.drive(shapes, pose, bodies.target, bodies.contact, self._traction, dt, velocity)
+            if self._contacts or objects_move:
+                self._solver.solve(pose, velocity, dt)
+                objects_move = count > 1 and substeps.fastest_rim(shapes, velocity, bodies.target)[1]
+            substeps.advance(shapes, pose, velocity, dt, self.walls, self._start, self._near_wall)
+            # The margin covers bodies that separating brings together.
+            pairs = self._pairs_within(2 * fastest * dt + TOUCH)
+            if len(pairs):
+                substeps.separate(shapes, pose, self._start, self.walls, pairs, self._pushes, self._near_wall)
+            self._find_contacts(pairs)
+
+    def _find_contacts(self, pairs: np.ndarray) -> np.ndarray:
+        new_walls = super()._find_contacts(pairs)
+        if len(new_walls):
+            self._solver.add_walls(self.walls.segments[new_walls])
+        return new_walls

@@ -1,0 +1,26 @@
+"""Discs that stop at contact and push nothing: the quick choice for large swarms."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sim_node.core.model import Model
+from sim_node.core.state import Arrays
+from sim_node.kernels.gaps import TOUCH
+from sim_node.kernels.sweep import move_until_contact, plan_moves
+from sim_node.kernels.walls import Walls
+from sim_node.physics.base import Physics
+
+
+class Kinematic(Physics):
+    def __init__(self, model: Model, walls: Walls, bodies: Arrays) -> None:
+        super().__init__(model, walls, bodies)
+        self._moves = np.empty((model.body_count, 4))
+        self._turns_on_spot = model.per_body([group.turns_on_spot for group in model.groups.values()], np.bool_)
+
+    def _move(self) -> None:
+        pose, target, dt = self.bodies.pose, self.bodies.target, self.model.step
+        longest = plan_moves(self.shapes, pose, target, dt, self.walls, self._moves, self._near_wall)
+        pairs = self._pairs_within(2 * longest + TOUCH)
+        move_until_contact(self.shapes, pose, target, dt, self._turns_on_spot, pairs, self._moves)
+        self._find_contacts(pairs)

@@ -1,0 +1,184 @@
+"""A scenario as plain data, put together from its file, its profiles and the command line."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from sim_node.core import resources
+from sim_node.core.documents import Document, read_document
+from sim_node.core.errors import InputError, KeyPath, SettingError, dotted, suggest
+from sim_node.core.files import is_file, missing
+from sim_node.maps import images
+from sim_node.maps.load import is_map_data
+from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION
+
+Source = str | os.PathLike | Mapping[str, Any]
+
+
+def merged(base: Any, own: Any) -> Any:
+    """`own` laid over `base`, key by key. Another `type` or another shape replaces instead of mixing."""
+    if not (isinstance(base, dict) and isinstance(own, dict)):
+        return own
+    if "type" in own and own["type"] != base.get("type", own["type"]):
+        return own
+    if any(shape in own for shape in BODY_SHAPES):
+        base = {key: value for key, value in base.items() if key not in BODY_SHAPES}
+    return {**base, **{key: merged(base.get(key), value) for key, value in own.items()}}
+
+
+def _plain(value: Any) -> Any:
+    """A deep copy in which nothing is shared, as YAML aliases share, and arrays are lists."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _check_version(document: Document) -> None:
+    if not isinstance(document.data, dict):
+        raise document.error((), "should hold keys and values, starting with `version: 1`.")
+    version = document.data.get("version", FORMAT_VERSION)
+    if str(version) not in (str(FORMAT_VERSION), f"{FORMAT_VERSION}.0"):
+        problem = f"is {version!r}, but this sim reads version {FORMAT_VERSION}. Update sim, or correct the number."
+        raise document.error(("version",), problem)
+
+
+class Description:
+    def __init__(self, document: Document, folder: Path) -> None:
+        _check_version(document)
+        self.document, self.folder = document, folder
+        self.data: dict[str, Any] = _plain(document.data)
+        self.is_bare_map = False
+        self._overridden: list[KeyPath] = []
+        self._profiles: dict[str, Document] = {}
+        self._spell_out_map()
+
+    @classmethod
+    def of(cls, source: Source) -> Description:
+        if isinstance(source, Mapping):
+            return cls(Document("the scenario", dict(source)), Path.cwd())
+        path = _find_source(os.fspath(source))
+        if path.suffix.lower() not in images.SUFFIXES:
+            document = read_document(path)
+            if not is_map_data(document.data):
+                return cls(document, path.parent)
+        robots = read_document(resources.share() / "config" / "bare_map.yaml").data
+        description = cls(Document(str(path), {**robots, "map": path.name}), path.parent)
+        description.is_bare_map = True
+        return description
+
+    def copy(self) -> Description:
+        other = copy.copy(self)
+        other.data, other._profiles = _plain(self.data), dict(self._profiles)
+        other._overridden = list(self._overridden)
+        return other
+
+    def _spell_out_map(self) -> None:
+        if isinstance(self.data.get("map"), str | os.PathLike):
+            self.data["map"] = {"file": os.fspath(self.data["map"])}
+
+    def override(self, key: str, value: Any) -> None:
+        """Set a dotted key, such as groups.robot.count. A map named this way may be in the working directory."""
+        parts = key.replace("[", ".").replace("]", "").split(".")
+        if parts in (["map"], ["map", "file"]) and isinstance(value, str | os.PathLike) and is_file(Path(value)):
+            value = os.path.abspath(value)
+        keys: list[str | int] = []
+        holder: Any = self.data
+        for depth, part in enumerate(parts):
+            last = depth == len(parts) - 1
+            if isinstance(holder, list) and part.isdigit() and int(part) < len(holder):
+                keys.append(int(part))
+            elif not isinstance(holder, dict):
+                raise InputError(f"{self.document.name}: --set {key}: {dotted(tuple(keys))} has no '{part}'.")
+            elif keys in (["groups"], ["objects"]) and part not in holder and not last:
+                hint = suggest(part, holder)
+                raise InputError(f"{self.document.name}: --set {key}: {keys[0]} has no '{part}'. {hint}")
+            else:
+                keys.append(part)
+                if holder.get(part) is None:
+                    holder[part] = {}
+            if last:
+                if keys[-2:-1] == ["body"] and part in BODY_SHAPES:
+                    for shape in BODY_SHAPES:
+                        holder.pop(shape, None)
+                holder[keys[-1]] = _plain(value)
+            else:
+                holder = holder[keys[-1]]
+        self._overridden.append(tuple(keys))
+        self._spell_out_map()
+
+    def resolved(self) -> dict[str, Any]:
+        """The data with each group laid over the scenario's `ros` and its profile."""
+        data = dict(self.data)
+        if isinstance(data.get("groups"), dict):
+            data["groups"] = {name: self._resolved_group(name, group) for name, group in data["groups"].items()}
+        return data
+
+    def _resolved_group(self, name: str, group: Any) -> Any:
+        group = {} if group is None else group
+        if not isinstance(group, dict):
+            return group
+        base: dict[str, Any] = {}
+        if isinstance(group.get("profile"), str):
+            self._profiles[name] = self._read_profile(group["profile"], ("groups", name, "profile"))
+            base = _plain(self._profiles[name].data)
+            for key in ("version", "description"):
+                base.pop(key, None)
+        if isinstance(self.data.get("ros"), dict):
+            base = merged(base, {"ros": self.data["ros"]})
+        return merged(base, group)
+
+    def _read_profile(self, name: str, keys: KeyPath) -> Document:
+        path = self.folder / name
+        if not is_file(path):
+            if name not in resources.profiles():
+                looks_like_file = Path(name).suffix or "/" in name
+                hint = suggest(name, resources.profiles())
+                raise SettingError(keys, f"{path}: {missing(path)}" if looks_like_file else f"unknown profile. {hint}")
+            path = resources.profiles()[name]
+        profile = read_document(path)
+        _check_version(profile)
+        return profile
+
+    def error(self, keys: KeyPath, problem: str) -> InputError:
+        """Blame the place that the key came from: the command line, the scenario or a profile."""
+        places = [keys]
+        if keys[:1] == ("groups",) and keys[2:3] == ("ros",):
+            places.append(keys[2:])
+        for place in places:
+            if any(place[: len(set_by)] == set_by or set_by[:-1] == place == keys for set_by in self._overridden):
+                return InputError(f"{self.document.name}: --set {dotted(place)}: {problem}")
+        for place in places:
+            if self.document.locate(place)[1] == len(place):
+                return self.document.error(place, problem)
+        profile = self._profiles.get(str(keys[1])) if len(keys) > 2 and keys[0] == "groups" else None
+        if profile and profile.locate(keys[2:])[1] == len(keys) - 2:
+            return profile.error(keys[2:], problem)
+        return self.document.error(keys, problem)
+
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except SettingError as error:
+            raise self.error(error.keys, error.problem) from error.__cause__
+
+
+def _find_source(source: str) -> Path:
+    path = Path(os.path.expanduser(source))
+    built_in = {**resources.maps(), **resources.scenarios()}
+    if is_file(path):
+        return path
+    if source in built_in:
+        return built_in[source]
+    if os.path.isdir(path):
+        raise InputError(f"{path}: is a folder. Name a scenario or map file in it.")
+    if path.suffix or "/" in source:
+        raise InputError(f"{path}: {missing(path)}")
+    raise InputError(f"{source}: is no file and no built-in scenario or map. {suggest(source, built_in)}")

@@ -1,0 +1,186 @@
+"""The keys of a scenario file. Plug-ins declare their own."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import shapely
+from pydantic import Field, field_validator, model_validator
+from shapely.geometry.polygon import orient
+
+from sim_node.core import limits
+from sim_node.core.params import (
+    Count,
+    Fraction,
+    Name,
+    NonNegative,
+    Number,
+    Params,
+    Point,
+    Pose,
+    Positive,
+    Rate,
+    Size,
+    TopicName,
+)
+from sim_node.maps.load import MapSettings
+
+FORMAT_VERSION = 1
+DEFAULT_RADIUS = 0.15
+BODY_SHAPES = ("radius", "box", "polygon")
+
+PluginBlock = dict[str, Any]
+
+
+class BodySettings(Params):
+    radius: Size | None = Field(None, description="m, for a disc. A body without a shape is a disc of 0.15.")
+    box: tuple[Size, Size] | None = Field(None, description="Length and width in m, centred.")
+    polygon: list[Point] | None = Field(
+        None, min_length=3, max_length=limits.POLYGON_CORNERS, description="Convex corners round the origin."
+    )
+    height: Size | None = Field(None, description="m, for drawing; the shape's radius if absent.")
+    mass: Annotated[Positive, Field(ge=1e-6)] = Field(1.0, description="kg.")
+    friction: NonNegative = Field(0.3, description="Against walls; between two bodies, their product.")
+    floor_friction: NonNegative | None = Field(
+        None, description="A robot's grip when pushing (1 if absent), or an object's drag (0.3)."
+    )
+    restitution: Fraction = Field(0.0, description="Bounce off walls; between two bodies, their product.")
+    static: bool = Field(False, description="Nothing but a teleport moves it.")
+    color: str | None = Field(None, description="As '#rrggbb', in quotes.")
+
+    @field_validator("color")
+    @classmethod
+    def _hex(cls, color: str | None) -> str:
+        if color is None or not re.fullmatch(r"#[0-9a-fA-F]{6}", color):
+            raise ValueError("should look like '#3366cc', in quotes because # starts a comment")
+        return color
+
+    @field_validator("polygon")
+    @classmethod
+    def _convex(cls, corners: list[Point] | None) -> list[Point] | None:
+        if corners is None:
+            return None
+        outline = shapely.Polygon(corners)
+        if not outline.is_valid or outline.convex_hull.area > outline.area * (1 + 1e-9):
+            raise ValueError("should be convex, with its corners in order. Use the shape's convex hull")
+        if not outline.buffer(-1e-4).contains(shapely.Point(0, 0)):
+            raise ValueError("should enclose (0, 0), the point that the pose refers to. Shift the corners")
+        return list(orient(outline.convex_hull).exterior.coords[:-1])
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> BodySettings:
+        given = [shape for shape in BODY_SHAPES if getattr(self, shape) is not None]
+        if len(given) > 1:
+            raise ValueError(f"has both {given[0]} and {given[1]}. Keep one shape")
+        return self
+
+    @property
+    def corners(self) -> np.ndarray:
+        """(corners, 2) anticlockwise; no rows for a disc."""
+        if self.box:
+            return np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * np.array(self.box) / 2
+        return np.array(self.polygon or [], np.float64).reshape(-1, 2)
+
+
+class ZoneSettings(Params):
+    box: tuple[Number, Number, Number, Number] | None = Field(None, description="Lowest x and y, highest x and y.")
+    circle: tuple[Number, Number, Size] | None = Field(None, description="x, y and radius.")
+    polygon: list[Point] | None = Field(None, min_length=3, description="Corners; may be concave.")
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> ZoneSettings:
+        if sum(shape is not None for shape in (self.box, self.circle, self.polygon)) != 1:
+            raise ValueError("should have one of box, circle and polygon")
+        if not self.geometry().area:
+            raise ValueError("has no area. Move its corners apart")
+        return self
+
+    def geometry(self) -> shapely.Geometry:
+        if self.circle:
+            return shapely.Point(self.circle[:2]).buffer(self.circle[2], quad_segs=64)
+        return shapely.box(*self.box) if self.box else shapely.make_valid(shapely.Polygon(self.polygon))
+
+
+class MirrorSettings(Params):
+    topic: TopicName = Field(description="Where the real robot's pose is published.")
+    type: Literal["pose", "pose_with_covariance", "odometry"] = Field(
+        "pose", description="PoseStamped, PoseWithCovarianceStamped or Odometry."
+    )
+    origin: Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw of that topic's frame on our map.")
+
+
+class RosSettings(Params):
+    namespace: str = Field("{name}", description="A robot's namespace, where {name} is its name; '' for none.")
+    tf: Literal["shared", "per_robot"] = Field(
+        "shared", description="One /tf with prefixed frames, or a tf topic per robot with plain frames."
+    )
+    cmd_vel: Literal["twist", "stamped"] = Field("twist", description="Twist or TwistStamped at the start.")
+    cmd_timeout: NonNegative | None = Field(0.5, description="Simulated seconds; 0 or null for none.")
+    odom_rate: Rate = Field(10.0, description="Hz of odometry and TF, besides every scan's stamp.")
+    odom_child: Literal["base_footprint", "base_link"] = Field("base_footprint", description="Odometry's child.")
+    odom_variance: tuple[Positive, Positive, Positive] = Field((0.001, 0.001, 0.01), description="x, y, yaw.")
+    base_height: NonNegative = Field(0.0, description="m from base_footprint up to base_link.")
+    publish_map: bool = Field(True, description="Turn off when map_server or SLAM publishes /map.")
+    publish_localization: bool = Field(True, description="True map to odom. Turn off for AMCL or SLAM.")
+    stamps: Literal["sim", "wall"] = Field("sim", description="wall suits nodes without use_sim_time.")
+    topics: Literal["per_robot", "stacked", "both"] = Field(
+        "per_robot", description="Topics for each robot, or one of each kind for the whole group."
+    )
+    lockstep: bool = Field(True, description="Whether --lockstep waits for these robots.")
+    mirror: MirrorSettings | None = Field(None, description="Follow a real robot instead of cmd_vel.")
+
+    @field_validator("namespace", mode="before")
+    @classmethod
+    def _valid_namespace(cls, namespace: Any) -> str:
+        plain = str(namespace or "").strip("/")
+        if plain and not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9]|/[A-Za-z])*", plain.replace("{name}", "a")):
+            raise ValueError("should be like 'fleet/{name}': letters, digits, single underscores and slashes")
+        return plain
+
+    def namespace_of(self, name: str) -> str:
+        return self.namespace.replace("{name}", name)
+
+
+class ObjectSettings(Params):
+    count: Count | None = Field(None, le=limits.BODIES, description="The number of poses if absent, else 1.")
+    poses: list[Pose] = Field(default_factory=list, description="x, y, yaw. Members without one go at random.")
+    zone: str | None = Field(None, description="Where the random places are.")
+    body: BodySettings = Field(BodySettings(), description="Shape and material.")
+
+    @property
+    def members(self) -> int:
+        return len(self.poses) or 1 if self.count is None else self.count
+
+
+class GroupSettings(ObjectSettings):
+    profile: str | None = Field(None, description="A built-in profile or a file. This group's keys override it.")
+    drive: PluginBlock = Field(default_factory=dict, description="differential unless `type` says otherwise.")
+    sensors: dict[Name, PluginBlock | None] = Field(
+        default_factory=dict, description="By name; null removes one of the profile's."
+    )
+    controller: PluginBlock | None = Field(None, description="Without one, robots wait for outside commands.")
+    observers: list[PluginBlock] = Field(default_factory=list, description="Observers of this group.")
+    ros: RosSettings = Field(RosSettings(), description="Overrides the scenario's `ros` for this group.")
+
+
+class ScenarioSettings(Params):
+    version: Count = Field(FORMAT_VERSION, description="Of the file format.")
+    description: str = Field("", description="Shown by `sim list`.")
+    map: MapSettings = Field(description="A file or a built-in map's name, or a block of map settings.")
+    physics: Literal["dynamic", "kinematic"] = Field("dynamic", description="Pushing, or stopping at contact.")
+    step: Annotated[Positive, Field(ge=1e-5, le=10)] = Field(0.02, description="Seconds.")
+    seed: Count = Field(0, description="Decides everything random.")
+    groups: dict[Name, GroupSettings] = Field(default_factory=dict, description="Robots, by group name.")
+    objects: dict[Name, ObjectSettings] = Field(default_factory=dict, description="Things without a drive.")
+    zones: dict[Name, ZoneSettings] = Field(default_factory=dict, description="Named areas; not solid.")
+    observers: list[PluginBlock] = Field(default_factory=list, description="Observers of the world.")
+    faults: list[PluginBlock] = Field(default_factory=list, description="Failures on a schedule.")
+    ros: RosSettings = Field(RosSettings(), description="How the world looks over ROS.")
+
+
+def bounding_radius(body: BodySettings) -> float:
+    corners = body.corners
+    return max(math.hypot(*corner) for corner in corners) if len(corners) else body.radius or DEFAULT_RADIUS

@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.errors import SettingError, suggest
+from sim_node.core.params import Fraction, NonNegative, Positive
+from sim_node.core.state import Array
+from sim_node.sensors.base import Sensor
+from sim_node.world.placement import inside
+
+
+class Battery(Sensor):
+    """Reads the charge left (0 to 1), volts, and amperes (negative while draining). Empty, it stops nothing."""
+
+    class Params(Sensor.Params):
+        capacity: Positive = Field(2.0, description="Ampere hours.")
+        voltage: Positive = Field(12.0, description="Volts when half full; 10% more when full, less when empty.")
+        charge: Fraction = Field(1.0, description="The share that it starts with.")
+        idle_current: NonNegative = Field(0.5, description="Amperes at rest.")
+        drive_current: NonNegative = Field(2.0, description="Further amperes per m/s of the body's rim.")
+        charger: str | None = Field(None, description="A zone in which it charges.")
+        charge_current: NonNegative = Field(2.0, description="Amperes while in that zone.")
+
+    def reading(self) -> Array:
+        return Array((3,))
+
+    def arrays(self) -> Mapping[str, Array]:
+        return {"charge": Array(fill=self.params.charge)}
+
+    def setup(self) -> None:
+        charger = self.params.charger
+        if charger is not None and charger not in self.world.zones:
+            raise SettingError(("charger",), f"there is no zone '{charger}'. {suggest(charger, self.world.zones)}")
+
+    def _current(self) -> np.ndarray:
+        params, wheels = self.params, self.drive.state.wheel_twist
+        rim_speed = np.hypot(wheels[:, 0], wheels[:, 1]) + np.abs(wheels[:, 2]) * self.group.body.radius
+        current = -params.idle_current - params.drive_current * rim_speed
+        if params.charger is not None:
+            docked = inside(self.world.zones[params.charger], self.world.bodies.pose[self.group.rows])
+            current[docked] = params.charge_current * (self.state.charge[docked] < 1)
+        return current
+
+    def track(self) -> None:
+        gained = self._current() * self.dt / 3600 / self.params.capacity
+        self.state.charge = np.clip(self.state.charge + gained, 0, 1)
+
+    def sense(self, out: np.ndarray) -> None:
+        out[:, 0] = self.state.charge
+        out[:, 1] = self.params.voltage * (0.9 + 0.2 * self.state.charge)
+        out[:, 2] = self._current()

@@ -1,0 +1,51 @@
+"""The limits, noise and special values that lidars and range sensors share."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sim_node.core.params import Fraction, NonNegative, Size
+from sim_node.core.streams import Streams
+from sim_node.sensors.base import MountedParams
+
+AnyFloat = Annotated[float, Field(allow_inf_nan=True)]
+
+
+class RangingParams(MountedParams):
+    range_min: NonNegative = Field(0.0, description="m.")
+    range_max: Size = Field(8.0, description="m.")
+    noise: NonNegative = Field(0.0, description="Standard deviation in metres.")
+    dropout: Fraction = Field(0.0, description="The chance that a beam reads as a miss.")
+    miss: AnyFloat = Field(math.inf, description="What a beam reads when it hits nothing.")
+    too_near: AnyFloat = Field(-math.inf, description="What a beam reads under range_min.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> RangingParams:
+        if self.range_min >= self.range_max:
+            raise ValueError(f"range_min ({self.range_min:g}) should be below range_max ({self.range_max:g})")
+        return self
+
+
+def add_errors(ranges: np.ndarray, params: Any, streams: Streams, path: str, tick: int) -> None:
+    """Turn true distances, inf for a miss, into what the sensor reports."""
+    if params.noise:
+        error = streams.fresh(f"{path}/noise", tick).standard_normal(ranges.shape, np.float32)
+        ranges += error * np.float32(params.noise)
+        np.maximum(ranges, 0, out=ranges)
+        ranges[ranges > np.float32(params.range_max)] = np.inf
+    if params.dropout:
+        lost = streams.fresh(f"{path}/dropout", tick).random(ranges.shape, np.float32) < params.dropout
+        ranges[lost] = np.inf
+    apply_limits(ranges, params)
+
+
+def apply_limits(ranges: np.ndarray, params: Any) -> None:
+    missed = ranges == np.inf if params.miss != math.inf else None
+    if params.range_min:
+        ranges[ranges < np.float32(params.range_min)] = params.too_near
+    if missed is not None:
+        ranges[missed] = params.miss

@@ -1,0 +1,149 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from sim_node.core import resources
+from sim_node.core.errors import InputError, UnknownName, suggest
+from sim_node.core.model import OBJECT, ROBOT, Roster
+from sim_node.core.params import Name
+from sim_node.core.workers import Workers, default_threads
+from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
+from sim_node.scenario.description import Source
+from sim_node.simulation.engine import Engine
+from sim_node.simulation.groups import Bodies, Group, Handles
+from sim_node.world.placement import free_pose
+
+
+class Simulation:
+    """A world that steps when told to. Use it from one thread at a time; `Runner` serves several.
+
+    `engine` is for the front ends of this package, and is replaced on every reset, spawn and delete.
+    """
+
+    def __init__(self, scenario: Scenario, seed: int | None = None, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise InputError(f"threads is a whole number from 1 up, not {threads!r}.")
+        self._scenario = scenario
+        self._workers = Workers(threads or default_threads())
+        self.reset(scenario.settings.seed if seed is None else seed)
+
+    @classmethod
+    def load(
+        cls,
+        source: Source,
+        seed: int | None = None,
+        *,
+        overrides: Mapping[str, Any] | None = None,
+        threads: int | None = None,
+    ) -> Simulation:
+        """Load a built-in name, a scenario or map file, or a dict. `overrides` maps dotted keys to values."""
+        return cls(load_scenario(source, overrides), seed, threads)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Start again exactly as a fresh load would, with this seed or else the current one."""
+        seed = self.seed if seed is None else checked_seed(seed)
+        engine = Engine(self._scenario, self._scenario.first_rosters(), seed, self._workers)
+        engine.begin()
+        self.engine = engine
+
+    def step(self, steps: int = 1) -> None:
+        if operator.index(steps) < 0:
+            raise InputError(f"cannot step back by {-steps}. Reset and step forward instead.")
+        for _ in range(steps):
+            self.engine.step()
+
+    @property
+    def groups(self) -> Mapping[str, Group]:
+        return Handles(lambda: self.engine, ROBOT, Group)
+
+    @property
+    def objects(self) -> Mapping[str, Bodies]:
+        return Handles(lambda: self.engine, OBJECT, Bodies)
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds since loading or the last reset."""
+        return self.engine.world.clock.time
+
+    @property
+    def steps(self) -> int:
+        return self.engine.world.clock.tick
+
+    @property
+    def dt(self) -> float:
+        """Seconds in one step."""
+        return self.engine.world.model.step
+
+    @property
+    def seed(self) -> int:
+        return self.engine.world.streams.seed
+
+    def digest(self) -> str:
+        """A hash of the whole state, in hex. Equal digests mean runs that are equal to the bit."""
+        self.engine.finish_readings()
+        return self.engine.world.state.digest(self.steps)
+
+    def metrics(self) -> dict[str, float]:
+        """`distance` (m, all robots), `mean_speed` (m/s), `collisions` (per robot involved), and observers'."""
+        return self.engine.metrics()
+
+    def teleport(self, name: str, pose: Sequence[float]) -> None:
+        """Put a robot or object at x, y, yaw. Its odometry does not jump. A place that is not free is refused."""
+        self.engine.world.teleport(name, pose)
+        self.engine.look_again()
+
+    def spawn(self, kind: str, pose: Sequence[float] | None = None, name: str | None = None) -> str:
+        """Add a member to a group, or a robot of a built-in profile, and return its name.
+
+        Without a pose it takes a random free place. If it is refused, nothing changes.
+        """
+        scenario = self.engine.scenario
+        if kind not in scenario.plans:
+            if kind not in resources.profiles():
+                hint = suggest(kind, [*scenario.plans, *resources.profiles()])
+                raise UnknownName(f"there is no group or profile '{kind}' to spawn from. {hint}")
+            scenario = scenario.with_group(kind, {"profile": kind, "count": 0, "ros": {"namespace": "{name}"}})
+        rosters = {**scenario.first_rosters(), **self._rosters()}
+        if name is not None:
+            self._check_new_name(name)
+        # A given name may have taken the next numbered one.
+        while name is None and self.engine.world.model.has(f"{kind}_{rosters[kind].next_number}"):
+            rosters[kind] = rosters[kind].with_one_more(None).without(-1)
+        rosters[kind] = rosters[kind].with_one_more(name)
+        engine = self._engine_with(scenario, rosters)
+        group = engine.world.model.groups[kind]
+        if pose is None:
+            pose = free_pose(engine.world, group, group.rows.stop - 1, scenario.plans[kind].start.zone)
+        engine.world.teleport(group.names[-1], pose)
+        engine.look_again()
+        self.engine = engine
+        return group.names[-1]
+
+    def delete(self, name: str) -> None:
+        """Remove a robot or object. The others keep their names; later rows of its group move up."""
+        group, index = self.engine.world.model.find(name)
+        engine = self._engine_with(self.engine.scenario, {**self._rosters(), group.name: group.roster.without(index)})
+        engine.look_again()
+        self.engine = engine
+
+    def _rosters(self) -> dict[str, Roster]:
+        return {name: group.roster for name, group in self.engine.world.model.groups.items()}
+
+    def _engine_with(self, scenario: Scenario, rosters: Mapping[str, Roster]) -> Engine:
+        engine = Engine(scenario, rosters, self.seed, self._workers)
+        engine.continue_from(self.engine)
+        return engine
+
+    def _check_new_name(self, name: str) -> None:
+        try:
+            TypeAdapter(Name).validate_python(name)
+        except ValidationError as error:
+            raise InputError(f"{error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
+        if self.engine.world.model.has(name):
+            raise InputError(f"the name '{name}' is taken. Choose another, or delete that body first.")

@@ -1,0 +1,130 @@
+"""The handles through which programs see and command groups. They outlive resets, spawns and deletes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sim_node.core.errors import InputError, UnknownName, suggest
+from sim_node.core.model import GroupModel
+from sim_node.kernels.commands import first_bad_row
+from sim_node.simulation.crew import Crew
+from sim_node.simulation.engine import Engine
+
+
+class Bodies:
+    """A group of objects or robots. Every array returned is the caller's own copy."""
+
+    def __init__(self, engine: Callable[[], Engine], name: str) -> None:
+        self._engine, self.name = engine, name
+
+    @property
+    def _model(self) -> GroupModel:
+        groups = self._engine().world.model.groups
+        if self.name not in groups:
+            raise UnknownName(f"group '{self.name}' was spawned, so the reset removed it. Spawn it again.")
+        return groups[self.name]
+
+    def _rows(self, array: str) -> np.ndarray:
+        return getattr(self._engine().world.bodies, array)[self._model.rows].copy()
+
+    def __len__(self) -> int:
+        return self._model.count
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._model.names
+
+    @property
+    def pose2d(self) -> np.ndarray:
+        """(n, 3) x and y in metres and yaw in radians from -pi to pi, in the map frame."""
+        return self._rows("pose")
+
+    @property
+    def position(self) -> np.ndarray:
+        """(n, 3) x, y and z in metres, in the map frame."""
+        return np.column_stack([self._rows("pose")[:, :2], self._rows("z")])
+
+    @property
+    def twist(self) -> np.ndarray:
+        """(n, 3) vx and vy in m/s and yaw rate in rad/s over the last step, in the body frame."""
+        return self._rows("twist")
+
+    @property
+    def touching(self) -> np.ndarray:
+        """(n,) whether each touches a wall, a robot or an object."""
+        return self._rows("contact")[:, 0] != 0
+
+
+class Group(Bodies):
+    """A group of robots."""
+
+    @property
+    def _crew(self) -> Crew:
+        return self._engine().crews[self._model.name]
+
+    @property
+    def command_fields(self) -> tuple[str, ...]:
+        return self._crew.drive.command_fields
+
+    def read(self, sensor: str) -> np.ndarray:
+        """(n, ...) the latest readings of a sensor, or of `odom`: x, y, yaw, vx, vy, yaw rate."""
+        return self._crew.readings[sensor].copy()
+
+    def command(self, speeds: ArrayLike, robots: Sequence[int] | None = None, timeout: float | None = None) -> None:
+        """Hold (n, k) commands, or one row for all, until they are replaced or `timeout` seconds pass.
+
+        They override the group's controller. `robots` picks members by index.
+        """
+        indices, fields = self._indices(robots), self.command_fields
+        wanted = f"commands for '{self.name}' have shape ({len(indices)}, {len(fields)}): {', '.join(fields)}"
+        try:
+            commands = np.array(speeds, np.float64, order="C")
+        except (TypeError, ValueError):
+            raise InputError(f"{wanted}; these are not an array of numbers.") from None
+        if commands.shape == (len(fields),):
+            commands = np.tile(commands, (len(indices), 1))
+        if commands.shape != (len(indices), len(fields)):
+            raise InputError(f"{wanted}; these have shape {commands.shape}.")
+        if (bad := first_bad_row(commands)) >= 0:
+            name = self._model.name_of(int(indices[bad]))
+            raise InputError(f"the command for {name} is {commands[bad].tolist()}. Use finite numbers.")
+        if timeout is not None and not 0 < timeout <= 1e9 and timeout != math.inf:
+            raise InputError(f"a timeout is a positive number of seconds, not {timeout!r}.")
+        self._crew.command(indices, commands, None if timeout == math.inf else timeout)
+
+    def release(self, robots: Sequence[int] | None = None) -> None:
+        """Drop outside commands: the controller takes over again, or without one the robots stop."""
+        self._crew.commands.outside_until[self._indices(robots)] = 0
+
+    def _indices(self, robots: Sequence[int] | None) -> np.ndarray:
+        everyone = np.arange(len(self))
+        try:
+            return everyone if robots is None else np.atleast_1d(everyone[np.asarray(robots)] if np.size(robots) else everyone[:0])
+        except IndexError:
+            raise InputError(f"robots are indices below {len(self)} in '{self.name}', not {robots!r}.") from None
+
+
+Handle = TypeVar("Handle", bound=Bodies)
+
+
+class Handles(Mapping[str, Handle], Generic[Handle]):
+    """The groups of one kind, by name."""
+
+    def __init__(self, engine: Callable[[], Engine], kind: int, handle: type[Handle]) -> None:
+        self._engine, self._kind, self._handle = engine, kind, handle
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, group in self._engine().world.model.groups.items() if group.kind == self._kind)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getitem__(self, name: str) -> Handle:
+        if name not in list(self):
+            raise UnknownName(f"there is no group '{name}'. {suggest(name, self)}")
+        return self._handle(self._engine, name)
