@@ -8,7 +8,16 @@ from typing import Any
 BOXES = [(2.5 + 5 * i, 2.5 + 5 * j) for i in range(10) for j in range(10)]
 
 
-def _scenario(world: Any, physics: str, robots: int, radius: float, beams: int, reach: float, speed: float, distance: float) -> dict[str, Any]:
+def _scenario(
+    world: Any,
+    physics: str,
+    robots: int,
+    radius: float,
+    beams: int,
+    reach: float,
+    speed: float,
+    distance: float,
+) -> dict[str, Any]:
     group = {
         "count": robots,
         "body": {"radius": radius},

@@ -24,7 +24,7 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
-def _ros_name(name: str) -> str:
+def check_ros_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name) or len(name) > 100:
         nearest = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_0123456789")[:100] or "robot"
         raise ValueError(
@@ -36,7 +36,7 @@ def _ros_name(name: str) -> str:
 
 def _ros_path(path: str) -> str:
     for part in path.removeprefix("/").split("/"):
-        _ros_name(part)
+        check_ros_name(part)
     return path
 
 
@@ -50,7 +50,7 @@ Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_switch)]
 Point = tuple[Number, Number]
 Pose = tuple[Number, Number, Number]
-Name = Annotated[str, AfterValidator(_ros_name)]
+Name = Annotated[str, AfterValidator(check_ros_name)]
 TopicName = Annotated[str, AfterValidator(_ros_path)]
 
 Schema = TypeVar("Schema", bound=BaseModel)

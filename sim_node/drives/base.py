@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array
 from sim_node.kernels.arcs import follow_arcs
@@ -103,6 +104,7 @@ class WheeledParams(Drive.Params):
     max_speed: kinds.Speed = Field(2.0, description="m/s, forward and backward.")
     max_acceleration: kinds.Positive | None = Field(None, description="m/s2; no limit if absent.")
     wheel_radius: kinds.Size | None = Field(None, description="m; a quarter of the body's radius if absent.")
+    joints: list[str] | None = Field(None, description="The wheel joints' names; such as wheel_left_joint if absent.")
 
 
 class TurningParams(WheeledParams):
@@ -114,6 +116,11 @@ class WheeledDrive(Drive):
     """A drive whose wheels can be drawn and given encoders."""
 
     wheel_names: ClassVar[tuple[str, ...]]
+
+    def setup(self) -> None:
+        self.joints: list[str] = self.params.joints or [f"{wheel}_joint" for wheel in self.wheel_names]
+        if len(self.joints) != len(self.wheel_names):
+            raise SettingError(("joints",), f"should name one joint for each of {', '.join(self.wheel_names)}.")
 
     @property
     def wheel_radius(self) -> float:

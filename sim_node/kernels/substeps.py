@@ -69,9 +69,12 @@ def pack_for_solver(
     """Fill (len(rows), 6) with angle, position, velocity and spin, one substep back in time.
 
     pymunk moves bodies before it looks for contacts; this makes it look where they are now.
+    `rows` gives each record's body, or -1 for the floor.
     """
     for record in range(len(rows)):
         i = rows[record]
+        if i < 0:
+            continue
         records_out[record, 0] = pose[i, 2] - velocity[i, 2] * dt
         for axis in range(2):
             records_out[record, 1 + axis] = pose[i, axis] - velocity[i, axis] * dt
@@ -82,14 +85,21 @@ def pack_for_solver(
 @kernel
 def unpack_from_solver(records: np.ndarray, rows: np.ndarray, velocity_out: np.ndarray) -> None:
     for record in range(len(rows)):
-        for axis in range(3):
+        for axis in range(3 if rows[record] >= 0 else 0):
             solved = records[3 * record + axis]
             velocity_out[rows[record], axis] = solved if abs(solved) > 1e-12 else 0.0
 
 
 @helper
 def _move(
-    shapes: Shapes, pose: np.ndarray, start: np.ndarray, i: int, dx: float, dy: float, turn: float, walls: Walls
+    shapes: Shapes,
+    pose: np.ndarray,
+    start: np.ndarray,
+    i: int,
+    dx: float,
+    dy: float,
+    turn: float,
+    walls: Walls,
 ) -> bool:
     """Move a body as far as the walls allow, and say whether it ends near one."""
     x, y, yaw = pose[i, 0], pose[i, 1], pose[i, 2]

@@ -58,7 +58,9 @@ def load_map(settings: MapSettings, folder: Path) -> Map:
                 polygons = read_margins(document.data, str(path), settings.resolution)
             return _checked(polygons, settings)
         occupancy = read_nav2(document, path.parent)
-    occupancy = dataclasses.replace(occupancy, **settings.model_dump(include={"resolution", "origin"}, exclude_none=True))
+    occupancy = dataclasses.replace(
+        occupancy, **settings.model_dump(include={"resolution", "origin"}, exclude_none=True)
+    )
     return GridMap(str(path), occupancy, unknown_is_solid=settings.unknown == "solid")
 
 

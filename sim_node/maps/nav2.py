@@ -94,13 +94,13 @@ def _cell_for_each_grey(settings: Nav2File) -> np.ndarray:
     return cells
 
 
-def write_nav2(occupancy: Occupancy, path: Path) -> Path:
+def write_nav2(occupancy: Occupancy, path: Path, unknown_is_solid: bool = False) -> Path:
     """Write `path` and a PGM image beside it, which is returned. Every distribution reads them alike."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path}: a Nav2 map's name ends in .yaml. Use {path.with_suffix('.yaml').name}.")
     image = path.with_suffix(".pgm")
     cells = occupancy.cells[::-1]
-    grey = np.select([cells == OCCUPIED, cells == UNKNOWN], [0, 205], 254).astype(np.uint8)
+    grey = np.select([cells == OCCUPIED, cells == UNKNOWN], [0, 0 if unknown_is_solid else 205], 254).astype(np.uint8)
     write_atomically(image, cv2.imencode(".pgm", grey)[1].tobytes())
     origin = ", ".join(np.format_float_positional(value, 12, trim="0") for value in occupancy.origin)
     lines = [

@@ -32,7 +32,9 @@ class ContactSolver:
             if radii.max() < 8 * radii.min():
                 self._hash_cell = 4 * float(radii.mean())
                 space.use_spatial_hash(self._hash_cell, 10 * model.body_count)
-        row_of = {}
+        self._floor = pymunk.Body(body_type=pymunk.Body.STATIC)
+        space.add(self._floor)
+        row_of = {self._floor.id: -1}
         for group in model.groups.values():
             for row in range(group.rows.start, group.rows.stop):
                 row_of[self._add_body(group.body, pose[row], rests_on_floor=group.kind == OBJECT).id] = row
@@ -58,8 +60,11 @@ class ContactSolver:
         self._space.add(body, shape)
         if rests_on_floor and made_of.floor_friction and not made_of.static:
             # Dry friction is a joint to the floor that gives way above a force.
-            floor, grip = self._space.static_body, made_of.floor_friction * made_of.mass * GRAVITY
-            sliding, spinning = pymunk.PivotJoint(floor, body, (0, 0), (0, 0)), pymunk.GearJoint(floor, body, 0, 1)
+            floor, grip = self._floor, made_of.floor_friction * made_of.mass * GRAVITY
+            sliding, spinning = (
+                pymunk.PivotJoint(floor, body, (0, 0), (0, 0)),
+                pymunk.GearJoint(floor, body, 0, 1),
+            )
             sliding.max_force, spinning.max_force = grip, grip * (made_of.radius + made_of.inradius) / 3
             sliding.max_bias = spinning.max_bias = 0
             self._space.add(sliding, spinning)
@@ -72,7 +77,7 @@ class ContactSolver:
             slant = np.abs(segment[2:] - segment[:2]).min()
             points = np.linspace(segment[:2], segment[2:], 2 + int(slant / (8 * self._hash_cell))).tolist()
             for start, end in zip(points, points[1:]):
-                wall = pymunk.Segment(self._space.static_body, start, end, SKIN)
+                wall = pymunk.Segment(self._floor, start, end, SKIN)
                 wall.friction = wall.elasticity = 1.0
                 self._space.add(wall)
 

@@ -19,13 +19,20 @@ from sim_node.maps.base import Map
 from sim_node.maps.load import load_map
 from sim_node.scenario.description import Description, Source
 from sim_node.scenario.plugins import Chosen, choose
-from sim_node.scenario.schema import GroupSettings, ObjectSettings, RosSettings, ScenarioSettings, bounding_radius
+from sim_node.scenario.ros_checks import check_ros_names
+from sim_node.scenario.schema import (
+    GroupSettings,
+    ObjectSettings,
+    RosSettings,
+    ScenarioSettings,
+    bounding_radius,
+)
 from sim_node.world.placement import Start
 
 ROBOT_COLORS = ("#2563eb", "#e11d48", "#059669", "#9333ea", "#0891b2", "#ca8a04")
 OBJECT_COLOR = "#c08a4e"
 # These are topics of every robot already.
-RESERVED_SENSOR_NAMES = ("odom", "cmd_vel", "ground_truth", "tf", "tf_static", "robot_description", "set_pose")
+RESERVED_SENSOR_NAMES = ("odom", "cmd_vel", "ground_truth", "tf", "tf_static", "robot_description")
 # A map run without a scenario gets a robot for about this many square metres.
 AREA_PER_DEFAULT_ROBOT = 3.0
 
@@ -63,32 +70,40 @@ class Scenario:
         for name, plan in self.plans.items():
             rows = slice(row, row + len(rosters[name].numbers))
             turns_on_spot = plan.drive is None or plan.drive.cls.turns_on_spot
-            groups[name], row = GroupModel(name, plan.kind, plan.body, rosters[name], rows, turns_on_spot), rows.stop
+            groups[name], row = (
+                GroupModel(name, plan.kind, plan.body, rosters[name], rows, turns_on_spot),
+                rows.stop,
+            )
         return Model(self.settings.step, self.settings.physics, groups)
 
     def with_group(self, name: str, group: Mapping[str, Any]) -> Scenario:
         """The same scenario, on the same loaded map, with one more group."""
         description = self.description.copy()
         description.data.setdefault("groups", {})[name] = dict(group)
-        return compile_scenario(description, self.map)
+        return _compile(description, self.map)
 
 
 def load_scenario(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
     description = Description.of(source)
     for key, value in (overrides or {}).items():
         description.override(key, value)
-    scenario = compile_scenario(description)
-    if description.is_bare_map and "groups.robot.count" not in (overrides or {}):
+    return compile_description(description)
+
+
+def compile_description(description: Description) -> Scenario:
+    scenario = _compile(description)
+    if description.is_bare_map and not description.is_overridden(("groups", "robot", "count")):
         robots = description.data["groups"].get("robot", {})
         fitting = math.ceil(scenario.map.free_area / AREA_PER_DEFAULT_ROBOT)
         robots["count"] = len(robots.get("poses", ())) or min(robots.get("count", 1), fitting)
-        return compile_scenario(description, scenario.map)
+        return _compile(description, scenario.map)
     return scenario
 
 
-def compile_scenario(description: Description, loaded_map: Map | None = None) -> Scenario:
+def _compile(description: Description, loaded_map: Map | None = None) -> Scenario:
     with description.blamed():
         settings = validate(ScenarioSettings, description.resolved())
+        check_ros_names(settings.groups)
         plans = _plans(settings, description)
         observers = _choose_each("observers", settings.observers, ("observers",), description)
         faults = _choose_each("faults", settings.faults, ("faults",), description)
@@ -175,7 +190,10 @@ def _check_fault_targets(faults: tuple[Chosen, ...], plans: Mapping[str, Plan]) 
         target = fault.params.robot
         group, _, number = (target or "").rpartition("_")
         if target not in (None, *counts) and not (number.isdigit() and int(number) < counts.get(group, 0)):
-            known = [*counts, *(f"{name}_{n}" for name, count in counts.items() for n in range(min(count, 100)))]
+            known = [
+                *counts,
+                *(f"{name}_{n}" for name, count in counts.items() for n in range(min(count, 100))),
+            ]
             raise SettingError((*fault.keys, "robot"), f"there is no robot '{target}'. {suggest(target, known)}")
 
 

@@ -40,22 +40,23 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _check_version(document: Document) -> None:
+def check_version(document: Document, known: int = FORMAT_VERSION) -> None:
     if not isinstance(document.data, dict):
         raise document.error((), "should hold keys and values, starting with `version: 1`.")
-    version = document.data.get("version", FORMAT_VERSION)
-    if str(version) not in (str(FORMAT_VERSION), f"{FORMAT_VERSION}.0"):
-        problem = f"is {version!r}, but this sim reads version {FORMAT_VERSION}. Update sim, or correct the number."
+    version = document.data.get("version", known)
+    if str(version) not in (str(known), f"{known}.0"):
+        problem = f"is {version!r}, but this sim reads version {known}. Update sim, or correct the number."
         raise document.error(("version",), problem)
 
 
 class Description:
     def __init__(self, document: Document, folder: Path) -> None:
-        _check_version(document)
+        check_version(document)
         self.document, self.folder = document, folder
         self.data: dict[str, Any] = _plain(document.data)
         self.is_bare_map = False
         self._overridden: list[KeyPath] = []
+        self._origins: list[tuple[KeyPath, Document, KeyPath]] = []
         self._profiles: dict[str, Document] = {}
         self._spell_out_map()
 
@@ -83,11 +84,12 @@ class Description:
         if isinstance(self.data.get("map"), str | os.PathLike):
             self.data["map"] = {"file": os.fspath(self.data["map"])}
 
-    def override(self, key: str, value: Any) -> None:
-        """Set a dotted key, such as groups.robot.count. A map named this way may be in the working directory."""
+    def override(self, key: str, value: Any, folder: Path = Path()) -> KeyPath:
+        """Set a dotted key, such as groups.robot.count. A file named this way is first looked for in `folder`."""
         parts = key.replace("[", ".").replace("]", "").split(".")
-        if parts in (["map"], ["map", "file"]) and isinstance(value, str | os.PathLike) and is_file(Path(value)):
-            value = os.path.abspath(value)
+        names_a_file = parts in (["map"], ["map", "file"]) or parts[2:] == ["profile"]
+        if names_a_file and isinstance(value, str | os.PathLike) and is_file(folder / value):
+            value = os.path.abspath(folder / value)
         keys: list[str | int] = []
         holder: Any = self.data
         for depth, part in enumerate(parts):
@@ -112,6 +114,14 @@ class Description:
                 holder = holder[keys[-1]]
         self._overridden.append(tuple(keys))
         self._spell_out_map()
+        return tuple(keys)
+
+    def note_origin(self, keys: KeyPath, document: Document, place: KeyPath) -> None:
+        """Say that what stands at `keys` was written at `place` in another file."""
+        self._origins = [(keys, document, place), *self._origins]
+
+    def is_overridden(self, keys: KeyPath) -> bool:
+        return any(keys[: len(set_by)] == set_by for set_by in self._overridden)
 
     def resolved(self) -> dict[str, Any]:
         """The data with each group laid over the scenario's `ros` and its profile."""
@@ -143,16 +153,19 @@ class Description:
                 raise SettingError(keys, f"{path}: {missing(path)}" if looks_like_file else f"unknown profile. {hint}")
             path = resources.profiles()[name]
         profile = read_document(path)
-        _check_version(profile)
+        check_version(profile)
         return profile
 
     def error(self, keys: KeyPath, problem: str) -> InputError:
         """Blame the place that the key came from: the command line, the scenario or a profile."""
+        for start, document, place in self._origins:
+            if keys[: len(start)] == start:
+                return document.error((*place, *keys[len(start) :]), problem)
         places = [keys]
         if keys[:1] == ("groups",) and keys[2:3] == ("ros",):
             places.append(keys[2:])
         for place in places:
-            if any(place[: len(set_by)] == set_by or set_by[:-1] == place == keys for set_by in self._overridden):
+            if self.is_overridden(place):
                 return InputError(f"{self.document.name}: --set {dotted(place)}: {problem}")
         for place in places:
             if self.document.locate(place)[1] == len(place):

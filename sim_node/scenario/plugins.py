@@ -23,7 +23,7 @@ from sim_node.observers.base import Observer
 from sim_node.sensors.base import Sensor
 
 # Each kind is a package of ours, and the entry point group sim.KIND.
-BASES: dict[str, type] = {
+BASES: dict[str, Any] = {
     "drives": Drive,
     "sensors": Sensor,
     "controllers": Controller,
@@ -77,9 +77,9 @@ def choose(kind: str, block: Mapping[str, Any], keys: KeyPath, folder: Path) -> 
             if suggest(key, ["type"]).startswith("Did"):
                 raise SettingError((*keys, key), "unknown key. Did you mean 'type'?")
         raise SettingError(keys, f"needs a `type`. {suggest('', built_in(kind))}")
-    cls = name if inspect.isclass(name) else _find(kind, str(name), (*keys, "type"), folder)
+    cls: Any = name if inspect.isclass(name) else _find(kind, str(name), (*keys, "type"), folder)
     base = BASES[kind]
-    if not (inspect.isclass(cls) and issubclass(cls, base)):
+    if base not in getattr(cls, "__mro__", ()):
         raise SettingError((*keys, "type"), f"{name} should be a subclass of sim_node.{base.__name__}.")
     return Chosen(cls, validate(_full_params(cls, base), settings, keys), keys)
 

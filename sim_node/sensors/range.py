@@ -21,7 +21,10 @@ class Range(RaySensor):
         range_max: Size = Field(2.0, description="m.")
         count: Count = Field(1, ge=1, le=360, description="Sensors, evenly spaced from straight ahead.")
         bearings: list[Number] | None = Field(
-            None, min_length=1, max_length=360, description="Each sensor's direction in radians, in place of count."
+            None,
+            min_length=1,
+            max_length=360,
+            description="Each sensor's direction in radians, in place of count.",
         )
         ring_radius: NonNegative = Field(0.0, description="m from the mount to each sensor.")
         fov: NonNegative = Field(0.0, le=math.pi, description="The cone's width in radians; 0 for one ray.")

@@ -6,12 +6,10 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from sim_node.core import resources
 from sim_node.core.errors import InputError, UnknownName, suggest
 from sim_node.core.model import OBJECT, ROBOT, Roster
-from sim_node.core.params import Name
+from sim_node.core.params import check_ros_name
 from sim_node.core.workers import Workers, default_threads
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
@@ -23,7 +21,7 @@ from sim_node.world.placement import free_pose
 class Simulation:
     """A world that steps when told to. Use it from one thread at a time; `Runner` serves several.
 
-    `engine` is for the front ends of this package, and is replaced on every reset, spawn and delete.
+    `engine` and `resets` are for this package's front ends. A reset, spawn or delete replaces the engine.
     """
 
     def __init__(self, scenario: Scenario, seed: int | None = None, threads: int | None = None) -> None:
@@ -31,6 +29,7 @@ class Simulation:
             raise InputError(f"threads is a whole number from 1 up, not {threads!r}.")
         self._scenario = scenario
         self._workers = Workers(threads or default_threads())
+        self.resets = -1
         self.reset(scenario.settings.seed if seed is None else seed)
 
     @classmethod
@@ -51,6 +50,7 @@ class Simulation:
         engine = Engine(self._scenario, self._scenario.first_rosters(), seed, self._workers)
         engine.begin()
         self.engine = engine
+        self.resets += 1
 
     def step(self, steps: int = 1) -> None:
         if operator.index(steps) < 0:
@@ -142,8 +142,8 @@ class Simulation:
 
     def _check_new_name(self, name: str) -> None:
         try:
-            TypeAdapter(Name).validate_python(name)
-        except ValidationError as error:
-            raise InputError(f"{error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
+            check_ros_name(name)
+        except ValueError as error:
+            raise InputError(f"{error}.") from None
         if self.engine.world.model.has(name):
             raise InputError(f"the name '{name}' is taken. Choose another, or delete that body first.")

@@ -78,7 +78,10 @@ class Crew:
     def _build_controller(self, chosen: Chosen) -> Controller:
         world, period = self.world, chosen.params.period
         self._decisions = world.clock.at_rate(period and 1 / period)
-        robots, dt = robots_of(self.plan, self.group.name, self.group.count), self._decisions.period * world.model.step
+        robots, dt = (
+            robots_of(self.plan, self.group.name, self.group.count),
+            self._decisions.period * world.model.step,
+        )
         with chosen.building():
             controller = chosen.cls(chosen.params, robots, dt, world.state, world.streams)
             controller.setup()

@@ -85,7 +85,10 @@ class Engine:
 
     def metrics(self) -> dict[str, float]:
         bodies, robots = self.world.bodies, self.world.model.shapes.kind == ROBOT
-        distance, robot_seconds = float(bodies.travelled[robots].sum()), self.world.clock.time * int(robots.sum())
+        distance, robot_seconds = (
+            float(bodies.travelled[robots].sum()),
+            self.world.clock.time * int(robots.sum()),
+        )
         figures: dict[str, float] = {
             "distance": distance,
             "mean_speed": distance / robot_seconds if robot_seconds else 0.0,

@@ -104,7 +104,11 @@ class Group(Bodies):
     def _indices(self, robots: Sequence[int] | None) -> np.ndarray:
         everyone = np.arange(len(self))
         try:
-            return everyone if robots is None else np.atleast_1d(everyone[np.asarray(robots)] if np.size(robots) else everyone[:0])
+            return (
+                everyone
+                if robots is None
+                else np.atleast_1d(everyone[np.asarray(robots)] if np.size(robots) else everyone[:0])
+            )
         except IndexError:
             raise InputError(f"robots are indices below {len(self)} in '{self.name}', not {robots!r}.") from None
 

@@ -1,0 +1,11 @@
+version: 1
+description: Twenty robots with lidar roam an office.
+map: office
+groups:
+  robot:
+    count: 20
+    body: {radius: 0.15}
+    drive: {type: differential, max_speed: 0.5, max_turn_rate: 2.0}
+    sensors:
+      scan: {type: lidar, beams: 360, range_min: 0.0, range_max: 8.0, rate: 10}
+    controller: {type: avoid, sensor: scan, speed: 0.5, distance: 0.5, turn_rate: 1.5}

@@ -1,0 +1,9 @@
+"""One TurtleBot3 under Nav2. See `ros2 launch sim nav2.launch.py --show-args`."""
+
+from launch import LaunchDescription
+
+from sim_node.launching.ros2 import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe("nav2")

@@ -1,0 +1,9 @@
+"""One TurtleBot3 with slam_toolbox. See `ros2 launch sim slam.launch.py --show-args`."""
+
+from launch import LaunchDescription
+
+from sim_node.launching.ros2 import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe("slam")

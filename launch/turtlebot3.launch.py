@@ -1,0 +1,9 @@
+"""One TurtleBot3 on /scan and /cmd_vel. See `ros2 launch sim turtlebot3.launch.py --show-args`."""
+
+from launch import LaunchDescription
+
+from sim_node.launching.ros2 import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe("turtlebot3")

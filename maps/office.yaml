@@ -1,0 +1,7 @@
+description: Rooms, desks and a canteen; 30 x 18 m, an image.
+image: office.png
+resolution: 0.05
+origin: [0.0, 0.0, 0.0]
+negate: 0
+occupied_thresh: 0.65
+free_thresh: 0.196

@@ -1,0 +1,3 @@
+from sim_node.cli.entry import sim
+
+sim()

@@ -1,0 +1,130 @@
+"""The commands that start ROS nodes."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sim_node.cli.options import (
+    SOURCE_HELP,
+    Duration,
+    Seed,
+    Settings,
+    Threads,
+    checked_seconds,
+    load,
+    overrides_from,
+)
+from sim_node.core.errors import InputError, suggest
+from sim_node.core.optional import require_ros
+from sim_node.runtime.lockstep import DEFAULT_TIMEOUT
+
+
+def ros(
+    context: typer.Context,
+    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=f"{SOURCE_HELP} swarm if absent.")] = None,
+    speed: Annotated[str | None, typer.Option(metavar="X|max", help="Times real time; 1 unless in lockstep.")] = None,
+    lockstep: Annotated[bool, typer.Option("--lockstep", help="Wait for each robot's answer to its scan.")] = False,
+    lockstep_timeout: Annotated[
+        float, typer.Option(metavar="S", help="Wall seconds to wait, or inf.")
+    ] = DEFAULT_TIMEOUT,
+    paused: Annotated[bool, typer.Option("--paused", help="Start paused.")] = False,
+    duration: Duration = None,
+    status: Annotated[bool | None, typer.Option(help="A live status line; on a terminal unless told.")] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    threads: Threads = None,
+) -> None:
+    """Run the world as a ROS 2 node. ROS's own arguments go last, after --ros-args."""
+    require_ros("sim ros")
+    from sim_node.ros.node import Options, run_world
+
+    if not lockstep_timeout > 0:
+        raise InputError(f"--lockstep-timeout is a number of seconds above 0, not {lockstep_timeout}.")
+    run_world(
+        lambda scenario, ros_seed: load(source or scenario, ros_seed if seed is None else seed, settings, threads),
+        Options(speed, lockstep_timeout if lockstep else None, paused, context.obj),
+        checked_seconds("--duration", duration),
+        sys.stdout.isatty() if status is None else status,
+    )
+
+
+def launch(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME] [ARGUMENT:=VALUE]...", help="swarm (the default), turtlebot3, nav2 or slam."),
+    ] = None,
+    plan_into: Annotated[Path | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Start what `ros2 launch sim NAME.launch.py` starts, without needing launch_ros."""
+    require_ros("sim launch")
+    from sim_node.launching.plan import make_plan, read_arguments
+    from sim_node.launching.processes import supervise
+
+    name, values = read_arguments(words or [])
+    if plan_into:
+        plan = make_plan(name, values, plan_into)
+        (plan_into / "plan.json").write_text(json.dumps([dataclasses.asdict(process) for process in plan]))
+        return
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    with tempfile.TemporaryDirectory(prefix="sim-launch-") as folder:
+        world, *others = make_plan(name, values, Path(folder))
+        raise typer.Exit(supervise([dataclasses.replace(world, command=[*world.command, "--status"]), *others]))
+
+
+def bridge(
+    context: typer.Context,
+    controller: Annotated[str, typer.Argument(metavar="CONTROLLER", help="A built-in name or module:Class.")],
+    profile: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="The robot that it expects.")] = None,
+    scenario: Annotated[
+        str | None,
+        typer.Option(metavar="SOURCE", help="Take the robot and the settings from a scenario instead."),
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="NAME", help="That scenario's group; its first if absent.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A controller setting, as in speed=0.2."),
+    ] = None,
+    stale: Annotated[float, typer.Option(min=0.01, metavar="S", help="Stop after this long without data.")] = 0.5,
+    stamped: Annotated[bool, typer.Option("--stamped", help="Publish TwistStamped.")] = False,
+    lidar_yaw: Annotated[
+        float | None, typer.Option(metavar="RAD", help="How the real lidar is turned; as expected if absent.")
+    ] = None,
+    seed: Seed = None,
+) -> None:
+    """Run a controller class as a plain ROS node, on a real robot's scan, odom and cmd_vel."""
+    require_ros("sim bridge")
+    from sim_node.ros.bridge import BridgeOptions, run_bridge
+    from sim_node.scenario.compile import compile_description
+    from sim_node.scenario.description import Description
+
+    if scenario:
+        description = Description.of(scenario)
+    else:
+        robot = {} if profile else {"sensors": {"scan": {"type": "lidar", "rate": 10}}}
+        description = Description.of({"map": {"x_margin": [0, 1], "y_margin": [0, 1]}, "groups": {"robot": robot}})
+    groups = description.data.get("groups") or {}
+    group = group or next(iter(groups), "robot")
+    if group not in groups:
+        raise InputError(f"--group {group}: the scenario has no such group. {suggest(group, groups)}")
+    own = (groups[group] or {}).get("controller")
+    if not (isinstance(own, dict) and own.get("type") == controller):
+        description.override(f"groups.{group}.controller", {"type": controller})
+    if profile:
+        description.override(f"groups.{group}.profile", profile)
+    for key, value in {**overrides_from(settings), **({} if seed is None else {"seed": seed})}.items():
+        of_scenario = key == "seed" or key.startswith("groups.")
+        description.override(key if of_scenario else f"groups.{group}.controller.{key}", value)
+    run_bridge(compile_description(description), group, BridgeOptions(stale, stamped, lidar_yaw, context.obj))
+
+
+COMMANDS = {"ros": ros, "launch": launch, "bridge": bridge}

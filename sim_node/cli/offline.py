@@ -1,0 +1,183 @@
+"""The commands that need no ROS."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sim_node.cli.options import (
+    Duration,
+    Seed,
+    Settings,
+    Source,
+    Steps,
+    Threads,
+    load,
+    overrides_from,
+    steps_of,
+)
+
+if TYPE_CHECKING:
+    from sim_node.simulation.api import Simulation
+
+USUAL_SECONDS = 60.0
+# A rendered path has at most this many points, and all paths together this many.
+PATH_POINTS, ALL_PATH_POINTS = 500, 5_000_000
+
+
+def _robots(simulation: Simulation) -> int:
+    return sum(len(group) for group in simulation.groups.values())
+
+
+def _advance(simulation: Simulation, steps: int) -> None:
+    """Step with a progress bar on a terminal. Ctrl-C ends the run early, after a whole step."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from sim_node.runtime.runner import on_interrupt
+
+    interrupted: list[bool] = []
+    console = Console(stderr=True)
+    with on_interrupt(lambda: interrupted.append(True)):
+        for _ in (
+            track(range(steps), "stepping", console=console, transient=True) if console.is_terminal else range(steps)
+        ):
+            if interrupted:
+                break
+            simulation.step()
+
+
+def run(
+    source: Source,
+    steps: Steps = None,
+    duration: Duration = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")] = False,
+    seed: Seed = None,
+    settings: Settings = None,
+    threads: Threads = None,
+) -> None:
+    """Run without ROS, as fast as possible.
+
+    It takes 60 simulated seconds unless told.
+    """
+    # What a user's plug-in prints must not get into the JSON.
+    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        simulation = load(source, seed, settings, threads)
+        wanted, started = steps_of(simulation, steps, duration, USUAL_SECONDS), time.perf_counter()
+        _advance(simulation, wanted)
+        elapsed, metrics = time.perf_counter() - started, simulation.metrics()
+    if as_json:
+        result = {"steps": simulation.steps, "time": simulation.time, "robots": _robots(simulation)}
+        finite = {name: value if math.isfinite(value) else None for name, value in metrics.items()}
+        print(json.dumps({**result, "digest": simulation.digest(), "metrics": finite}))
+    else:
+        speed = f"{elapsed:.2f} s ({simulation.time / elapsed:,.1f}x real time)"
+        print(f"{_robots(simulation)} robots, {simulation.steps} steps: {simulation.time:g} s in {speed}")
+        for name, value in {
+            **{name: f"{value:.6g}" for name, value in metrics.items()},
+            "digest": simulation.digest(),
+        }.items():
+            print(f"  {name:<14} {value}")
+    if simulation.steps < wanted:
+        raise KeyboardInterrupt
+
+
+def check(source: Source, seed: Seed = None, settings: Settings = None) -> None:
+    """Load a scenario or map, place its robots, and say what it holds."""
+    simulation = load(source, seed, settings)
+    scenario = simulation.engine.scenario
+    x0, y0, x1, y1 = scenario.map.bounds
+    print(f"{source}: ok. {scenario.settings.physics} physics, step {simulation.dt:g} s, seed {simulation.seed}")
+    print(
+        f"  map {scenario.map.name}: {x1 - x0:.4g} x {y1 - y0:.4g} m, {len(scenario.map.walls.segments)} wall segments"
+    )
+    for name, plan in scenario.plans.items():
+        if plan.drive is None:
+            print(f"  {name}: {plan.count} objects")
+            continue
+        driver = plan.controller.cls.__name__ if plan.controller else "outside commands"
+        sensors = ", ".join(plan.sensors) or "none"
+        print(f"  {name}: {plan.count} robots, {plan.drive.cls.__name__} drive, sensors: {sensors}; driven by {driver}")
+
+
+def render(
+    source: Source,
+    out: Annotated[Path, typer.Option(metavar="F.png", help="The picture to write.")],
+    steps: Steps = None,
+    duration: Duration = None,
+    size: Annotated[int, typer.Option(min=100, max=8000, metavar="PIXELS", help="The longer side.")] = 1200,
+    scans: Annotated[bool, typer.Option(help="Draw the first robots' scans.")] = True,
+    seed: Seed = None,
+    settings: Settings = None,
+) -> None:
+    """Draw the world from above. With --steps or --duration, run first and draw the paths too."""
+    import numpy as np
+
+    from sim_node.drawing.picture import draw
+
+    simulation = load(source, seed, settings)
+    total, pose = steps_of(simulation, steps, duration, 0), simulation.engine.world.bodies.pose
+    stride = math.ceil(total / max(1, min(PATH_POINTS, ALL_PATH_POINTS // max(len(pose), 1))))
+    path = [pose[:, :2].copy()]
+    while simulation.steps < total:
+        simulation.step(min(stride, total - simulation.steps))
+        path.append(pose[:, :2].copy())
+    draw(simulation.engine, size, np.array(path) if total else None, scans).save(out)
+    print(out)
+
+
+def list_built_in() -> None:
+    """List the built-in scenarios, maps, robot profiles and plug-ins."""
+    from sim_node.core import resources
+    from sim_node.core.documents import read_document
+    from sim_node.scenario import plugins
+
+    files = {"scenarios": resources.scenarios(), "maps": resources.maps(), "profiles": resources.profiles()}
+    sections = {
+        title: {name: read_document(path).data.get("description", "") for name, path in sorted(paths.items())}
+        for title, paths in files.items()
+    }
+    for kind in plugins.BASES:
+        sections[kind] = {name: str(cls.__doc__).splitlines()[0] for name, cls in plugins.built_in(kind).items()}
+        sections[kind].update({name: entry.value for name, entry in plugins.installed(kind).items()})
+    for title, entries in sections.items():
+        print(title.capitalize())
+        for name, description in entries.items():
+            print(f"  {name:<19} {description}")
+    print(f"The files are under {resources.share()}; copy one to change it.")
+
+
+def export_map(
+    source: Source,
+    out: Annotated[Path, typer.Option(metavar="F.yaml", help="The YAML file; the image goes beside it.")] = Path(
+        "map.yaml"
+    ),
+    force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
+    seed: Seed = None,
+    settings: Settings = None,
+) -> None:
+    """Write the map as a Nav2 map, so that both sides share one world."""
+    from sim_node.core.errors import InputError
+    from sim_node.maps.nav2 import write_nav2
+    from sim_node.scenario.compile import load_scenario
+
+    scenario = load_scenario(source, overrides_from(settings))
+    if out.is_dir():
+        out /= "map.yaml"
+    elif not out.suffix:
+        out = out.with_suffix(".yaml")
+    for path in (out, out.with_suffix(".pgm")):
+        if path.exists() and not force:
+            raise InputError(f"{path}: exists already. Choose another --out, or add --force.")
+    image = write_nav2(scenario.map.occupancy, out, unknown_is_solid=scenario.settings.map.unknown == "solid")
+    print(f"{out}\n{image}")
+
+
+COMMANDS = {"run": run, "check": check, "render": render, "list": list_built_in, "export-map": export_map}

@@ -1,0 +1,58 @@
+"""The arguments that several commands share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sim_node.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sim_node.simulation.api import Simulation
+
+SOURCE_HELP = "A built-in scenario's name, a scenario file, or a map."
+
+Source = Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP)]
+Seed = Annotated[int | None, typer.Option(min=0, metavar="K", help="The seed, in place of the scenario's.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in groups.robot.count=50. May be repeated."),
+]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads for rays; results are the same.")]
+Steps = Annotated[int | None, typer.Option(min=0, metavar="N", help="Steps to take.")]
+Duration = Annotated[float | None, typer.Option(metavar="S", help="Simulated seconds to run.")]
+
+
+def overrides_from(settings: Sequence[str] | None) -> dict[str, Any]:
+    from sim_node.core.documents import parse_yaml
+
+    overrides = {}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {setting}: should be KEY=VALUE, as in groups.robot.count=50.")
+        # As YAML, a colour such as #3366cc would be a comment.
+        overrides[key.strip()] = value if value.startswith("#") else parse_yaml(value, f"--set {key}")
+    return overrides
+
+
+def load(source: str, seed: int | None, settings: Sequence[str] | None, threads: int | None = None) -> Simulation:
+    from sim_node.simulation.api import Simulation
+
+    return Simulation.load(source, seed, overrides=overrides_from(settings), threads=threads)
+
+
+def checked_seconds(option: str, seconds: float | None) -> float | None:
+    if seconds is not None and not 0 <= seconds < math.inf:
+        raise InputError(f"{option} is a number of seconds from 0 up, not {seconds}.")
+    return seconds
+
+
+def steps_of(simulation: Simulation, steps: int | None, duration: float | None, usual_seconds: float) -> int:
+    if steps is not None and duration is not None:
+        raise InputError("--steps and --duration both say how long to run. Give one of them.")
+    seconds = checked_seconds("--duration", usual_seconds if duration is None else duration)
+    return simulation.engine.world.clock.ticks(seconds or 0) if steps is None else steps

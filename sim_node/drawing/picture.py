@@ -1,0 +1,152 @@
+"""A world from above: the map, zones, paths, scans and bodies."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+
+from sim_node.core.errors import InputError
+from sim_node.core.files import write_atomically
+from sim_node.core.model import ROBOT, GroupModel
+from sim_node.maps.base import UNKNOWN, Map
+from sim_node.maps.grid_map import GridMap
+from sim_node.sensors.lidar import Lidar
+from sim_node.simulation.engine import Engine
+
+Color = tuple[int, int, int]
+WALL, FLOOR, UNMAPPED, PAPER = (51, 65, 85), (248, 250, 252), (219, 225, 233), (255, 255, 255)
+ZONE, SCAN, ALARM = (22, 163, 74), (245, 158, 11), (220, 38, 38)
+MARGIN = 14
+# OpenCV takes coordinates in sixteenths of a pixel.
+SHIFT = 4
+# More scans than these hide the map.
+MOST_SCANS = 3
+
+
+class Picture:
+    def __init__(self, world_map: Map, size: int) -> None:
+        x0, y0, x1, y1 = world_map.bounds
+        self.scale = (size - 2 * MARGIN) / max(x1 - x0, y1 - y0)
+        self._top_left = np.array([x0 - MARGIN / self.scale, y1 + MARGIN / self.scale])
+        shape = [round(extent * self.scale) + 2 * MARGIN for extent in (y1 - y0, x1 - x0)]
+        self.pixels = np.full((*shape, 3), WALL, np.uint8)  # RGB
+        self._draw_map(world_map)
+
+    def _at(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) map coordinates in OpenCV's fixed point."""
+        pixels = (points - self._top_left) * (self.scale, -self.scale) - 0.5
+        return np.rint(np.clip(pixels, -1e6, 1e6) * 2**SHIFT).astype(np.int32)
+
+    def lines(
+        self, lines: Sequence[np.ndarray] | np.ndarray, color: Color, width: int = 1, closed: bool = False
+    ) -> None:
+        cv2.polylines(self.pixels, [self._at(line) for line in lines], closed, color, width, cv2.LINE_AA, SHIFT)
+
+    def tint(self, outline: np.ndarray, color: Color, opacity: float) -> None:
+        layer = self.pixels.copy()
+        cv2.fillPoly(layer, [self._at(outline)], color, cv2.LINE_AA, SHIFT)
+        cv2.addWeighted(layer, opacity, self.pixels, 1 - opacity, 0, self.pixels)
+
+    def dots(self, points: np.ndarray, color: Color, radius: float) -> None:
+        for x, y in self._at(points).tolist():
+            cv2.circle(self.pixels, (x, y), round(radius * 2**SHIFT), color, -1, cv2.LINE_AA, SHIFT)
+
+    def label(self, text: str, point: Sequence[float], color: Color) -> None:
+        x, y = (self._at(np.array(point)) >> SHIFT).tolist()
+        cv2.putText(self.pixels, text, (x + 4, y + 15), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, 1, cv2.LINE_AA)
+
+    def _draw_map(self, world_map: Map) -> None:
+        rows, columns = self.pixels.shape[:2]
+        offsets = np.stack(np.meshgrid(np.arange(columns) + 0.5, -np.arange(rows) - 0.5), axis=-1)
+        centres = (self._top_left + offsets / self.scale).reshape(-1, 2)
+        flat, is_open = self.pixels.reshape(-1, 3), world_map.is_open(centres)
+        flat[is_open] = FLOOR
+        if isinstance(world_map, GridMap):
+            column, row = world_map.occupancy.to_cells(centres[is_open]).astype(np.int64).T
+            flat[np.flatnonzero(is_open)[world_map.occupancy.cells[row, column] == UNKNOWN]] = UNMAPPED
+        # The segments are what rays and bodies meet; they also show walls thinner than a pixel.
+        self.lines(world_map.walls.segments.reshape(-1, 2, 2), WALL)
+
+    def zone(self, name: str, zone: shapely.Geometry) -> None:
+        for part in shapely.get_parts(shapely.buffer(zone, 0)):
+            outline = shapely.get_coordinates(part.exterior)
+            self.tint(outline, ZONE, 0.15)
+            self.lines([outline], ZONE)
+        self.label(name, (zone.bounds[0], zone.bounds[3]), ZONE)
+
+    def bodies(self, group: GroupModel, pose: np.ndarray) -> None:
+        body = group.body
+        if body.radius * self.scale < 2.5:
+            self.dots(pose[:, :2], body.color, max(body.radius * self.scale, 2.0 if group.count < 2000 else 0.7))
+            return
+        forward = np.column_stack([np.cos(pose[:, 2]), np.sin(pose[:, 2])])
+        left, shape = forward[:, ::-1] * (-1, 1), body.outline()
+        outlines = pose[:, None, :2] + shape[:, :1] * forward[:, None] + shape[:, 1:] * left[:, None]
+        for outline in self._at(outlines):
+            cv2.fillConvexPoly(self.pixels, outline, body.color, cv2.LINE_AA, SHIFT)
+        if group.kind == ROBOT:
+            noses = np.stack([pose[:, :2], pose[:, :2] + 0.9 * shape[:, 0].max() * forward], axis=1)
+            self.lines(noses, PAPER, max(1, round(body.inradius * self.scale / 6)))
+
+    def scale_bar(self) -> None:
+        rows, columns = self.pixels.shape[:2]
+        longest = columns / 8 / self.scale
+        decade = 10.0 ** math.floor(math.log10(longest))
+        metres = max(step * decade for step in (1, 2, 5) if step * decade <= longest)
+        end, y = MARGIN + round(metres * self.scale), rows - MARGIN // 2
+        cv2.line(self.pixels, (MARGIN, y), (end, y), PAPER, 2)
+        cv2.putText(
+            self.pixels,
+            f"{metres:g} m",
+            (end + 6, y + 4),
+            cv2.FONT_HERSHEY_SIMPLEX,
+            0.38,
+            PAPER,
+            1,
+            cv2.LINE_AA,
+        )
+
+    def save(self, path: Path) -> None:
+        if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".bmp"):
+            raise InputError(f"{path}: a picture's name ends in .png, .jpg or .bmp.")
+        write_atomically(path, cv2.imencode(path.suffix.lower(), self.pixels[:, :, ::-1])[1].tobytes())
+
+
+def _draw_scans(picture: Picture, engine: Engine) -> None:
+    lidars = [sensor for crew in engine.crews.values() for sensor in crew.sensors.values() if isinstance(sensor, Lidar)]
+    shown = [(lidar, index) for lidar in lidars for index in range(min(lidar.group.count, MOST_SCANS))]
+    for lidar, index in shown[:MOST_SCANS]:
+        # Cast afresh: the last reading may be some steps older than the pose.
+        ranges = np.empty_like(lidar.output.values)
+        lidar.cast(engine.world.scene(), engine.world.clock.tick, ranges)
+        params, (x, y, yaw) = lidar.params, engine.world.bodies.pose[lidar.group.rows][index]
+        hit = (ranges[index] >= params.range_min) & (ranges[index] <= params.range_max) & (ranges[index] != params.miss)
+        reach = np.where(hit, ranges[index], np.where(ranges[index] == params.too_near, 0, params.range_max))
+        origin = complex(x, y) + complex(*params.mount[:2]) * np.exp(1j * yaw)
+        ends = origin + reach * np.exp(1j * (yaw + params.angles))
+        fan = ends if params.fov == math.tau else np.append(ends, origin)
+        picture.tint(np.column_stack([fan.real, fan.imag]), SCAN, 0.16)
+        picture.dots(np.column_stack([ends.real, ends.imag])[hit], SCAN, 1.3)
+
+
+def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scans: bool = True) -> Picture:
+    """`paths` is (times, bodies, 2): earlier positions of every body, in the map frame."""
+    world = engine.world
+    picture = Picture(world.map, size)
+    for name, zone in world.zones.items():
+        picture.zone(name, zone)
+    if scans:
+        _draw_scans(picture, engine)
+    for group in world.model.groups.values():
+        if paths is not None and group.count:
+            red, green, blue = ((channel + 255) // 2 for channel in group.body.color)
+            picture.lines(paths[:, group.rows].swapaxes(0, 1), (red, green, blue), 2 if group.count < 100 else 1)
+    for group in world.model.groups.values():
+        picture.bodies(group, world.bodies.pose[group.rows])
+    picture.scale_bar()
+    return picture

@@ -1,0 +1,50 @@
+"""The arguments of each launch file. Standard library only: `ros2 launch` may run on another Python."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Argument(NamedTuple):
+    default: str
+    description: str
+
+
+def _common(scenario: str, controller: str) -> dict[str, Argument]:
+    return {
+        "scenario": Argument(scenario, "A built-in scenario's name, a scenario file or a map file."),
+        "map": Argument("", "A built-in map's name or a map file, in place of the scenario's."),
+        "resolution": Argument("", "Metres per pixel of an image map; 0.05 for a bare image."),
+        "robots": Argument("", "How many robots, in place of the scenario's count."),
+        "seed": Argument("", "The random seed, in place of the scenario's."),
+        "speed": Argument("", "Times real time, or max. Real time unless in lockstep."),
+        "lockstep": Argument("false", "true makes the world wait for each robot's answer to its scan."),
+        "rviz": Argument("auto", "true, false, or auto: where rviz2 is installed and there is a display."),
+        "controller": Argument(
+            controller,
+            "example, none, scenario (the scenario's own, in process), "
+            "or package/executable to start that node for each robot.",
+        ),
+    }
+
+
+def _one_turtlebot() -> dict[str, Argument]:
+    return {name: argument for name, argument in _common("turtlebot3", "none").items() if name != "robots"}
+
+
+LAUNCH_FILES: dict[str, dict[str, Argument]] = {
+    "swarm": _common("swarm", "example"),
+    "turtlebot3": {
+        **_one_turtlebot(),
+        "model": Argument("", "burger or waffle, in place of the scenario's."),
+    },
+    "nav2": {
+        **_one_turtlebot(),
+        "localization": Argument("truth", "truth for the true pose and our /map, or amcl."),
+        "params_file": Argument("", "Nav2's parameters, in place of its defaults."),
+    },
+    "slam": {
+        **_one_turtlebot(),
+        "params_file": Argument("", "slam_toolbox's parameters, in place of its defaults."),
+    },
+}

@@ -1,0 +1,114 @@
+"""Odometry, ground truth and TF."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from sim_node.messages.cdr import Template, Writer
+from sim_node.messages.names import MAP_FRAME, RobotNames, own_frames
+from sim_node.messages.stream import Latched, Stamps, Stream, pose_3d
+from sim_node.scenario.compile import Plan
+from sim_node.simulation.crew import Crew
+
+TF_MESSAGE = "tf2_msgs/msg/TFMessage"
+# Keeps a message on the shared /tf within one datagram.
+ROBOTS_PER_TF_MESSAGE = 250
+
+
+class MotionStream(Stream):
+    """Goes out at the odometry rate, and at the stamp of every scan."""
+
+    def __init__(self, crew: Crew) -> None:
+        self.crew, self.ros = crew, crew.plan.ros
+        scans = [sensor.schedule for sensor in crew.sensors.values() if sensor.prompts_reply]
+        self._schedules = [crew.world.clock.at_rate(self.ros.odom_rate), *scans]
+
+    def due(self, tick: int) -> bool:
+        return any(schedule.due(tick) for schedule in self._schedules)
+
+
+class Odometry(MotionStream):
+    message_type = "nav_msgs/msg/Odometry"
+
+    def __init__(self, crew: Crew, robots: Sequence[RobotNames], truth: bool) -> None:
+        super().__init__(crew)
+        self._truth = truth
+        self.topics = [robot.topic("ground_truth" if truth else "odom") for robot in robots]
+        covariance = np.zeros(36)
+        if not truth:
+            # z, roll and pitch are known to be zero, but a variance of zero upsets filters.
+            covariance[::7] = (*self.ros.odom_variance[:2], 1e-6, 1e-6, 1e-6, self.ros.odom_variance[2])
+        variances = covariance.tolist()
+        self.template = Template(
+            Writer()
+            .header(MAP_FRAME if truth else robot.frame("odom"))
+            .text(robot.frame(self.ros.odom_child))
+            .slot("pose", "d", 7)
+            .put("d", *variances)
+            .slot("twist", "d", 6)
+            .put("d", *variances)
+            for robot in robots
+        )
+
+    def fill(self, stamps: Stamps) -> None:
+        bodies, rows, drive = self.crew.world.bodies, self.crew.group.rows, self.crew.drive.state
+        pose, twist = (bodies.pose[rows], bodies.twist[rows]) if self._truth else (drive.odom_pose, drive.odom_twist)
+        full_twist = np.zeros((len(twist), 6))
+        full_twist[:, [0, 1, 5]] = twist
+        self.template.stamp(stamps.now(self.ros.stamps))
+        self.template.fill("pose", pose_3d(pose, self.ros.base_height if self.ros.odom_child == "base_link" else 0))
+        self.template.fill("twist", full_twist)
+
+
+class Transforms(MotionStream):
+    message_type = TF_MESSAGE
+    depth = 100
+
+    def __init__(self, crew: Crew, robots: Sequence[RobotNames]) -> None:
+        super().__init__(crew)
+        size = ROBOTS_PER_TF_MESSAGE if self.ros.tf == "shared" else 1
+        batches = [robots[start : start + size] for start in range(0, len(robots), size)]
+        self.topics = [batch[0].tf_topic("tf") for batch in batches]
+        self.template = Template(self._lay_out(batch) for batch in batches)
+
+    def _lay_out(self, robots: Sequence[RobotNames]) -> Writer:
+        message = Writer().put("I", len(robots) * (1 + self.ros.publish_localization))
+        for robot in robots:
+            if self.ros.publish_localization:
+                message.header(MAP_FRAME).text(robot.frame("odom")).slot("correction", "d", 7)
+            message.header(robot.frame("odom")).text(robot.frame("base_footprint")).slot("odometry", "d", 7)
+        return message
+
+    def fill(self, stamps: Stamps) -> None:
+        truth, odometry = self.crew.world.bodies.pose[self.crew.group.rows], self.crew.drive.state.odom_pose
+        yaw = truth[:, 2] - odometry[:, 2]
+        x = truth[:, 0] - np.cos(yaw) * odometry[:, 0] + np.sin(yaw) * odometry[:, 1]
+        y = truth[:, 1] - np.sin(yaw) * odometry[:, 0] - np.cos(yaw) * odometry[:, 1]
+        self.template.stamp(stamps.now(self.ros.stamps))
+        self.template.fill("correction", pose_3d(np.column_stack([x, y, yaw])))
+        self.template.fill("odometry", pose_3d(odometry))
+
+
+def static_transforms(fleet: Sequence[tuple[Plan, Sequence[RobotNames]]], stamp_kind: str) -> Latched:
+    """The whole set for each topic in one message, since only the last message is kept."""
+    links: dict[str, list[tuple[str, str, tuple[float, ...]]]] = {"/tf_static": []} if not fleet else {}
+    for plan, robots in fleet:
+        frames = own_frames(plan)
+        if plan.ros.tf == "shared":
+            links.setdefault("/tf_static", [])
+        for robot in robots:
+            base = robot.frame("base_link")
+            links.setdefault(robot.tf_topic("tf_static"), []).extend(
+                [
+                    (robot.frame("base_footprint"), base, (0, 0, plan.ros.base_height, 0)),
+                    *((base, robot.frame(frame.name), frame.pose) for frame in frames),
+                ]
+            )
+    messages = {topic: Writer().put("I", len(transforms)) for topic, transforms in links.items()}
+    for topic, transforms in links.items():
+        for parent, child, (x, y, z, yaw) in transforms:
+            messages[topic].header(parent).text(child).put("d", x, y, z, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
+    return Latched(TF_MESSAGE, messages, stamp_kind)

@@ -1,0 +1,90 @@
+"""The topics and frames of each robot."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim_node.core.model import GroupModel
+from sim_node.scenario.compile import Plan
+from sim_node.scenario.schema import RosSettings
+
+MAP_FRAME = "map"
+
+
+@dataclass(frozen=True)
+class RobotNames:
+    name: str
+    namespace: str
+    ros: RosSettings
+
+    def topic(self, name: str) -> str:
+        """Relative, so that the node's own namespace applies."""
+        return f"{self.namespace}/{name}" if self.namespace else name
+
+    @property
+    def frame_prefix(self) -> str:
+        return self.namespace if self.ros.tf == "shared" else ""
+
+    def frame(self, name: str) -> str:
+        """A name with a leading slash is someone else's frame, and is used as it is."""
+        if name.startswith("/") or not self.frame_prefix:
+            return name.removeprefix("/")
+        return f"{self.frame_prefix}/{name}"
+
+    def tf_topic(self, name: str) -> str:
+        return f"/{name}" if self.ros.tf == "shared" or not self.namespace else self.topic(name)
+
+
+def names_in(group: GroupModel, plan: Plan) -> list[RobotNames]:
+    """The names of those robots that have topics of their own."""
+    if plan.ros.topics == "stacked":
+        return []
+    ros = plan.ros
+    return [
+        RobotNames(name, ros.namespace_of(name) if number < plan.count else spawned_namespace(ros, name), ros)
+        for name, number in zip(group.names, group.roster.numbers)
+    ]
+
+
+def spawned_namespace(ros: RosSettings, name: str) -> str:
+    """A namespace without {name} belongs to the group's first robot, so spawned ones go below it."""
+    return ros.namespace_of(name) if "{name}" in ros.namespace else f"{ros.namespace}/{name}".lstrip("/")
+
+
+def stacked_topic(group: str, name: str) -> str:
+    return f"{group}/stacked/{name}"
+
+
+def part_names(name: str, parts: int) -> list[str]:
+    """A ring named ps has the topics ps0, ps1 and so on; a single sensor keeps its name."""
+    return [name] if parts == 1 else [f"{name}{part}" for part in range(parts)]
+
+
+@dataclass(frozen=True)
+class SensorFrame:
+    name: str
+    pose: tuple[float, float, float, float]  # x, y, z, yaw from base_link
+
+
+def sensor_frames(plan: Plan, sensor: str) -> list[SensorFrame]:
+    """The frames of a sensor's parts; none if it is not mounted anywhere."""
+    params = plan.sensors[sensor].params
+    if not hasattr(params, "mount"):
+        return []
+    mounts = getattr(params, "mounts", np.array([params.mount])).tolist()
+    z = plan.body.height / 2 if params.height is None else params.height
+    names = (
+        part_names(params.frame, len(mounts))
+        if params.frame
+        else [f"{part}_link" for part in part_names(sensor, len(mounts))]
+    )
+    return [SensorFrame(name, (x, y, z, yaw)) for name, (x, y, yaw) in zip(names, mounts)]
+
+
+def own_frames(plan: Plan) -> list[SensorFrame]:
+    """Every frame that hangs from base_link, once."""
+    frames = {frame.name: frame for sensor in plan.sensors for frame in sensor_frames(plan, sensor)}
+    taken = ("base_link", "base_footprint", "odom")
+    return [frame for name, frame in frames.items() if name not in taken and not name.startswith("/")]

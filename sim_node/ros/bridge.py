@@ -1,0 +1,187 @@
+"""An in-process controller as a plain ROS node, on a real robot's scan, odom and cmd_vel."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import LaserScan
+
+from sim_node.controllers.base import decide
+from sim_node.core.errors import PluginError, UnknownName, suggest
+from sim_node.core.state import State
+from sim_node.core.streams import Streams
+from sim_node.ros.poses import planar
+from sim_node.ros.session import logging_to, ros_context
+from sim_node.runtime.runner import on_interrupt
+from sim_node.scenario.compile import Scenario
+from sim_node.sensors.lidar import Lidar
+from sim_node.sensors.resampling import resample
+from sim_node.simulation.crew import robots_of
+
+log = logging.getLogger("sim")
+
+# Best effort connects to every driver, and an old reading is of no use.
+NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+FINAL_STOPS = 3
+
+
+@dataclass(frozen=True)
+class BridgeOptions:
+    stale_after: float  # wall seconds
+    stamped: bool
+    lidar_yaw: float | None  # of the real lidar on the body; the expected lidar's own if None
+    ros_args: Sequence[str] = ()
+
+
+class Stale(Exception):
+    """The controller asked for a reading that has not come lately."""
+
+
+class _Readings(Mapping[str, np.ndarray]):
+    def __init__(self, names: Sequence[str], stale_after: float) -> None:
+        self._names, self._stale_after = names, stale_after
+        self._latest: dict[str, tuple[float, np.ndarray]] = {}
+
+    def put(self, name: str, row: np.ndarray) -> None:
+        self._latest[name] = time.monotonic(), row[None]
+        self._latest[name][1].flags.writeable = False
+
+    def is_fresh(self, name: str) -> bool:
+        return name in self._latest and time.monotonic() - self._latest[name][0] <= self._stale_after
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._names:
+            raise UnknownName(f"the bridge supplies lidars and odom, not '{name}'. {suggest(name, self._names)}")
+        if not self.is_fresh(name):
+            raise Stale(name)
+        return self._latest[name][1]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class Bridge:
+    """Decides on each reading of the first lidar, or of odom if there is none."""
+
+    def __init__(self, node: Node, scenario: Scenario, group: str, options: BridgeOptions) -> None:
+        plan = scenario.plans[group]
+        assert plan.controller
+        self._node, self._options = node, options
+        self._robots = robots_of(plan, group, 1)
+        lidars = {name: sensor.params for name, sensor in plan.sensors.items() if issubclass(sensor.cls, Lidar)}
+        self._trigger = next(iter(lidars), "odom")
+        self._readings = _Readings([*lidars, "odom"], options.stale_after)
+        self._period: float = plan.controller.params.period or 0.0
+        rate = (lidars[self._trigger].rate if lidars else None) or plan.ros.odom_rate
+        with scenario.description.blamed(), plan.controller.building():
+            dt, streams = max(self._period, 1 / rate), Streams(scenario.settings.seed)
+            self._controller = plan.controller.cls(plan.controller.params, self._robots, dt, State(), streams)
+            self._controller.setup()
+        self._stamped = options.stamped or plan.ros.cmd_vel == "stamped"
+        self._publisher = node.create_publisher(TwistStamped if self._stamped else Twist, "cmd_vel", 10)
+        for name, lidar in lidars.items():
+            node.create_subscription(LaserScan, name, functools.partial(self._on_scan, name, lidar), NEWEST_ONLY)
+        node.create_subscription(Odometry, "odom", self._on_odom, NEWEST_ONLY)
+        self._decisions, self._decided_at = 0, -math.inf
+        self._twist = np.zeros((1, 3))
+        self._sent_at = time.monotonic()
+        self._missing: str | None = None
+
+    def _on_scan(self, name: str, lidar: Any, scan: LaserScan) -> None:
+        yaw = lidar.mount[2] if self._options.lidar_yaw is None else self._options.lidar_yaw
+        ranges = np.asarray(scan.ranges, np.float32)
+        angles = yaw + scan.angle_min + scan.angle_increment * np.arange(len(ranges))
+        # An empty scan shows nothing, and must not read as a clear way.
+        if len(ranges) and np.isfinite(angles).all():
+            self._accept(name, resample(ranges, angles, scan.range_min, scan.range_max, lidar), scan.header.stamp)
+
+    def _on_odom(self, odom: Odometry) -> None:
+        twist = odom.twist.twist
+        row = np.array([*planar(odom.pose.pose), twist.linear.x, twist.linear.y, twist.angular.z])
+        self._accept("odom", row, odom.header.stamp)
+
+    def _accept(self, name: str, row: np.ndarray, stamp: Any) -> None:
+        self._readings.put(name, row)
+        if name != self._trigger:
+            return
+        now = stamp.sec + stamp.nanosec * 1e-9
+        # Between decisions the last one is repeated, so that the base does not time out.
+        if not 0 < now - self._decided_at < self._period - 1e-6:
+            try:
+                self._decide()
+            except PluginError as error:
+                if not isinstance(error.__cause__, Stale):
+                    raise
+                self._halt(str(error.__cause__))
+                return
+            self._decided_at = now
+        if self._missing:
+            log.info("%s is arriving; driving.", self._missing)
+            self._missing = None
+        self._send(*self._twist[0].tolist())
+
+    def _decide(self) -> None:
+        drive, params = self._robots.drive, self._robots.drive_params
+        commands = decide(self._controller, self._readings, self._decisions, lambda _: "the robot")
+        limit = np.array(drive.limits(params))
+        drive.to_twist(params, np.clip(commands, -limit, limit), self._twist)
+        self._decisions += 1
+
+    def watch(self) -> None:
+        """Keep the robot stopped while the readings that drive it do not come."""
+        if time.monotonic() - self._sent_at > self._options.stale_after:
+            self._halt(self._trigger)
+
+    def _halt(self, missing: str) -> None:
+        if missing != self._missing:
+            topic = self._node.resolve_topic_name(missing)
+            log.warning("nothing on %s for %g s; the robot is stopped.", topic, self._options.stale_after)
+        self._missing, self._decided_at = missing, -math.inf
+        self._send(0.0, 0.0, 0.0)
+
+    def stop_for_good(self) -> None:
+        """Several times and with pauses, because a base may listen best effort."""
+        for _ in range(FINAL_STOPS):
+            self._send(0.0, 0.0, 0.0)
+            time.sleep(0.05)
+
+    def _send(self, vx: float, vy: float, turn_rate: float) -> None:
+        message = TwistStamped()
+        message.header.stamp, message.header.frame_id = self._node.get_clock().now().to_msg(), "base_link"
+        message.twist.linear.x, message.twist.linear.y, message.twist.angular.z = vx, vy, turn_rate
+        self._publisher.publish(message if self._stamped else message.twist)
+        self._sent_at = time.monotonic()
+
+
+def run_bridge(scenario: Scenario, group: str, options: BridgeOptions) -> None:
+    interrupted = threading.Event()
+    with ros_context(options.ros_args) as context, on_interrupt(interrupted.set):
+        node = Node("sim_bridge", context=context)
+        executor = SingleThreadedExecutor(context=context)
+        executor.add_node(node)
+        bridge = Bridge(node, scenario, group, options)
+        try:
+            with logging_to(node):
+                while not interrupted.is_set():
+                    executor.spin_once(timeout_sec=min(0.05, options.stale_after / 4))
+                    bridge.watch()
+        finally:
+            bridge.stop_for_good()
+            executor.shutdown()
+            node.destroy_node()

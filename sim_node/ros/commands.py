@@ -1,0 +1,150 @@
+"""Takes cmd_vel and stacked commands in, and fits itself to the type that nodes publish."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from sim_node.messages.incoming import CMD_VEL_TYPES, FLOAT_ARRAY, read_float_array, read_twist
+from sim_node.messages.names import names_in, stacked_topic
+from sim_node.ros.inboxes import FleetNode, Inbox
+from sim_node.simulation.crew import Crew
+from sim_node.simulation.engine import Engine
+
+log = logging.getLogger("sim")
+
+# Best effort connects to every publisher. Lockstep may not lose a command, and so asks for more.
+ANY_PUBLISHER = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+LOSSLESS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
+
+
+@dataclass
+class Channel:
+    """The commands of one robot, or of a whole group if `index` is None."""
+
+    name: str
+    crew: Crew
+    index: int | None
+    topic: str
+    inbox: Inbox
+
+
+class Commands:
+    def __init__(self, node: FleetNode, lossless: bool) -> None:
+        self._node, self._qos = node, LOSSLESS if lossless else ANY_PUBLISHER
+        self.channels: dict[str, Channel] = {}
+        self.received = 0
+        self._warned: set[tuple[str, str]] = set()
+
+    def serve(self, engine: Engine) -> None:
+        kept = {channel.topic: channel.inbox for channel in self.channels.values()}
+        self.channels = {}
+
+        def add(name: str, crew: Crew, index: int | None, topic: str, message_type: str) -> None:
+            inbox = kept.pop(topic, None) or self._node.open_inbox(message_type, topic, self._qos)
+            self.channels[name] = Channel(name, crew, index, topic, inbox)
+
+        for crew in engine.crews.values():
+            ros, group = crew.plan.ros, crew.group
+            if ros.mirror:
+                continue
+            for index, robot in enumerate(names_in(group, crew.plan)):
+                add(robot.name, crew, index, robot.topic("cmd_vel"), CMD_VEL_TYPES[ros.cmd_vel])
+            if ros.topics != "per_robot":
+                add(f"group {group.name}", crew, None, stacked_topic(group.name, "commands"), FLOAT_ARRAY)
+        for inbox in kept.values():
+            inbox.close()
+
+    def discard(self, heard: Callable[[str], None] | None = None) -> None:
+        for channel in self.channels.values():
+            while channel.inbox.take():
+                if heard:
+                    heard(channel.name)
+
+    def take(self, channels: Iterable[Channel], heard: Callable[[str], None] | None = None) -> None:
+        """Give the robots the newest command that waits in each of these channels."""
+        twists: dict[Crew, dict[int, tuple[float, ...]]] = {}
+        for channel in channels:
+            inbox = channel.inbox
+            for _ in range(inbox.qos.depth):
+                message = inbox.take()
+                if not message:
+                    break
+                self.received += 1
+                if heard:
+                    heard(channel.name)
+                if channel.index is None:
+                    self._apply_stacked(channel, read_float_array(message))
+                elif all(map(math.isfinite, twist := read_twist(message, inbox.message_type))):
+                    twists.setdefault(channel.crew, {})[channel.index] = twist
+                else:
+                    self._warn_once(channel, "dropped a command that is not finite; more will be dropped silently")
+        for crew, by_index in twists.items():
+            planar = np.array(list(by_index.values()))[:, [0, 1, 5]]
+            commands = crew.drive.from_twist(crew.drive.params, np.clip(planar, -1e9, 1e9))
+            crew.command(np.array(list(by_index)), commands, crew.plan.ros.cmd_timeout)
+
+    def _apply_stacked(self, channel: Channel, values: np.ndarray) -> None:
+        crew = channel.crew
+        rows, fields = crew.group.count, crew.drive.command_fields
+        if len(values) != rows * len(fields):
+            self._warn_once(channel, f"dropped a message: it should hold {rows} rows of {', '.join(fields)}")
+            return
+        commands = values.reshape(rows, len(fields))
+        given = np.flatnonzero(np.isfinite(commands).all(axis=1))
+        crew.command(given, commands[given], crew.plan.ros.cmd_timeout)
+
+    def _warn_once(self, channel: Channel, problem: str) -> None:
+        if (channel.topic, problem) not in self._warned:
+            self._warned.add((channel.topic, problem))
+            log.warning("%s: %s.", channel.inbox.topic, problem)
+
+    def fit_to_publishers(self, types_by_topic: Mapping[str, Sequence[str]]) -> None:
+        """One process can hold one type under a name, so a subscription that nobody matches is replaced."""
+        for channel in self.channels.values():
+            mixed = len(types_by_topic.get(channel.inbox.topic, ())) > 1
+            if mixed or (channel.inbox.qos is LOSSLESS and not channel.inbox.publishers()):
+                self._fit(channel)
+
+    def _fit(self, channel: Channel) -> None:
+        inbox = channel.inbox
+        publishers = self._node.get_publishers_info_by_topic(inbox.topic)
+        fitting = [each for each in publishers if each.topic_type == inbox.message_type]
+        others = {each.topic_type for each in publishers} - {inbox.message_type}
+        settings = {kind: name for name, kind in CMD_VEL_TYPES.items() if channel.index is not None}
+        for other in sorted(others):
+            if other not in settings:
+                self._warn_once(channel, f"a node publishes {other}, which is ignored. Publish {inbox.message_type}")
+                continue
+            setting = f"groups.{channel.crew.group.name}.ros.cmd_vel={settings[other]}"
+            if fitting:
+                self._warn_once(
+                    channel,
+                    f"a second node publishes {other}, which is ignored while the first "
+                    f"publishes {inbox.message_type}. To prefer it, use --set {setting}",
+                )
+            elif self._reopen(channel, other, inbox.qos):
+                self._warn_once(
+                    channel, f"switched to {other}, which a node publishes. To start so, use --set {setting}"
+                )
+                return
+            else:
+                self._warn_once(channel, f"a node publishes {other}, which is ignored. Use --set {setting}")
+        lossy = [each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for each in fitting]
+        if inbox.qos is LOSSLESS and lossy and all(lossy) and self._reopen(channel, inbox.message_type, ANY_PUBLISHER):
+            self._warn_once(channel, "the node publishes best effort, so lockstep may lose a command. Make it reliable")
+
+    def _reopen(self, channel: Channel, message_type: str, qos: QoSProfile) -> bool:
+        old = channel.inbox
+        old.close()
+        try:
+            channel.inbox = self._node.open_inbox(message_type, channel.topic, qos)
+        except RuntimeError:  # this middleware still holds the old type
+            channel.inbox = self._node.open_inbox(old.message_type, channel.topic, old.qos)
+            return False
+        return True

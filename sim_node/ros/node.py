@@ -1,0 +1,113 @@
+"""Puts the world node together."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import logging
+import math
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.executors import MultiThreadedExecutor
+from rclpy.parameter import Parameter
+
+from sim_node.ros.control import Controls
+from sim_node.ros.inboxes import FleetNode
+from sim_node.ros.session import logging_to, ros_context
+from sim_node.ros.world import RosWorld
+from sim_node.runtime.pacing import parse_speed
+from sim_node.runtime.runner import Runner, on_interrupt
+from sim_node.runtime.status import StatusLine
+from sim_node.simulation.api import Simulation
+
+log = logging.getLogger("sim")
+
+NODE_NAME = "sim"
+DEFAULT_SCENARIO = "swarm"
+
+
+@dataclass(frozen=True)
+class Options:
+    speed: str | None = None  # real time if absent, or as fast as the nodes allow in lockstep
+    lockstep_timeout: float | None = None  # None for no lockstep
+    paused: bool = False
+    ros_args: Sequence[str] = ()
+
+
+@contextlib.contextmanager
+def world_node(load: Callable[[str, int | None], Simulation], options: Options) -> Iterator[tuple[Runner, RosWorld]]:
+    """A node ready for `Runner.run`. `load` gets the `scenario` and `seed` parameters, as defaults."""
+    with ros_context(options.ros_args) as context:
+        node = FleetNode(NODE_NAME, context=context)
+        try:
+            yield from _serve(node, load, options)
+        finally:
+            node.destroy_node()
+
+
+def _declare(node: FleetNode, name: str, default: object, description: str, read_only: bool = False) -> Any:
+    descriptor = ParameterDescriptor(description=description, dynamic_typing=True, read_only=read_only)
+    return node.declare_parameter(name, default, descriptor).value
+
+
+def _serve(
+    node: FleetNode, load: Callable[[str, int | None], Simulation], options: Options
+) -> Iterator[tuple[Runner, RosWorld]]:
+    scenario = _declare(node, "scenario", DEFAULT_SCENARIO, "What runs if no SOURCE is given.", read_only=True)
+    simulation = load(str(scenario), _declare(node, "seed", None, "The seed of the next reset."))
+    speed = _declare(node, "speed", None, "Times real time, or max.")
+    speed = options.speed or speed
+    usual = 1.0 if options.lockstep_timeout is None else math.inf
+    runner = Runner(simulation, usual if speed is None else parse_speed(speed), options.paused)
+    shown = "max" if runner.speed == math.inf else runner.speed
+    node.set_parameters([Parameter("speed", value=shown), Parameter("seed", value=simulation.seed % 2**63)])
+
+    with logging_to(node):
+        world = RosWorld(node, runner, options.lockstep_timeout, speed_given=speed is not None)
+        runner.front_ends.append(world)
+        controls = Controls(node, runner)
+        if importlib.util.find_spec("simulation_interfaces"):
+            from sim_node.ros.standard import serve_standard_interfaces
+
+            serve_standard_interfaces(node, runner, world, controls.reset)
+        executor = MultiThreadedExecutor(4, context=node.context)
+        executor.add_node(node)
+        finished = threading.Event()
+
+        def spin() -> None:
+            while not finished.is_set():
+                executor.spin_once()
+
+        thread = threading.Thread(target=spin, name="sim-services", daemon=True)
+        thread.start()
+        try:
+            yield runner, world
+        finally:
+            finished.set()
+            executor.wake()
+            thread.join()
+            executor.shutdown()
+
+
+def run_world(
+    load: Callable[[str, int | None], Simulation], options: Options, duration: float | None, status: bool
+) -> None:
+    with world_node(load, options) as (runner, _), on_interrupt(runner.stop):
+        engine = runner.simulation.engine
+        log.info(
+            "%d robots on %s, seed %d, in ROS domain %s with discovery range %s",
+            sum(crew.group.count for crew in engine.crews.values()),
+            engine.scenario.map.name,
+            runner.simulation.seed,
+            os.environ.get("ROS_DOMAIN_ID") or "0",
+            os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"],
+        )
+        if status:
+            runner.front_ends.append(StatusLine(runner, sys.stdout))
+        runner.run(duration)

@@ -1,0 +1,79 @@
+"""Publishes a world's streams, doing no work for topics that nobody reads."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from sim_node.messages.stream import Delivery, Stamps, Stream
+from sim_node.ros.inboxes import FleetNode
+
+# Looking for new subscribers takes at most this share of the time.
+CENSUS_SHARE = 0.005
+
+
+def qos_of(delivery: Delivery, depth: int) -> QoSProfile:
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy.BEST_EFFORT if delivery is Delivery.BEST_EFFORT else ReliabilityPolicy.RELIABLE,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if delivery is Delivery.LATCHED else DurabilityPolicy.VOLATILE,
+    )
+
+
+@dataclass
+class _Outlet:
+    stream: Stream
+    publishers: list[Any]
+    read: list[int] = field(default_factory=list)  # the topics that had a subscriber at the last census
+    next_census: float = 0.0
+
+
+class Outlets:
+    def __init__(self, node: FleetNode) -> None:
+        self._node = node
+        self._publishers: dict[tuple[str, str], Any] = {}
+        self._outlets: list[_Outlet] = []
+
+    def serve(self, streams: Sequence[Stream], stamps: Stamps) -> None:
+        """Publish these streams from now on. Topics that stay keep their publishers, and so their subscribers."""
+        wanted = {(topic, stream.message_type): stream for stream in streams for topic in stream.topics}
+        for key in self._publishers.keys() - wanted.keys():
+            self._node.destroy_publisher(self._publishers.pop(key))
+        for (topic, message_type), stream in wanted.items():
+            if (topic, message_type) not in self._publishers:
+                qos = qos_of(stream.delivery, stream.depth)
+                self._publishers[topic, message_type] = self._node.open_outlet(message_type, topic, qos)
+        self._outlets = []
+        for stream in streams:
+            publishers = [self._publishers[topic, stream.message_type] for topic in stream.topics]
+            if stream.delivery is Delivery.LATCHED:
+                for index, message in stream.messages(range(len(publishers)), stamps):
+                    publishers[index].publish(message)
+            else:
+                self._outlets.append(_Outlet(stream, publishers))
+
+    def subscribers(self, topic: str, message_type: str) -> int:
+        return self._publishers[topic, message_type].get_subscription_count()
+
+    def recount(self) -> None:
+        """Look for subscribers again before anything more is published."""
+        for outlet in self._outlets:
+            outlet.next_census = 0.0
+
+    def publish_due(self, stamps: Stamps) -> None:
+        tick = stamps.clock.tick
+        for outlet in self._outlets:
+            if not outlet.stream.due(tick):
+                continue
+            publishers = outlet.publishers
+            if (started := time.monotonic()) >= outlet.next_census:
+                cost = time.thread_time()
+                outlet.read = [index for index, each in enumerate(publishers) if each.get_subscription_count()]
+                outlet.next_census = started + (time.thread_time() - cost) * len(self._outlets) / CENSUS_SHARE
+            if outlet.read:
+                for index, message in outlet.stream.messages(outlet.read, stamps):
+                    publishers[index].publish(message)

@@ -1,0 +1,18 @@
+"""Between ROS poses and x, y, yaw."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+
+def planar(pose: Any) -> tuple[float, float, float]:
+    """x, y and yaw of a geometry_msgs Pose. The quaternion need not have unit length."""
+    q = pose.orientation
+    yaw = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+    return pose.position.x, pose.position.y, yaw
+
+
+def set_planar(pose: Any, x: float, y: float, yaw: float) -> None:
+    pose.position.x, pose.position.y = float(x), float(y)
+    pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)

@@ -1,0 +1,68 @@
+"""Starting and ending rclpy."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import rclpy
+from rclpy.context import Context
+from rclpy.signals import SignalHandlerOptions
+
+from sim_node.core.errors import InputError
+
+
+@contextlib.contextmanager
+def ros_context(ros_args: Sequence[str] = ()) -> Iterator[Context]:
+    """A context of our own that leaves signals to the caller."""
+    # A sourced ROS 2 sets this itself, and that choice stands.
+    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    context = Context()
+    try:
+        rclpy.init(args=list(ros_args), context=context, signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        reason = str(error).split(", at ")[0]
+        raise InputError(f"ROS could not start: {reason}. Check --ros-args and ROS_DOMAIN_ID.") from None
+    try:
+        yield context
+    finally:
+        context.try_shutdown()
+
+
+def message_class(name: str) -> Any:
+    """The class for a name such as sensor_msgs/msg/LaserScan."""
+    module, _, cls = name.rpartition("/")
+    return getattr(importlib.import_module(module.replace("/", ".")), cls)
+
+
+class _ToRos(logging.Handler):
+    def __init__(self, logger: Any) -> None:
+        super().__init__()
+        self._logger = logger
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties a severity to each calling line, so each needs a line of its own.
+        if record.levelno >= logging.ERROR:
+            self._logger.error(record.getMessage())
+        elif record.levelno >= logging.WARNING:
+            self._logger.warning(record.getMessage())
+        else:
+            self._logger.info(record.getMessage())
+
+
+@contextlib.contextmanager
+def logging_to(node: Any) -> Iterator[None]:
+    """Send our log through the node's, so that it reaches /rosout too."""
+    log = logging.getLogger("sim")
+    kept = log.handlers, log.level, log.propagate
+    log.handlers, log.propagate = [_ToRos(node.get_logger())], False
+    log.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        log.handlers, log.propagate = kept[0], kept[2]
+        log.setLevel(kept[1])

@@ -1,0 +1,177 @@
+"""What a controller test can expect of the robots."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError, suggest
+from sim_node.core.model import OBJECT, ROBOT, WALL
+from sim_node.simulation.api import Simulation
+from sim_node.world.placement import inside
+
+# Slower than these, in m/s and rad/s, a robot has stopped.
+STILL = (0.01, 0.01, 0.02)
+
+
+class Expectation:
+    """Watches every step. `failure` says what went wrong, and `place` where."""
+
+    class Params(kinds.Params):
+        robot: str | None = Field(None, description="A robot's or a group's name; every robot if absent.")
+
+    def __init__(self, params: Any, simulation: Simulation) -> None:
+        self.params, self.simulation = params, simulation
+        model = self.world.model
+        robots = {name: group for name, group in model.groups.items() if group.kind == ROBOT}
+        self.names = [
+            name for group in robots.values() for name in group.names if params.robot in (None, group.name, name)
+        ]
+        if not self.names:
+            known = [*robots, *(name for group in robots.values() for name in group.names[:100])]
+            raise SettingError(("robot",), f"there is no such robot to watch. {suggest(params.robot, known)}")
+        self.failure: str | None = None
+        self.place: tuple[float, float] | None = None
+        self.setup()
+
+    @property
+    def world(self) -> Any:
+        return self.simulation.engine.world
+
+    def rows(self) -> dict[str, int]:
+        """The watched robots' rows, which a spawn or a delete may shift."""
+        model = self.world.model
+        found = {name: model.find(name) for name in self.names if model.has(name)}
+        return {name: group.rows.start + index for name, (group, index) in found.items()}
+
+    def fail(self, name: str, problem: str) -> None:
+        if self.failure is None:
+            x, y, _ = self.world.bodies.pose[self.rows()[name]].tolist()
+            self.failure, self.place = (
+                f"{name} {problem}, at ({x:.2f}, {y:.2f}) after {self.simulation.time:.2f} s",
+                (x, y),
+            )
+
+    def setup(self) -> None:
+        pass
+
+    def watch(self) -> None:
+        """Called at the start and after every step."""
+
+    def conclude(self) -> None:
+        """Called after the last step."""
+
+
+class NoCollision(Expectation):
+    """No robot touches a wall, another robot or an object."""
+
+    def watch(self) -> None:
+        for name, row in self.rows().items():
+            touched = self.world.bodies.contact[row, 0]
+            for kind, word in ((WALL, "a wall"), (ROBOT, "another robot"), (OBJECT, "an object")):
+                if touched & kind:
+                    self.fail(name, f"hit {word}")
+
+
+class Reach(Expectation):
+    """Each robot's centre enters a zone."""
+
+    class Params(Expectation.Params):
+        zone: str = Field(description="The zone's name.")
+        within: kinds.Positive | None = Field(None, description="Seconds; the test's duration if absent.")
+
+    def setup(self) -> None:
+        zone = self.params.zone
+        if zone not in self.world.zones:
+            raise SettingError(("zone",), f"there is no zone '{zone}'. {suggest(zone, self.world.zones)}")
+        self._arrived: set[str] = set()
+
+    def watch(self) -> None:
+        if self.params.within and self.simulation.time > self.params.within:
+            self.conclude()
+        rows = self.rows()
+        there = inside(self.world.zones[self.params.zone], self.world.bodies.pose[list(rows.values())])
+        self._arrived.update(name for name, arrived in zip(rows, there) if arrived)
+
+    def conclude(self) -> None:
+        for name in self.rows():
+            if name not in self._arrived:
+                self.fail(name, f"had not reached zone '{self.params.zone}'")
+
+
+class Clearance(Expectation):
+    """Each robot's outline keeps a distance from walls, robots and objects."""
+
+    class Params(Expectation.Params):
+        distance: kinds.Positive = Field(description="m.")
+
+    def watch(self) -> None:
+        for name, row in self.rows().items():
+            to_walls, to_bodies = self.world.gaps(row, self.params.distance)
+            if (gap := min(to_walls, to_bodies.min())) < self.params.distance:
+                nearest = "a wall" if gap == to_walls else self.world.model.name_of(int(to_bodies.argmin()))
+                self.fail(
+                    name,
+                    f"came within {max(gap, 0):.3f} m of {nearest}, nearer than {self.params.distance:g} m",
+                )
+
+
+class StopBeforeWall(Expectation):
+    """Each robot drives, never touches a wall, and ends at rest near one."""
+
+    class Params(Expectation.Params):
+        nearest: kinds.NonNegative = Field(0.0, description="The least gap in m between its outline and the wall.")
+        furthest: kinds.Positive = Field(1.0, description="The greatest such gap in m at the end.")
+
+    def watch(self) -> None:
+        for name, row in self.rows().items():
+            if self.world.bodies.contact[row, 0] & WALL:
+                self.fail(name, "hit a wall")
+            elif self.world.gaps(row, self.params.nearest)[0] < self.params.nearest:
+                self.fail(name, f"came nearer than {self.params.nearest:g} m to a wall")
+
+    def conclude(self) -> None:
+        bodies, furthest = self.world.bodies, self.params.furthest
+        for name, row in self.rows().items():
+            if not bodies.travelled[row]:
+                self.fail(name, "never drove")
+            elif (np.abs(bodies.twist[row]) > STILL).any():
+                self.fail(name, "was still moving")
+            elif self.world.gaps(row, 2 * furthest)[0] > furthest:
+                self.fail(name, f"stopped more than {furthest:g} m from any wall")
+
+
+class Metric(Expectation):
+    """One of the simulation's metrics ends within bounds."""
+
+    class Params(kinds.Params):
+        name: str = Field(description="The metric's name, such as distance.")
+        min: float | None = Field(None, description="The least that it may be.")
+        max: float | None = Field(None, description="The most that it may be.")
+
+    def __init__(self, params: Any, simulation: Simulation) -> None:
+        self.params, self.simulation, self.failure, self.place = params, simulation, None, None
+        if params.name not in simulation.metrics():
+            raise SettingError(("name",), f"there is no such metric. {suggest(params.name, simulation.metrics())}")
+        if params.min is None and params.max is None:
+            raise SettingError((), "needs `min`, `max` or both.")
+
+    def conclude(self) -> None:
+        name, least, most = self.params.name, self.params.min, self.params.max
+        value = self.simulation.metrics()[name]
+        if least is not None and not value >= least:
+            self.failure = f"{name} ended at {value:g}, below {least:g}"
+        elif most is not None and not value <= most:
+            self.failure = f"{name} ended at {value:g}, above {most:g}"
+
+
+EXPECTATIONS: dict[str, type[Expectation]] = {
+    "no_collision": NoCollision,
+    "reach": Reach,
+    "clearance": Clearance,
+    "stop_before_wall": StopBeforeWall,
+    "metric": Metric,
+}

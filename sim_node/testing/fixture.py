@@ -1,0 +1,34 @@
+"""The `sim_test` fixture. pytest loads this module in every project, so it imports little."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+@pytest.fixture
+def sim_test(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[..., list[Any]]:
+    """Call it with a test file, or with that file's keys. Paths are relative to the calling test's file.
+
+    It fails the test if any seed fails, and otherwise returns an outcome for each seed.
+    """
+
+    def run(file: str | os.PathLike | None = None, **keys: Any) -> list[Any]:
+        __tracebackhide__ = True
+        from sim_node.testing.suite import Suite
+        from sim_node.testing.trial import run_trial
+
+        if (file is None) != bool(keys):
+            raise TypeError("sim_test takes a file or the keys of one, and not both")
+        suite = Suite(keys if file is None else file, request.path.parent)
+        outcomes = [run_trial(suite, seed, tmp_path) for seed in suite.seeds]
+        reports = [f"seed {each.seed}: {failure} ({each.picture})" for each in outcomes for failure in each.failures]
+        if reports:
+            pytest.fail("\n".join(reports), pytrace=False)
+        return outcomes
+
+    return run
