@@ -30,7 +30,7 @@ class Robots:
 
     @property
     def command_fields(self) -> tuple[str, ...]:
-        return self.drive.command_fields
+        return self.drive.fields(self.drive_params)
 
     def commands_for(self, speed: Any, turn_rate: Any, sideways: Any = 0.0) -> np.ndarray:
         """(n, k) commands for any drive, from numbers or (n,) arrays in m/s and rad/s."""

@@ -27,6 +27,8 @@ class Body:
     friction: float
     floor_friction: float
     restitution: float
+    damping: float
+    rest_speed: float
     static: bool
     color: tuple[int, int, int]
 
@@ -37,6 +39,15 @@ class Body:
             return self.radius
         a, b = self.polygon, np.roll(self.polygon, -1, axis=0)
         return float(np.min((a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]) / np.hypot(*(b - a).T)))
+
+    @cached_property
+    def moment(self) -> float:
+        """kg m2 about the origin, for an even density."""
+        if not len(self.polygon):
+            return self.mass * self.radius**2 / 2
+        a, b = self.polygon, np.roll(self.polygon, -1, axis=0)
+        areas = a[:, 0] * b[:, 1] - a[:, 1] * b[:, 0]
+        return float(self.mass * np.sum(areas * np.sum(a * a + a * b + b * b, axis=1)) / (6 * areas.sum()))
 
     def outline(self, corners: int = 32) -> np.ndarray:
         """(corners, 2) m, body frame: the polygon, or the disc drawn as one."""
@@ -71,6 +82,7 @@ class GroupModel:
     roster: Roster
     rows: slice  # of the arrays that have a row for every body
     turns_on_spot: bool
+    follows_target: bool  # whether its drive sets its velocity; if not, it coasts and is pushed
 
     @property
     def count(self) -> int:

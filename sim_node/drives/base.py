@@ -30,8 +30,13 @@ class Drive(GroupPlugin):
     class Params(kinds.Params):
         drift: Drift = Field(Drift(), description="Random error that builds up in the odometry.")
 
-    command_fields: ClassVar[tuple[str, ...]]
+    command_fields: tuple[str, ...]
     turns_on_spot: ClassVar[bool] = True
+
+    @classmethod
+    def fields(cls, params: Any) -> tuple[str, ...]:
+        """The names of the command's columns, for drives whose settings decide them."""
+        return cls.command_fields
 
     @classmethod
     def limits(cls, params: Any) -> tuple[float, ...]:
@@ -41,7 +46,7 @@ class Drive(GroupPlugin):
     @classmethod
     def change_limits(cls, params: Any) -> tuple[float | None, ...]:
         """How much each field may change in a second; None for at once."""
-        return (None,) * len(cls.command_fields)
+        return (None,) * len(cls.fields(params))
 
     @classmethod
     def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
@@ -54,6 +59,7 @@ class Drive(GroupPlugin):
         raise NotImplementedError
 
     def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
+        self.command_fields = self.fields(params)
         super().__init__(params, world, path, group)
         self._limits = np.array(self.limits(params), np.float64)
         self._largest_change = self.dt * np.array([rate or math.inf for rate in self.change_limits(params)])
@@ -98,6 +104,26 @@ class Drive(GroupPlugin):
     def odometry(self) -> np.ndarray:
         """(n, 6) x, y and yaw in the odom frame, then vx, vy and yaw rate in the body frame."""
         return np.hstack([self.state.odom_pose, self.state.odom_twist])
+
+
+class ForceDrive(Drive):
+    """A drive that pushes its robots, which then move as their mass and their contacts allow."""
+
+    def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
+        if world.model.physics != "dynamic":
+            raise SettingError(("type",), "works by forces, so it needs `physics: dynamic`.")
+        super().__init__(params, world, path, group)
+        self.pose, self.velocity = world.bodies.pose[group.rows], world.bodies.velocity[group.rows]
+        if not group.body.static:
+            world.physics.pushers.append(self.push)
+
+    def push(self, dt: float) -> None:
+        """Change `self.velocity` (n, 3), in the map frame, by what `state.output` does over a substep."""
+        raise NotImplementedError
+
+    def apply(self, commands: np.ndarray) -> None:
+        ramp(commands, self._limits, self._largest_change, self.state.output)
+        self.world.bodies.powered[self.group.rows] = self.state.output.any(axis=1)
 
 
 class WheeledParams(Drive.Params):

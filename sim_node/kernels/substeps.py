@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from sim_node.core.model import ROBOT, Shapes
+from sim_node.core.model import OBJECT, Shapes
 from sim_node.kernels.arcs import chord
 from sim_node.kernels.gaps import TOUCH, body_to_body, body_to_walls, is_disc
 from sim_node.kernels.jit import helper, kernel
@@ -32,7 +32,7 @@ def fastest_rim(shapes: Shapes, velocity: np.ndarray, target: np.ndarray) -> tup
         speed = math.sqrt(max(velocity[i, 0] ** 2 + velocity[i, 1] ** 2, target[i, 0] ** 2 + target[i, 1] ** 2))
         spin = max(abs(velocity[i, 2]), abs(target[i, 2]))
         fastest = max(fastest, speed if is_disc(shapes, i) else speed + spin * shapes.radius[i])
-        objects_move |= shapes.kind[i] != ROBOT and speed + spin > 0
+        objects_move |= shapes.kind[i] == OBJECT and speed + spin > 0
     return fastest, objects_move
 
 
@@ -42,18 +42,28 @@ def drive(
     pose: np.ndarray,
     target: np.ndarray,
     contact: np.ndarray,
-    traction: np.ndarray,
+    powered: np.ndarray,
+    handling: np.ndarray,
     dt: float,
     velocity: np.ndarray,
 ) -> None:
-    """A free robot takes its target at once. One in contact pushes with its traction (n,) in m/s2."""
+    """A free robot takes its target at once, and one in contact pushes with its traction. Other bodies coast.
+
+    `handling` (n, 4) is whether it follows a target, traction in m/s2, damping in 1/s, and rest speed in m/s.
+    """
     for i in range(len(pose)):
-        if shapes.kind[i] != ROBOT or shapes.inverse_mass[i] == 0:
+        if shapes.inverse_mass[i] == 0:
+            continue
+        if not handling[i, 0]:
+            rim = math.sqrt(velocity[i, 0] ** 2 + velocity[i, 1] ** 2) + abs(velocity[i, 2]) * shapes.radius[i]
+            kept = 0.0 if rim < handling[i, 3] and not powered[i] else math.exp(-handling[i, 2] * dt)
+            for axis in range(3):
+                velocity[i, axis] *= kept
             continue
         dx, dy = chord(pose[i, 2], target[i, 0], target[i, 1], target[i, 2], dt)
         vx, vy, spin = dx / dt, dy / dt, target[i, 2]
         if contact[i, 0]:
-            most = traction[i] * dt
+            most = handling[i, 1] * dt
             ax, ay = vx - velocity[i, 0], vy - velocity[i, 1]
             share = min(1.0, most / max(math.sqrt(ax * ax + ay * ay), 1e-300))
             vx, vy = velocity[i, 0] + share * ax, velocity[i, 1] + share * ay

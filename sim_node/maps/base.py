@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
+from typing import Literal
 
 import numpy as np
+import shapely
 
 from sim_node.kernels.walls import Walls, build_walls
 
@@ -38,10 +42,23 @@ class Occupancy:
         return shifted[:, :1] * rotation[0] + shifted[:, 1:] * rotation[1]
 
 
+@dataclass(frozen=True)
+class Route:
+    """A way from a spawn zone to a goal zone. The zones are named in `Map.zones`, if the route has them."""
+
+    kind: Literal["robot", "pedestrian"]
+    waypoints: np.ndarray  # (k, 2) m, map frame
+    spawn: str | None = None
+    goal: str | None = None
+
+
 class Map(ABC):
     """One geometry for rays, contacts, placing and drawing. The map's edge is a wall."""
 
     name: str
+    # Named robot_spawn_N, robot_goal_N, ped_spawn_N, ped_goal_N and ped_crowded_N, counting from 0.
+    zones: Mapping[str, shapely.Geometry] = MappingProxyType({})
+    routes: Sequence[Route] = ()
 
     @abstractmethod
     def trace(self) -> np.ndarray:

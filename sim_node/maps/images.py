@@ -24,6 +24,20 @@ _NETPBM = re.compile(rb"P([2356])" + _SPACE + rb"(\d{1,9})" + _SPACE + rb"(\d{1,
 
 def read_image(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     """(rows, columns) grey levels from 0 to 255, top row first, and which pixels are opaque, if any is not."""
+    pixels, opaque = _read(path)
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if pixels.ndim == 3 else pixels, opaque
+
+
+def read_colors(path: Path) -> np.ndarray:
+    """(rows, columns, 3) red, green and blue from 0 to 255, top row first. What is transparent is white."""
+    pixels, opaque = _read(path)
+    colors = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.ndim == 3 else cv2.COLOR_GRAY2RGB)
+    if opaque is not None:
+        colors[~opaque] = 255
+    return colors
+
+
+def _read(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     content = read_bytes(path, 4 * limits.PIXELS)
     header = _NETPBM.match(content)
     pixels = _decode_netpbm(content, header) if header else _decode(content)
@@ -39,9 +53,7 @@ def read_image(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
         opaque = None if unused else pixels[:, :, 3] == white
     if pixels.dtype != np.uint8:
         pixels = np.clip(np.rint(pixels * (255 / white)), 0, 255).astype(np.uint8)
-    if pixels.ndim == 3:
-        pixels = cv2.cvtColor(np.ascontiguousarray(pixels[:, :, :3]), cv2.COLOR_BGR2GRAY)
-    return pixels, opaque
+    return np.ascontiguousarray(pixels[:, :, :3]) if pixels.ndim == 3 else pixels, opaque
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field
 
 from sim_node.core import limits, resources
@@ -14,7 +15,7 @@ from sim_node.core.errors import SettingError, suggest
 from sim_node.core.files import is_file, missing
 from sim_node.core.params import Params, Point, Pose, Size
 from sim_node.maps import images
-from sim_node.maps.base import Map
+from sim_node.maps.base import FREE, OCCUPIED, Map
 from sim_node.maps.grid_map import GridMap
 from sim_node.maps.margins import read_margins
 from sim_node.maps.nav2 import Nav2File, occupancy_of, read_nav2
@@ -27,9 +28,15 @@ class MapSettings(Params):
     resolution: Size | None = Field(None, description="Metres per pixel; for polygons, of the /map grid.")
     origin: Pose | None = Field(None, description="x, y and yaw of an image's lower left corner.")
     unknown: Literal["free", "solid"] = Field("free", description="What unknown cells are.")
+    walls: Literal["dark", "not_white"] = Field("dark", description="Which pixels of a bare image are walls.")
     x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
     y_margin: Point | None = Field(None, description="In place of a file: the lowest and highest y.")
     obstacles: list[Any] = Field(default_factory=list, description="In place of a file: polygons.")
+
+
+def is_always_a_map(path: Path) -> bool:
+    """Whether a file's extension alone says that it is a map."""
+    return path.suffix.lower() in images.SUFFIXES
 
 
 def is_map_data(data: object) -> bool:
@@ -49,6 +56,9 @@ def load_map(settings: MapSettings, folder: Path) -> Map:
     if path.suffix.lower() in images.SUFFIXES:
         bare = Nav2File(image=path.name, resolution=BARE_IMAGE_RESOLUTION, origin=(0, 0, 0))
         occupancy = occupancy_of(path, bare)
+        if settings.walls == "not_white":
+            cells = np.where(images.read_colors(path)[::-1].min(axis=2) == 255, FREE, OCCUPIED).astype(np.int8)
+            occupancy = dataclasses.replace(occupancy, cells=cells)
     else:
         document = read_document(path)
         if not is_map_data(document.data):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,6 +21,7 @@ BODY_ARRAYS = {
     "target": Array((3,)),  # the twist that the drive asks for, body frame
     "twist": Array((3,)),  # vx, vy, yaw rate over the last step, body frame
     "velocity": Array((3,)),  # vx, vy, yaw rate at its end, map frame; dynamic physics only
+    "powered": Array((), np.bool_),  # whether a drive that pushes is pushing
     "contact": Array((2,), np.uint32),  # bits: the kinds touched now, the sectors touching now
     "touching": Array((), np.uint32),  # the kinds touched after the last step
     "collisions": Array((), np.int64),  # contacts begun
@@ -42,6 +44,8 @@ class Physics(ABC):
         self._new_walls = np.empty(len(walls.segments), np.int64)
         self._contacts = 0
         self._displaced = True
+        # Drives that push; each is called with the length of a substep, and changes its robots' velocity.
+        self.pushers: list[Callable[[float], None]] = []
 
     def step(self) -> None:
         bodies = self.bodies

@@ -29,8 +29,11 @@ MOST_SUBSTEPS = 2000
 class Dynamic(Physics):
     def __init__(self, model: Model, walls: Walls, bodies: Arrays) -> None:
         super().__init__(model, walls, bodies)
-        grips = [group.body.floor_friction * GRAVITY for group in model.groups.values()]
-        self._traction = model.per_body(grips, np.float64)
+        handling = [
+            (group.follows_target, group.body.floor_friction * GRAVITY, group.body.damping, group.body.rest_speed)
+            for group in model.groups.values()
+        ]
+        self._handling = model.per_body(handling, np.float64).reshape(-1, 4)
         self._travel = TRAVEL * float(self.shapes.inradius.min(initial=1e3))
         self._start = np.empty((model.body_count, 2))
         self._pushes = np.zeros((model.body_count, 2))
@@ -46,7 +49,9 @@ class Dynamic(Physics):
         count = min(max(math.ceil(fastest * self.model.step / self._travel), 1), MOST_SUBSTEPS)
         dt = self.model.step / count
         for _ in range(count):
-            substeps.drive(shapes, pose, bodies.target, bodies.contact, self._traction, dt, velocity)
+            substeps.drive(shapes, pose, bodies.target, bodies.contact, bodies.powered, self._handling, dt, velocity)
+            for push in self.pushers:
+                push(dt)
             if self._contacts or objects_move:
                 self._solver.solve(pose, velocity, dt)
                 objects_move = count > 1 and substeps.fastest_rim(shapes, velocity, bodies.target)[1]

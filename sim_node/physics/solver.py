@@ -50,10 +50,8 @@ class ContactSolver:
         if made_of.static:
             # Kinematic and not static, because a teleport or a mirrored robot may move it.
             body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
-        elif corners:
-            body = pymunk.Body(made_of.mass, pymunk.moment_for_poly(made_of.mass, corners))
         else:
-            body = pymunk.Body(made_of.mass, pymunk.moment_for_circle(made_of.mass, 0, made_of.radius))
+            body = pymunk.Body(made_of.mass, made_of.moment)
         body.position, body.angle = (pose[0], pose[1]), pose[2]
         shape = pymunk.Poly(body, corners, radius=SKIN) if corners else pymunk.Circle(body, made_of.radius + SKIN)
         shape.friction, shape.elasticity = made_of.friction, made_of.restitution

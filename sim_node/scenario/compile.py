@@ -15,6 +15,7 @@ from sim_node.core import limits
 from sim_node.core.errors import InputError, KeyPath, SettingError, suggest
 from sim_node.core.model import OBJECT, ROBOT, Body, GroupModel, Model, Roster
 from sim_node.core.params import validate
+from sim_node.drives.base import ForceDrive
 from sim_node.maps.base import Map
 from sim_node.maps.load import load_map
 from sim_node.scenario.description import Description, Source
@@ -70,8 +71,9 @@ class Scenario:
         for name, plan in self.plans.items():
             rows = slice(row, row + len(rosters[name].numbers))
             turns_on_spot = plan.drive is None or plan.drive.cls.turns_on_spot
+            follows_target = plan.drive is not None and not issubclass(plan.drive.cls, ForceDrive)
             groups[name], row = (
-                GroupModel(name, plan.kind, plan.body, rosters[name], rows, turns_on_spot),
+                GroupModel(name, plan.kind, plan.body, rosters[name], rows, turns_on_spot, follows_target),
                 rows.stop,
             )
         return Model(self.settings.step, self.settings.physics, groups)
@@ -108,8 +110,13 @@ def _compile(description: Description, loaded_map: Map | None = None) -> Scenari
         observers = _choose_each("observers", settings.observers, ("observers",), description)
         faults = _choose_each("faults", settings.faults, ("faults",), description)
         _check_fault_targets(faults, plans)
-        zones = {name: zone.geometry() for name, zone in settings.zones.items()}
         world_map = loaded_map or load_map(settings.map, description.folder)
+        zones = {**world_map.zones, **{name: zone.geometry() for name, zone in settings.zones.items()}}
+        for start in (plan.start for plan in plans.values()):
+            if start.zone is not None and start.zone not in zones:
+                raise SettingError(
+                    (*start.keys, "zone"), f"there is no zone '{start.zone}'. {suggest(start.zone, zones)}"
+                )
     return Scenario(description, settings, world_map, zones, plans, observers, faults)
 
 
@@ -143,6 +150,8 @@ def _plan(group: ObjectSettings, keys: KeyPath, kind: int, color: str, scenario:
         friction=given.friction,
         floor_friction=usual_floor_friction if given.floor_friction is None else given.floor_friction,
         restitution=given.restitution,
+        damping=given.damping,
+        rest_speed=given.rest_speed,
         static=given.static or (isinstance(group, GroupSettings) and group.ros.mirror is not None),
         color=(red, green, blue),
     )
@@ -152,8 +161,6 @@ def _plan(group: ObjectSettings, keys: KeyPath, kind: int, color: str, scenario:
             raise SettingError((*keys, "body"), problem)
         if len(body.polygon):
             raise SettingError((*keys, "body"), "must be a disc in kinematic physics. Give a radius, or use dynamic.")
-    if group.zone is not None and group.zone not in scenario.zones:
-        raise SettingError((*keys, "zone"), f"there is no zone '{group.zone}'. {suggest(group.zone, scenario.zones)}")
     return Plan(kind, body, group.members, Start(keys, np.array(group.poses, np.float64).reshape(-1, 3), group.zone))
 
 

@@ -13,8 +13,7 @@ from sim_node.core import resources
 from sim_node.core.documents import Document, read_document
 from sim_node.core.errors import InputError, KeyPath, SettingError, dotted, suggest
 from sim_node.core.files import is_file, missing
-from sim_node.maps import images
-from sim_node.maps.load import is_map_data
+from sim_node.maps.load import is_always_a_map, is_map_data
 from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION
 
 Source = str | os.PathLike | Mapping[str, Any]
@@ -65,7 +64,7 @@ class Description:
         if isinstance(source, Mapping):
             return cls(Document("the scenario", dict(source)), Path.cwd())
         path = _find_source(os.fspath(source))
-        if path.suffix.lower() not in images.SUFFIXES:
+        if not is_always_a_map(path):
             document = read_document(path)
             if not is_map_data(document.data):
                 return cls(document, path.parent)

@@ -48,6 +48,8 @@ class BodySettings(Params):
         None, description="A robot's grip when pushing (1 if absent), or an object's drag (0.3)."
     )
     restitution: Fraction = Field(0.0, description="Bounce off walls; between two bodies, their product.")
+    damping: NonNegative = Field(0.0, description="The share of its speed and spin lost per second, when coasting.")
+    rest_speed: NonNegative = Field(0.0, description="m/s of its rim under which a coasting body comes to rest.")
     static: bool = Field(False, description="Nothing but a teleport moves it.")
     color: str | None = Field(None, description="As '#rrggbb', in quotes.")
 
