@@ -155,7 +155,7 @@ def _draw_walls(
         if _is_hidden(fan, depth, walls, node, x, y, cos, sin):
             continue
         if links[node, 2] != node + 1:
-            left, right = node + 1, np.int64(links[node + 1, 2])
+            left, right = node + 1, links[node + 1, 2]
             swap = _box_distance_squared(walls, left, x, y) < _box_distance_squared(walls, right, x, y)
             stack[top], stack[top + 1] = (right, left) if swap else (left, right)
             top += 2

@@ -21,7 +21,7 @@ class Walls(NamedTuple):
 def build_walls(segments: np.ndarray) -> Walls:
     segments = np.array(segments, np.float64, order="C")
     boxes = np.empty((2 * len(segments) + 1, 4))
-    links = np.empty((len(boxes), 3), np.int32)
+    links = np.empty((len(boxes), 3), np.int64)
     nodes = _build(segments, boxes, links, np.empty((MAX_DEPTH + 2, 3), np.int64))
     return Walls(segments, boxes[:nodes].copy(), links[:nodes].copy())
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import shapely
@@ -18,7 +19,7 @@ GRID_RESOLUTION = 0.05
 LONGEST_GRID_SIDE = 4000
 
 
-def _parts(geometry: shapely.Geometry, kind: type) -> Iterator[shapely.Geometry]:
+def _parts(geometry: shapely.Geometry, kind: Any) -> Iterator[shapely.Geometry]:
     if isinstance(geometry, kind):
         if not geometry.is_empty:
             yield geometry
