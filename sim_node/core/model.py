@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -122,7 +122,7 @@ class Model:
     def body_count(self) -> int:
         return sum(group.count for group in self.groups.values())
 
-    def per_body(self, values: Sequence[object], dtype: type) -> np.ndarray:
+    def per_body(self, values: Sequence[Any], dtype: type) -> np.ndarray:
         """One value for each group, repeated for each of its members."""
         counts = np.array([group.count for group in self.groups.values()], np.int64)
         return np.repeat(np.array(values, dtype), counts, axis=0)

@@ -32,13 +32,13 @@ def find_contacts(
     contact_out: np.ndarray,
     wall_seen: np.ndarray,
     new_walls_out: np.ndarray,
-) -> tuple[int, int]:
+) -> int:
     """Fill contact_out (n, 2) with bits for the kinds touched and for the sectors touching.
 
     Only `pairs` (p, 2) and the bodies flagged in near_wall (n,) are looked at. Touched segments that
-    wall_seen (m,) does not have yet are marked there and listed. Returns (contacts, new segments).
+    wall_seen (m,) does not have yet are marked there and listed. Returns how many those are.
     """
-    contacts, new_walls = 0, 0
+    new_walls = 0
     for i in range(len(pose)):
         contact_out[i, 0], contact_out[i, 1] = 0, 0
         if not near_wall[i] or shapes.inverse_mass[i] == 0:
@@ -52,7 +52,6 @@ def find_contacts(
                 gap, nx, ny = body_to_wall(shapes, pose, i, walls, s)
                 if gap < TOUCH:
                     _mark(contact_out, pose, i, WALL, -nx, -ny)
-                    contacts += 1
                     if not wall_seen[s]:
                         wall_seen[s] = True
                         new_walls_out[new_walls] = s
@@ -64,5 +63,4 @@ def find_contacts(
         if gap < TOUCH:
             _mark(contact_out, pose, i, shapes.kind[j], -nx, -ny)
             _mark(contact_out, pose, j, shapes.kind[i], nx, ny)
-            contacts += 1
-    return contacts, new_walls
+    return new_walls

@@ -126,7 +126,7 @@ def body_to_wall(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, s: int)
     return best, best_x, best_y
 
 
-@helper
+@inlined
 def body_to_walls(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, within: float) -> Gap:
     """The smallest gap to any wall; `within` if there is none smaller."""
     x, y, reach = pose[i, 0], pose[i, 1], shapes.radius[i] + within

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.kernels.jit import inlined, kernel
+from sim_node.kernels.scalars import least, most
 
 CELLS_PER_BODY = 2
 
@@ -35,9 +36,9 @@ def fill_grid(grid: Grid, pose: np.ndarray, radius: np.ndarray) -> None:
         return
     x0, y0, x1, y1, largest = np.inf, np.inf, -np.inf, -np.inf, 0.0
     for i in range(count):
-        x0, x1 = min(x0, pose[i, 0]), max(x1, pose[i, 0])
-        y0, y1 = min(y0, pose[i, 1]), max(y1, pose[i, 1])
-        largest = max(largest, radius[i])
+        x0, x1 = least(x0, pose[i, 0]), most(x1, pose[i, 0])
+        y0, y1 = least(y0, pose[i, 1]), most(y1, pose[i, 1])
+        largest = most(largest, radius[i])
     wanted = CELLS_PER_BODY * count
     scale = 1 / max(math.sqrt((x1 - x0) * (y1 - y0) / wanted), max(x1 - x0, y1 - y0) / wanted, 1e-3)
     columns, rows = int((x1 - x0) * scale) + 1, int((y1 - y0) * scale) + 1
@@ -64,10 +65,10 @@ def cells_around(grid: Grid, x: float, y: float, reach: float) -> tuple[int, int
     frame = grid.frame
     x, y, reach = (x - frame[0]) * frame[2], (y - frame[1]) * frame[2], (reach + frame[5]) * frame[2]
     return (
-        int(min(max(x - reach, 0.0), frame[3] - 1)),
-        int(min(max(x + reach, 0.0), frame[3] - 1)),
-        int(min(max(y - reach, 0.0), frame[4] - 1)),
-        int(min(max(y + reach, 0.0), frame[4] - 1)),
+        int(least(most(x - reach, 0.0), frame[3] - 1)),
+        int(least(most(x + reach, 0.0), frame[3] - 1)),
+        int(least(most(y - reach, 0.0), frame[4] - 1)),
+        int(least(most(y + reach, 0.0), frame[4] - 1)),
     )
 
 

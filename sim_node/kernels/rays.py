@@ -18,7 +18,8 @@ from sim_node.core.model import Shapes
 from sim_node.kernels.gaps import edge_of, is_disc, rotated
 from sim_node.kernels.grid import Grid, cells_around, slots_in_row
 from sim_node.kernels.jit import helper, inlined, kernel
-from sim_node.kernels.walls import MAX_DEPTH, Walls, next_leaf
+from sim_node.kernels.scalars import least, most
+from sim_node.kernels.walls import LEAF_SIZE, MAX_DEPTH, Walls, is_near, next_leaf
 
 # Radians added to each side of a span; twice the largest error of `_bearing`.
 PADDING = 2.5e-5
@@ -27,29 +28,42 @@ CORNER = 1e-9
 # A sensor this little behind a segment (in m2, as twice the triangle's area) still sees it.
 EDGE_ON = 1e-7
 
+# Spans are worked out for this many shapes at once, in vectors of up to this many lanes.
+BATCH, LANES, FIELDS = LEAF_SIZE, 8, 8
+AX, AY, BX, BY, RADIUS_SQUARED, FIRST, END, WRAPPED_END = (np.uint64(field * BATCH) for field in range(FIELDS))
+
 
 class Fan(NamedTuple):
-    cos: np.ndarray  # (beams,) of each beam's angle from beam 0
+    cos: np.ndarray  # of each beam's angle from beam 0, with spare beams up to a whole number of vectors
     sin: np.ndarray
+    beams: int
     beams_per_radian: float
     reach: float  # m
 
 
 def new_fan(beams: int, increment: float, reach: float) -> Fan:
-    angles = increment * np.arange(beams)
-    return Fan(np.cos(angles), np.sin(angles), 1 / increment, float(reach))
+    angles = increment * np.arange(beams + -beams % LANES)
+    return Fan(np.cos(angles), np.sin(angles), beams, 1 / increment, float(reach))
 
 
-def new_scratch(fan: Fan) -> tuple[np.ndarray, np.ndarray]:
+class Scratch(NamedTuple):
     """Working space for one thread's calls of `cast_fans`."""
-    return np.empty(len(fan.cos)), np.empty(MAX_DEPTH + 2, np.int64)
+
+    depth: np.ndarray  # (beams,) m to the nearest hit so far
+    stack: np.ndarray  # nodes of the walls' tree still to visit
+    batch: np.ndarray  # (FIELDS * BATCH,) segments or discs whose spans are worked out together, field by field
+    chosen: np.ndarray  # (BATCH + 1,) those of them that some beam may hit
+
+
+def new_scratch(fan: Fan) -> Scratch:
+    stack, chosen = np.empty(MAX_DEPTH + 2, np.int64), np.empty(BATCH + 1, np.uint64)
+    return Scratch(np.empty(len(fan.cos)), stack, np.zeros(FIELDS * BATCH), chosen)
 
 
 @inlined
 def _bearing(x: float, y: float) -> float:
     """atan2 within 1.2e-5 rad, from Abramowitz and Stegun's formula 4.4.47."""
-    small, large = min(abs(x), abs(y)), max(abs(x), abs(y), 1e-300)
-    ratio = small / large
+    ratio = least(abs(x), abs(y)) / most(most(abs(x), abs(y)), 1e-300)
     square = ratio * ratio
     angle = ratio * (
         0.9998660 + square * (-0.3302995 + square * (0.1801410 + square * (-0.0851330 + square * 0.0208351)))
@@ -60,61 +74,83 @@ def _bearing(x: float, y: float) -> float:
 
 
 @inlined
-def _beams_between(fan: Fan, low: float, high: float) -> tuple[np.uint64, np.uint64]:
-    """The first beam and the end beam from angle `low` to `high`."""
-    beams = float(len(fan.cos))
-    first = min(max(np.ceil((low - PADDING) * fan.beams_per_radian), 0.0), beams)
-    end = min(np.floor((high + PADDING) * fan.beams_per_radian) + 1, beams)
-    return np.uint64(np.int64(first)), np.uint64(np.int64(end))
+def _span(fan: Fan, low: float, high: float) -> tuple[float, float, float]:
+    """The beams from angle `low` to `high`: first and end, and the end of those from 0 if it passes 2 pi."""
+    beams = float(fan.beams)
+    first = most(np.ceil((low - PADDING) * fan.beams_per_radian), 0.0)
+    end = least(np.floor((high + PADDING) * fan.beams_per_radian) + 1, beams)
+    wrapped_end = least(np.floor((high + PADDING - math.tau) * fan.beams_per_radian) + 1, beams)
+    return first, end, wrapped_end
 
 
 @inlined
-def _span_of_disc(x: float, y: float, radius: float, distance_squared: float) -> tuple[float, float]:
-    """Angles that enclose a disc; the higher may pass 2 pi. The tangent stands in for the half angle."""
-    half = min(radius / math.sqrt(distance_squared - radius * radius), math.pi / 2)
+def _span_of_segment(fan: Fan, ax: float, ay: float, bx: float, by: float) -> tuple[float, float, float]:
+    low, high = _bearing(ax, ay), _bearing(bx, by)
+    return _span(fan, low, high + math.tau if high < low - PADDING else high)
+
+
+@inlined
+def _span_of_disc(fan: Fan, x: float, y: float, radius_squared: float) -> tuple[float, float, float]:
+    """The tangent stands in for the half angle, which it never falls below."""
+    half = least(math.sqrt(radius_squared / most(x * x + y * y - radius_squared, 1e-300)), math.pi / 2)
     low = _bearing(x, y) - half
     low = low + math.tau if low < 0 else low
-    return low, low + 2 * half
+    return _span(fan, low, low + 2 * half)
 
 
 @inlined
-def _draw_segment(fan: Fan, depth: np.ndarray, ax: float, ay: float, bx: float, by: float) -> None:
+def _index(beam: float) -> np.uint64:
+    """Unsigned, which spares a check for negative indices on every access."""
+    return np.uint64(np.int64(beam))
+
+
+@inlined
+def _whole_vectors(first: float, end: float) -> tuple[np.uint64, np.uint64]:
+    """A span widened to whole vectors. Testing a few beams in vain is quicker than testing them one by one."""
+    return np.uint64(np.int64(first) & -LANES), np.uint64((np.int64(end) + LANES - 1) & -LANES)
+
+
+@inlined
+def _draw_segment(
+    fan: Fan, depth: np.ndarray, ax: float, ay: float, bx: float, by: float, span: tuple[float, float, float]
+) -> None:
     """Shorten the beams that hit a segment which runs anticlockwise about the sensor."""
-    low, high = _bearing(ax, ay), _bearing(bx, by)
-    high = high + math.tau if high < low - PADDING else high
+    first, end, wrapped_end = span
     while True:
-        first, end = _beams_between(fan, low, high)
-        for beam in range(first, end):
+        for beam in range(*_whole_vectors(first, end)):
             cos, sin = fan.cos[beam], fan.sin[beam]
             past_a, short_of_b = ax * sin - ay * cos, by * cos - bx * sin
-            share = max(past_a, 0.0) / (max(past_a, 0.0) + max(short_of_b, 1e-300))
+            share = most(past_a, 0.0) / (most(past_a, 0.0) + most(short_of_b, 1e-300))
             distance = (ax + share * (bx - ax)) * cos + (ay + share * (by - ay)) * sin
-            hit = min(past_a, short_of_b, distance) >= -CORNER
+            hit = least(least(past_a, short_of_b), distance) >= -CORNER
+            # With `least` this becomes a masked store, which stalls the next load of the same beams.
             depth[beam] = min(depth[beam], distance if hit else np.inf)
-        if high + PADDING < math.tau:
+        if wrapped_end <= 0:
             return
-        low, high = 0.0, high - math.tau
+        first, end, wrapped_end = 0.0, wrapped_end, 0.0
 
 
 @inlined
-def _draw_disc(fan: Fan, depth: np.ndarray, x: float, y: float, radius: float) -> None:
-    low, high = _span_of_disc(x, y, radius, x * x + y * y)
+def _draw_disc(
+    fan: Fan, depth: np.ndarray, x: float, y: float, radius_squared: float, span: tuple[float, float, float]
+) -> None:
+    first, end, wrapped_end = span
     while True:
-        first, end = _beams_between(fan, low, high)
-        for beam in range(first, end):
+        for beam in range(*_whole_vectors(first, end)):
             along, aside = x * fan.cos[beam] + y * fan.sin[beam], x * fan.sin[beam] - y * fan.cos[beam]
-            inside = radius * radius - aside * aside
-            distance = along - math.sqrt(max(inside, 0.0))
+            inside = radius_squared - aside * aside
+            distance = along - math.sqrt(most(inside, 0.0))
             depth[beam] = min(depth[beam], distance if (inside >= 0) & (along > 0) else np.inf)
-        if high + PADDING < math.tau:
+        if wrapped_end <= 0:
             return
-        low, high = 0.0, high - math.tau
+        first, end, wrapped_end = 0.0, wrapped_end, 0.0
 
 
 @inlined
 def _box_distance_squared(walls: Walls, node: int, x: float, y: float) -> float:
-    dx = max(walls.boxes[node, 0] - x, x - walls.boxes[node, 2], 0.0)
-    dy = max(walls.boxes[node, 1] - y, y - walls.boxes[node, 3], 0.0)
+    box = np.uint64(node)
+    dx = most(most(walls.boxes[box, 0] - x, x - walls.boxes[box, 2]), 0.0)
+    dy = most(most(walls.boxes[box, 1] - y, y - walls.boxes[box, 3]), 0.0)
     return dx * dx + dy * dy
 
 
@@ -123,50 +159,94 @@ def _is_hidden(
     fan: Fan, depth: np.ndarray, walls: Walls, node: int, x: float, y: float, cos: float, sin: float
 ) -> bool:
     """Whether every beam toward a node's box ends before it."""
-    nearest = _box_distance_squared(walls, node, x, y)
+    nearest, box = _box_distance_squared(walls, node, x, y), np.uint64(node)
     if nearest > fan.reach * fan.reach:
         return True
-    half_x = (walls.boxes[node, 2] - walls.boxes[node, 0]) / 2
-    half_y = (walls.boxes[node, 3] - walls.boxes[node, 1]) / 2
-    cx, cy = rotated(walls.boxes[node, 0] + half_x - x, walls.boxes[node, 1] + half_y - y, cos, -sin)
-    radius_squared, distance_squared = half_x * half_x + half_y * half_y, cx * cx + cy * cy
-    if distance_squared <= 1.1 * radius_squared:
+    half_x, half_y = (walls.boxes[box, 2] - walls.boxes[box, 0]) / 2, (walls.boxes[box, 3] - walls.boxes[box, 1]) / 2
+    cx, cy = rotated(walls.boxes[box, 0] + half_x - x, walls.boxes[box, 1] + half_y - y, cos, -sin)
+    radius_squared = half_x * half_x + half_y * half_y
+    if cx * cx + cy * cy <= 2 * radius_squared:
         return False
-    low, high = _span_of_disc(cx, cy, math.sqrt(radius_squared), distance_squared)
+    first, end, wrapped_end = _span_of_disc(fan, cx, cy, radius_squared)
+    seen = False
     while True:
-        first, end = _beams_between(fan, low, high)
-        for beam in range(first, end):
-            if depth[beam] * depth[beam] > nearest:
-                return False
-        if high + PADDING < math.tau:
-            return True
-        low, high = 0.0, high - math.tau
+        for beam in range(_index(first), _index(end)):
+            seen |= depth[beam] * depth[beam] > nearest
+        if wrapped_end <= 0:
+            return not seen
+        first, end, wrapped_end = 0.0, wrapped_end, 0.0
 
 
 @inlined
-def _draw_walls(
-    fan: Fan, depth: np.ndarray, stack: np.ndarray, walls: Walls, x: float, y: float, cos: float, sin: float
-) -> None:
-    segments, links = walls.segments, walls.links
+def _choose(scratch: Scratch, count: int) -> int:
+    """List the batch's entries whose span holds a beam, without a branch that could be mispredicted."""
+    batch, found = scratch.batch, 0
+    for k in range(np.uint64(count)):
+        scratch.chosen[np.uint64(found)] = k
+        found += (batch[FIRST + k] < batch[END + k]) | (batch[WRAPPED_END + k] > 0)
+    return found
+
+
+@inlined
+def _draw_leaf(fan: Fan, scratch: Scratch, walls: Walls, node: int, x: float, y: float, cos: float, sin: float) -> None:
+    columns, batch, start = walls.columns, scratch.batch, np.uint64(walls.links[node, 0])
+    count = walls.links[node, 1] - walls.links[node, 0]
+    # Whole vectors, past the leaf's end if need be: a remainder would be done one at a time.
+    for k in range(np.uint64((count + LANES - 1) // LANES * LANES)):
+        ax, ay = rotated(columns[0, start + k] - x, columns[1, start + k] - y, cos, -sin)
+        bx, by = rotated(columns[2, start + k] - x, columns[3, start + k] - y, cos, -sin)
+        first, end, wrapped_end = _span_of_segment(fan, ax, ay, bx, by)
+        facing = ax * by - ay * bx > -EDGE_ON
+        batch[AX + k], batch[AY + k], batch[BX + k], batch[BY + k], batch[FIRST + k] = ax, ay, bx, by, first
+        batch[END + k], batch[WRAPPED_END + k] = end if facing else 0.0, wrapped_end if facing else 0.0
+    for index in range(np.uint64(_choose(scratch, count))):
+        k = scratch.chosen[index]
+        span = batch[FIRST + k], batch[END + k], batch[WRAPPED_END + k]
+        _draw_segment(fan, scratch.depth, batch[AX + k], batch[AY + k], batch[BX + k], batch[BY + k], span)
+
+
+@inlined
+def _is_clear_of(walls: Walls, node: int, x: float, y: float, reach: float) -> bool:
+    """Whether a small leaf, such as the edge of an open arena, has nothing within reach."""
+    if walls.links[node, 1] - walls.links[node, 0] > LANES:
+        return False
+    near = False
+    for s in range(walls.links[node, 0], walls.links[node, 1]):
+        near |= is_near(walls, s, x, y, reach)
+    return not near
+
+
+@inlined
+def _draw_walls(fan: Fan, scratch: Scratch, walls: Walls, x: float, y: float, cos: float, sin: float) -> None:
+    links, stack = walls.links, scratch.stack
     stack[0], top = 0, 1
     while top:
         top -= 1
         node = stack[top]
-        if _is_hidden(fan, depth, walls, node, x, y, cos, sin):
+        if _is_hidden(fan, scratch.depth, walls, node, x, y, cos, sin):
             continue
         if links[node, 2] != node + 1:
             left, right = node + 1, links[node + 1, 2]
             swap = _box_distance_squared(walls, left, x, y) < _box_distance_squared(walls, right, x, y)
-            stack[top], stack[top + 1] = (right, left) if swap else (left, right)
+            stack[top], stack[top + 1] = right if swap else left, left if swap else right
             top += 2
-            continue
-        for s in range(np.uint64(links[node, 0]), np.uint64(links[node, 1])):
-            ax, ay, bx, by = segments[s, 0] - x, segments[s, 1] - y, segments[s, 2] - x, segments[s, 3] - y
-            in_reach = max(min(ax, bx), min(ay, by), -max(ax, bx), -max(ay, by)) <= fan.reach
-            if in_reach & (ax * by - ay * bx > -EDGE_ON):
-                ax, ay = rotated(ax, ay, cos, -sin)
-                bx, by = rotated(bx, by, cos, -sin)
-                _draw_segment(fan, depth, ax, ay, bx, by)
+        elif not _is_clear_of(walls, node, x, y, fan.reach):
+            _draw_leaf(fan, scratch, walls, node, x, y, cos, sin)
+
+
+@inlined
+def _draw_discs(fan: Fan, scratch: Scratch, count: int, cos: float, sin: float) -> bool:
+    """Draw the discs gathered in the batch, still in the map's axes. Returns whether the sensor is inside one."""
+    batch, buried = scratch.batch, False
+    for k in range(np.uint64(count if count < 3 else (count + LANES - 1) // LANES * LANES)):
+        x, y = rotated(batch[AX + k], batch[AY + k], cos, -sin)
+        batch[BX + k], batch[BY + k] = x, y
+        batch[FIRST + k], batch[END + k], batch[WRAPPED_END + k] = _span_of_disc(fan, x, y, batch[RADIUS_SQUARED + k])
+    for k in range(np.uint64(count)):
+        x, y, radius_squared = batch[BX + k], batch[BY + k], batch[RADIUS_SQUARED + k]
+        buried |= x * x + y * y <= radius_squared
+        _draw_disc(fan, scratch.depth, x, y, radius_squared, (batch[FIRST + k], batch[END + k], batch[WRAPPED_END + k]))
+    return buried
 
 
 @helper
@@ -177,8 +257,9 @@ def _draw_polygon(fan: Fan, depth: np.ndarray, shapes: Shapes, body: int, x: flo
         bx, by, ax, ay = edge_of(shapes, body, corner)
         ax, ay = rotated(ax, ay, cos, sin)
         bx, by = rotated(bx, by, cos, sin)
-        if (ax + x) * (by + y) - (ay + y) * (bx + x) > -EDGE_ON:
-            _draw_segment(fan, depth, ax + x, ay + y, bx + x, by + y)
+        ax, ay, bx, by = ax + x, ay + y, bx + x, by + y
+        if ax * by - ay * bx > -EDGE_ON:
+            _draw_segment(fan, depth, ax, ay, bx, by, _span_of_segment(fan, ax, ay, bx, by))
             outside = True
     return outside
 
@@ -198,6 +279,42 @@ def _wall_between(walls: Walls, x: float, y: float, dx: float, dy: float) -> boo
     return False
 
 
+@inlined
+def _draw_bodies(
+    fan: Fan,
+    scratch: Scratch,
+    shapes: Shapes,
+    pose: np.ndarray,
+    grid: Grid,
+    own_slot: int,
+    x: float,
+    y: float,
+    heading: float,
+    cos: float,
+    sin: float,
+) -> bool:
+    """Draw every body in reach but the sensor's own. Returns whether the sensor is inside one."""
+    discs, batch, gathered, buried = grid.discs, scratch.batch, 0, False
+    first_column, last_column, first_row, last_row = cells_around(grid, x, y, fan.reach)
+    for row in range(first_row, last_row + 1):
+        first, end = slots_in_row(grid, row, first_column, last_column)
+        for slot in range(np.uint64(first), np.uint64(end)):
+            dx, dy, radius = discs[slot, 0] - x, discs[slot, 1] - y, discs[slot, 2]
+            wanted = (dx * dx + dy * dy <= (fan.reach + radius) ** 2) & (slot != np.uint64(own_slot))
+            if len(shapes.corners) and wanted and not is_disc(shapes, grid.body[slot]):
+                body = grid.body[slot]
+                dx, dy = rotated(dx, dy, cos, -sin)
+                buried |= not _draw_polygon(fan, scratch.depth, shapes, body, dx, dy, pose[body, 2] - heading)
+                continue
+            k = np.uint64(gathered)
+            batch[AX + k], batch[AY + k], batch[RADIUS_SQUARED + k] = dx, dy, radius * radius
+            gathered += wanted
+            if gathered == BATCH:
+                buried |= _draw_discs(fan, scratch, gathered, cos, sin)
+                gathered = 0
+    return buried | (gathered > 0 and _draw_discs(fan, scratch, gathered, cos, sin))
+
+
 @kernel
 def cast_fans(
     fan: Fan,
@@ -209,8 +326,7 @@ def cast_fans(
     first_slot: int,
     end_slot: int,
     first_row: int,
-    depth: np.ndarray,
-    stack: np.ndarray,
+    scratch: Scratch,
     ranges_out: np.ndarray,
 ) -> None:
     """Fill ranges_out (n, mounts, beams) in metres for the n bodies from `first_row` on.
@@ -219,7 +335,7 @@ def cast_fans(
     each fan's x, y and the angle of its beam 0 in the body frame. Bodies are taken in the grid's
     order, which keeps their neighbours in the cache; only those in the given slots are done.
     """
-    discs = grid.discs
+    discs, depth = grid.discs, scratch.depth
     for own_slot in range(first_slot, end_slot):
         own = grid.body[own_slot]
         if not 0 <= own - first_row < len(ranges_out):
@@ -236,24 +352,10 @@ def cast_fans(
             for beam in range(len(depth)):
                 depth[beam] = np.inf
 
-            first_column, last_column, first_grid_row, last_grid_row = cells_around(grid, x, y, fan.reach)
-            for row in range(first_grid_row, last_grid_row + 1):
-                first, end = slots_in_row(grid, row, first_column, last_column)
-                for slot in range(np.uint64(first), np.uint64(end)):
-                    dx, dy, radius = discs[slot, 0] - x, discs[slot, 1] - y, discs[slot, 2]
-                    if (dx * dx + dy * dy > (fan.reach + radius) ** 2) | (slot == np.uint64(own_slot)):
-                        continue
-                    dx, dy = rotated(dx, dy, cos, -sin)
-                    body = grid.body[slot]
-                    if len(shapes.corners) and not is_disc(shapes, body):
-                        buried |= not _draw_polygon(fan, depth, shapes, body, dx, dy, pose[body, 2] - heading)
-                    elif dx * dx + dy * dy > radius * radius:
-                        _draw_disc(fan, depth, dx, dy, radius)
-                    else:
-                        buried = True
-            _draw_walls(fan, depth, stack, walls, x, y, cos, sin)
+            buried |= _draw_bodies(fan, scratch, shapes, pose, grid, own_slot, x, y, heading, cos, sin)
+            _draw_walls(fan, scratch, walls, x, y, cos, sin)
 
             out = ranges_out[own - first_row, mount]
-            for beam in range(len(depth)):
-                distance = 0.0 if buried else max(depth[beam], 0.0)
+            for beam in range(fan.beams):
+                distance = 0.0 if buried else most(depth[beam], 0.0)
                 out[beam] = distance if distance <= fan.reach else np.inf

@@ -9,10 +9,10 @@ import math
 
 import numpy as np
 
-from sim_node.core.model import OBJECT, Shapes
+from sim_node.core.model import Shapes
 from sim_node.kernels.arcs import chord
 from sim_node.kernels.gaps import TOUCH, body_to_body, body_to_walls, is_disc
-from sim_node.kernels.jit import helper, kernel
+from sim_node.kernels.jit import inlined, kernel
 from sim_node.kernels.walls import Walls
 
 # No body moves further in a substep than this share of its inradius, so its centre never crosses a wall.
@@ -23,17 +23,16 @@ SEPARATION_ROUNDS = 8
 
 
 @kernel
-def fastest_rim(shapes: Shapes, velocity: np.ndarray, target: np.ndarray) -> tuple[float, bool]:
-    """The highest speed of any outline, now or as driven, and whether a loose object is moving."""
-    fastest, objects_move = 0.0, False
+def fastest_rim(shapes: Shapes, velocity: np.ndarray, target: np.ndarray) -> float:
+    """The highest speed of any outline, now or as driven."""
+    fastest = 0.0
     for i in range(len(velocity)):
         if shapes.inverse_mass[i] == 0:
             continue
         speed = math.sqrt(max(velocity[i, 0] ** 2 + velocity[i, 1] ** 2, target[i, 0] ** 2 + target[i, 1] ** 2))
         spin = max(abs(velocity[i, 2]), abs(target[i, 2]))
         fastest = max(fastest, speed if is_disc(shapes, i) else speed + spin * shapes.radius[i])
-        objects_move |= shapes.kind[i] == OBJECT and speed + spin > 0
-    return fastest, objects_move
+    return fastest
 
 
 @kernel
@@ -72,35 +71,7 @@ def drive(
         velocity[i, 0], velocity[i, 1], velocity[i, 2] = vx, vy, spin
 
 
-@kernel
-def pack_for_solver(
-    pose: np.ndarray, velocity: np.ndarray, rows: np.ndarray, dt: float, records_out: np.ndarray
-) -> None:
-    """Fill (len(rows), 6) with angle, position, velocity and spin, one substep back in time.
-
-    pymunk moves bodies before it looks for contacts; this makes it look where they are now.
-    `rows` gives each record's body, or -1 for the floor.
-    """
-    for record in range(len(rows)):
-        i = rows[record]
-        if i < 0:
-            continue
-        records_out[record, 0] = pose[i, 2] - velocity[i, 2] * dt
-        for axis in range(2):
-            records_out[record, 1 + axis] = pose[i, axis] - velocity[i, axis] * dt
-        for axis in range(3):
-            records_out[record, 3 + axis] = velocity[i, axis]
-
-
-@kernel
-def unpack_from_solver(records: np.ndarray, rows: np.ndarray, velocity_out: np.ndarray) -> None:
-    for record in range(len(rows)):
-        for axis in range(3 if rows[record] >= 0 else 0):
-            solved = records[3 * record + axis]
-            velocity_out[rows[record], axis] = solved if abs(solved) > 1e-12 else 0.0
-
-
-@helper
+@inlined
 def _move(
     shapes: Shapes,
     pose: np.ndarray,

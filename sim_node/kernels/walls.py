@@ -7,15 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.kernels.jit import helper, inlined, kernel
+from sim_node.kernels.scalars import least, most
 
-LEAF_SIZE = 16
-MAX_DEPTH = 48
+LEAF_SIZE = 32
+# Below half this depth a branch is split by count and not by place, so none goes deeper.
+MAX_DEPTH = 64
 
 
 class Walls(NamedTuple):
     segments: np.ndarray  # (m, 4) ax, ay, bx, by in m, map frame; free space lies left of a to b
     boxes: np.ndarray  # (nodes, 4) x and y low, x and y high; depth first, so a left child is node + 1
     links: np.ndarray  # (nodes, 3) first segment, end segment, the node after this one's subtree
+    columns: np.ndarray  # (4, m + LEAF_SIZE) the segments again, laid out for vector instructions
 
 
 def build_walls(segments: np.ndarray) -> Walls:
@@ -23,7 +26,8 @@ def build_walls(segments: np.ndarray) -> Walls:
     boxes = np.empty((2 * len(segments) + 1, 4))
     links = np.empty((len(boxes), 3), np.int64)
     nodes = _build(segments, boxes, links, np.empty((MAX_DEPTH + 2, 3), np.int64))
-    return Walls(segments, boxes[:nodes].copy(), links[:nodes].copy())
+    columns = np.pad(np.ascontiguousarray(segments.T), ((0, 0), (0, LEAF_SIZE)))
+    return Walls(segments, boxes[:nodes].copy(), links[:nodes].copy(), columns)
 
 
 @kernel
@@ -38,11 +42,11 @@ def _build(segments: np.ndarray, boxes: np.ndarray, links: np.ndarray, stack: np
             x0, x1 = min(x0, segments[s, 0], segments[s, 2]), max(x1, segments[s, 0], segments[s, 2])
             y0, y1 = min(y0, segments[s, 1], segments[s, 3]), max(y1, segments[s, 1], segments[s, 3])
         boxes[nodes, 0], boxes[nodes, 1], boxes[nodes, 2], boxes[nodes, 3] = x0, y0, x1, y1
-        is_leaf = end - first <= LEAF_SIZE or depth == MAX_DEPTH
+        is_leaf = end - first <= LEAF_SIZE
         links[nodes, 0], links[nodes, 1], links[nodes, 2] = first, end, nodes + 1 if is_leaf else -1
         nodes += 1
         if not is_leaf:
-            middle = _partition(segments, first, end)
+            middle = _partition(segments, first, end) if depth < MAX_DEPTH // 2 else (first + end) // 2
             stack[top, 0], stack[top, 1], stack[top, 2] = middle, end, depth + 1
             stack[top + 1, 0], stack[top + 1, 1], stack[top + 1, 2] = first, middle, depth + 1
             top += 2
@@ -74,7 +78,7 @@ def next_leaf(walls: Walls, node: int, x: float, y: float, reach: float) -> int:
     """The first leaf from `node` on whose box comes within `reach` of (x, y) on both axes, or -1."""
     boxes, links = walls.boxes, walls.links
     while node < len(boxes):
-        if max(boxes[node, 0] - x, boxes[node, 1] - y, x - boxes[node, 2], y - boxes[node, 3]) > reach:
+        if most(most(boxes[node, 0] - x, boxes[node, 1] - y), most(x - boxes[node, 2], y - boxes[node, 3])) > reach:
             node = links[node, 2]
         elif links[node, 2] == node + 1:
             return node
@@ -87,4 +91,4 @@ def next_leaf(walls: Walls, node: int, x: float, y: float, reach: float) -> int:
 def is_near(walls: Walls, s: int, x: float, y: float, reach: float) -> bool:
     """Whether a segment's box comes within `reach` of (x, y) on both axes."""
     ax, ay, bx, by = walls.segments[s, 0], walls.segments[s, 1], walls.segments[s, 2], walls.segments[s, 3]
-    return max(min(ax, bx) - x, min(ay, by) - y, x - max(ax, bx), y - max(ay, by)) <= reach
+    return most(most(least(ax, bx) - x, least(ay, by) - y), most(x - most(ax, bx), y - most(ay, by))) <= reach

@@ -42,7 +42,6 @@ class Physics(ABC):
         self._pairs = np.empty((count + 16, 2), np.int64)
         self._wall_seen = np.zeros(len(walls.segments), np.bool_)
         self._new_walls = np.empty(len(walls.segments), np.int64)
-        self._contacts = 0
         self._displaced = True
         # Drives that push; each is called with the length of a substep, and changes its robots' velocity.
         self.pushers: list[Callable[[float], None]] = []
@@ -87,7 +86,7 @@ class Physics(ABC):
 
     def _find_contacts(self, pairs: np.ndarray) -> np.ndarray:
         """Returns the wall segments that are touched for the first time."""
-        self._contacts, new_walls = find_contacts(
+        new_walls = find_contacts(
             self.shapes,
             self.bodies.pose,
             self.walls,

@@ -8,7 +8,6 @@ the step that it is given, and keeps a robot that presses on a wall outside it.
 from __future__ import annotations
 
 import math
-from functools import cached_property
 
 import numpy as np
 
@@ -37,24 +36,21 @@ class Dynamic(Physics):
         self._travel = TRAVEL * float(self.shapes.inradius.min(initial=1e3))
         self._start = np.empty((model.body_count, 2))
         self._pushes = np.zeros((model.body_count, 2))
-
-    @cached_property
-    def _solver(self) -> ContactSolver:
-        return ContactSolver(self.model, self.bodies.pose)
+        self._solver = ContactSolver(model, walls, bodies.pose, bodies.velocity)
+        # Compile now what the first contact will need, so that a world in real time does not stall then.
+        substeps.separate(self.shapes, bodies.pose, self._start, walls, self._pairs[:0], self._pushes, self._near_wall)
 
     def _move(self) -> None:
         shapes, bodies = self.shapes, self.bodies
         pose, velocity = bodies.pose, bodies.velocity
-        fastest, objects_move = substeps.fastest_rim(shapes, velocity, bodies.target)
+        fastest = substeps.fastest_rim(shapes, velocity, bodies.target)
         count = min(max(math.ceil(fastest * self.model.step / self._travel), 1), MOST_SUBSTEPS)
         dt = self.model.step / count
         for _ in range(count):
             substeps.drive(shapes, pose, bodies.target, bodies.contact, bodies.powered, self._handling, dt, velocity)
             for push in self.pushers:
                 push(dt)
-            if self._contacts or objects_move:
-                self._solver.solve(pose, velocity, dt)
-                objects_move = count > 1 and substeps.fastest_rim(shapes, velocity, bodies.target)[1]
+            self._solver.solve(bodies.contact, dt)
             substeps.advance(shapes, pose, velocity, dt, self.walls, self._start, self._near_wall)
             # The margin covers bodies that separating brings together.
             pairs = self._pairs_within(2 * fastest * dt + TOUCH)

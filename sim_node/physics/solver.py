@@ -1,4 +1,8 @@
-"""pymunk as a contact solver: poses and velocities in, velocities that respect the contacts out."""
+"""pymunk as a contact solver: poses and velocities in, velocities that respect the contacts out.
+
+Its space holds only the walls that have been touched, and stand-ins for the bodies that touch
+something now. So its cost follows the number of contacts, and not the size of the world.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +11,10 @@ import pymunk
 import pymunk.batch
 from pymunk.batch import BodyFields
 
-from sim_node.core.model import OBJECT, Body, Model
+from sim_node.core.model import OBJECT, GroupModel, Model
 from sim_node.kernels.gaps import TOUCH
-from sim_node.kernels.substeps import pack_for_solver, unpack_from_solver
+from sim_node.kernels.stand_ins import IDLE, Lending, lend, pack, unpack
+from sim_node.kernels.walls import Walls
 
 GRAVITY = 9.81
 # Shapes are this much fatter in pymunk, so that it sees every contact that we do without any overlap.
@@ -21,55 +26,75 @@ _READ = BodyFields.VELOCITY | BodyFields.ANGULAR_VELOCITY
 _WRITTEN = BodyFields.ANGLE | BodyFields.POSITION | _READ
 
 
+def _drags(group: GroupModel) -> bool:
+    return group.kind == OBJECT and group.body.floor_friction > 0 and not group.body.static
+
+
 class ContactSolver:
-    def __init__(self, model: Model, pose: np.ndarray) -> None:
-        self._space = space = pymunk.Space()
+    def __init__(self, model: Model, walls: Walls, pose: np.ndarray, velocity: np.ndarray) -> None:
+        self._groups, self._pose, self._velocity = list(model.groups.values()), pose, velocity
+        self._space = pymunk.Space()
         # Overlaps are undone outside pymunk, where the walls always win.
-        space.collision_slop = 1e9
-        self._hash_cell = np.inf
-        if model.body_count > HASH_FROM:
-            radii = model.shapes.radius
-            if radii.max() < 8 * radii.min():
-                self._hash_cell = 4 * float(radii.mean())
-                space.use_spatial_hash(self._hash_cell, 10 * model.body_count)
+        self._space.collision_slop = 1e9
         self._floor = pymunk.Body(body_type=pymunk.Body.STATIC)
-        space.add(self._floor)
-        row_of = {self._floor.id: -1}
-        for group in model.groups.values():
-            for row in range(group.rows.start, group.rows.stop):
-                row_of[self._add_body(group.body, pose[row], rests_on_floor=group.kind == OBJECT).id] = row
-        self._read = pymunk.batch.Buffer()
-        pymunk.batch.get_space_bodies(space, BodyFields.BODY_ID, self._read)
-        self._rows = np.array([row_of[key] for key in np.frombuffer(self._read.int_buf(), np.uintp).tolist()])
-        self._records = np.zeros((len(self._rows), 6))
-        self._written = pymunk.batch.Buffer()
+        self._space.add(self._floor)
+        self._hash_cell, radii = np.inf, model.shapes.radius
+        if len(radii) > HASH_FROM and radii.max() < 8 * radii.min():
+            self._hash_cell = 4 * float(radii.mean())
+            self._space.use_spatial_hash(self._hash_cell, 2 * len(radii))
+        pitch = 5 * float(radii.max(initial=0.0))
+        self._parking = np.array([walls.boxes[0, 0], walls.boxes[0, 3] + 10 * pitch, pitch])
+        self._lending = Lending(
+            group=model.per_body(range(len(self._groups)), np.int64),
+            drags=model.per_body([_drags(group) for group in self._groups], np.bool_),
+            stand_in=np.full(model.body_count, IDLE),
+            borrower=np.empty(0, np.int64),
+            next_idle=np.empty(0, np.int64),
+            first_idle=np.full(len(self._groups), IDLE),
+            short_by=np.zeros(len(self._groups), np.int64),
+        )
+        self._read, self._written = pymunk.batch.Buffer(), pymunk.batch.Buffer()
+        self._records = np.zeros((1, 6))
+        self._busy = False
+        # Compile now what the first contact will need, so that a world in real time does not stall then.
+        pack(self._lending, pose, velocity, 0.0, self._parking, self._records)
+        unpack(self._lending, np.empty(0), velocity)
+
+    def _add_stand_ins(self) -> None:
+        lending, chains = self._lending, self._lending.next_idle.tolist()
+        for index, group in enumerate(self._groups):
+            # Some to spare, so that a growing crowd does not need this in every substep.
+            for _ in range(lending.short_by[index] + len(chains) // 8 if lending.short_by[index] else 0):
+                self._add_body(group, self._parking[:2] + (len(chains) * self._parking[2], 0))
+                chains.append(lending.first_idle[index])
+                lending.first_idle[index] = len(chains) - 1
+        borrower = np.pad(lending.borrower, (0, len(chains) - len(lending.borrower)), constant_values=IDLE)
+        self._lending = lending._replace(borrower=borrower, next_idle=np.array(chains, np.int64))
+        # pymunk lists bodies in the order added, and then the static floor. It does not check the length.
+        self._records = np.zeros((len(chains) + 1, 6))
         self._written.set_float_buf(self._records.reshape(-1))
 
-    def _add_body(self, made_of: Body, pose: np.ndarray, rests_on_floor: bool) -> pymunk.Body:
+    def _add_body(self, group: GroupModel, position: np.ndarray) -> None:
+        made_of = group.body
+        # Kinematic and not static, because it is moved to wherever it is needed.
+        kind = pymunk.Body.KINEMATIC if made_of.static else pymunk.Body.DYNAMIC
+        body = pymunk.Body(made_of.mass, made_of.moment, kind)
+        body.position = tuple(position)
         corners = [tuple(corner) for corner in made_of.polygon.tolist()]
-        if made_of.static:
-            # Kinematic and not static, because a teleport or a mirrored robot may move it.
-            body = pymunk.Body(body_type=pymunk.Body.KINEMATIC)
-        else:
-            body = pymunk.Body(made_of.mass, made_of.moment)
-        body.position, body.angle = (pose[0], pose[1]), pose[2]
         shape = pymunk.Poly(body, corners, radius=SKIN) if corners else pymunk.Circle(body, made_of.radius + SKIN)
         shape.friction, shape.elasticity = made_of.friction, made_of.restitution
         self._space.add(body, shape)
-        if rests_on_floor and made_of.floor_friction and not made_of.static:
+        if _drags(group):
             # Dry friction is a joint to the floor that gives way above a force.
-            floor, grip = self._floor, made_of.floor_friction * made_of.mass * GRAVITY
-            sliding, spinning = (
-                pymunk.PivotJoint(floor, body, (0, 0), (0, 0)),
-                pymunk.GearJoint(floor, body, 0, 1),
-            )
+            grip = made_of.floor_friction * made_of.mass * GRAVITY
+            sliding = pymunk.PivotJoint(self._floor, body, (0, 0), (0, 0))
+            spinning = pymunk.GearJoint(self._floor, body, 0, 1)
             sliding.max_force, spinning.max_force = grip, grip * (made_of.radius + made_of.inradius) / 3
             sliding.max_bias = spinning.max_bias = 0
             self._space.add(sliding, spinning)
-        return body
 
     def add_walls(self, segments: np.ndarray) -> None:
-        """Add (m, 4) segments. Only walls that something has touched are needed, which keeps large maps light."""
+        """Add (m, 4) segments."""
         for segment in segments:
             # A slanted wall would fill every hash cell of its bounding box.
             slant = np.abs(segment[2:] - segment[:2]).min()
@@ -79,11 +104,18 @@ class ContactSolver:
                 wall.friction = wall.elasticity = 1.0
                 self._space.add(wall)
 
-    def solve(self, pose: np.ndarray, velocity: np.ndarray, dt: float) -> None:
-        """Change velocity (n, 3) by the impulses of contacts and floor friction over dt."""
-        pack_for_solver(pose, velocity, self._rows, dt, self._records)
+    def solve(self, contact: np.ndarray, dt: float) -> None:
+        """Change the velocities by the impulses of contacts and floor friction over dt."""
+        needing = lend(self._lending, contact, self._velocity)
+        if not needing and not self._busy:
+            return
+        if self._lending.short_by.any():
+            self._add_stand_ins()
+            lend(self._lending, contact, self._velocity)
+        self._busy = needing > 0
+        pack(self._lending, self._pose, self._velocity, dt, self._parking, self._records)
         pymunk.batch.set_space_bodies(self._space, _WRITTEN, self._written)
         self._space.step(dt)
         self._read.clear()
         pymunk.batch.get_space_bodies(self._space, _READ, self._read)
-        unpack_from_solver(np.frombuffer(self._read.float_buf()), self._rows, velocity)
+        unpack(self._lending, np.frombuffer(self._read.float_buf()), self._velocity)

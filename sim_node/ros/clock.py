@@ -12,7 +12,7 @@ from sim_node.ros.inboxes import FleetNode
 
 INTERVAL = 0.01
 # While the world stands still the time is repeated this often, for nodes that start late.
-REPEAT = 0.2
+REPEAT = 0.5
 
 
 class ClockPublisher:
@@ -28,8 +28,8 @@ class ClockPublisher:
             self._send()
 
     def idle(self) -> None:
-        """Send a time that was held back, or repeat the last."""
-        held_back = self._latest != self._sent
+        """Send a time that was held back, or repeat the last while the world stands still."""
+        held_back = abs(self._latest - self._sent) >= INTERVAL * 1e9
         if self._latest and time.monotonic() - self._sent_at >= (2 * INTERVAL if held_back else REPEAT):
             self._send()
 

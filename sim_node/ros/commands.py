@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -21,6 +22,9 @@ log = logging.getLogger("sim")
 # Best effort connects to every publisher. Lockstep may not lose a command, and so asks for more.
 ANY_PUBLISHER = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 LOSSLESS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
+
+# Asking a thousand idle subscriptions for news on every step would cost a fifth of a core.
+CHECKS_PER_STEP = 50
 
 
 @dataclass
@@ -59,12 +63,24 @@ class Commands:
                 add(f"group {group.name}", crew, None, stacked_topic(group.name, "commands"), FLOAT_ARRAY)
         for inbox in kept.values():
             inbox.close()
+        self._connected = dict(self.channels)
+        self._rota = itertools.cycle(self.channels.values())
 
     def discard(self, heard: Callable[[str], None] | None = None) -> None:
         for channel in self.channels.values():
             while channel.inbox.take():
                 if heard:
                     heard(channel.name)
+
+    def worth_polling(self) -> list[Channel]:
+        """The channels that have a publisher. A few are checked on each call, and always polled."""
+        checked = [next(self._rota) for _ in range(min(CHECKS_PER_STEP, len(self.channels)))]
+        for channel in checked:
+            if channel.inbox.publishers():
+                self._connected[channel.name] = channel
+            else:
+                self._connected.pop(channel.name, None)
+        return [*self._connected.values(), *(each for each in checked if each.name not in self._connected)]
 
     def take(self, channels: Iterable[Channel], heard: Callable[[str], None] | None = None) -> None:
         """Give the robots the newest command that waits in each of these channels."""

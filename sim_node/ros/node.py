@@ -82,7 +82,7 @@ def _serve(
 
         def spin() -> None:
             while not finished.is_set():
-                executor.spin_once()
+                executor.spin_once(timeout_sec=0.2)
 
         thread = threading.Thread(target=spin, name="sim-services", daemon=True)
         thread.start()

@@ -14,6 +14,9 @@ from sim_node.ros.inboxes import FleetNode
 
 # Looking for new subscribers takes at most this share of the time.
 CENSUS_SHARE = 0.005
+# Fast DDS has half a megabyte of shared memory for messages on their way, and drops what does not fit.
+# So after this many bytes we give up the core for a moment, and let the readers' threads run.
+LONGEST_BURST, BREATH = 100_000, 0.0001
 
 
 def qos_of(delivery: Delivery, depth: int) -> QoSProfile:
@@ -65,7 +68,7 @@ class Outlets:
             outlet.next_census = 0.0
 
     def publish_due(self, stamps: Stamps) -> None:
-        tick = stamps.clock.tick
+        tick, burst = stamps.clock.tick, 0
         for outlet in self._outlets:
             if not outlet.stream.due(tick):
                 continue
@@ -77,3 +80,7 @@ class Outlets:
             if outlet.read:
                 for index, message in outlet.stream.messages(outlet.read, stamps):
                     publishers[index].publish(message)
+                    burst += len(message)
+                    if burst > LONGEST_BURST:
+                        burst = 0
+                        time.sleep(BREATH)

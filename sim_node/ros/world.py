@@ -77,8 +77,8 @@ class RosWorld(FrontEnd):
 
     def attend(self) -> None:
         self.follow_engine()
+        self._clock.idle()
         if self._runner.paused:
-            self._clock.idle()
             self._mirrors.take()
         if (started := time.monotonic()) >= self._next_graph_look:
             cost = time.thread_time()
@@ -91,10 +91,7 @@ class RosWorld(FrontEnd):
             log.warning("another node publishes %s too. %s", topic, self._rivals.pop(topic))
 
     def holds(self, patience: float) -> bool:
-        if self.turns and self.turns.holds(patience):
-            self._clock.idle()
-            return True
-        return False
+        return self.turns is not None and self.turns.holds(patience)
 
     def speed_limit(self) -> float:
         return self.turns.speed_limit() if self.turns and not self._speed_given else math.inf
@@ -102,7 +99,7 @@ class RosWorld(FrontEnd):
     def before_step(self) -> None:
         self.follow_engine()
         self._mirrors.take()
-        self.commands.take(self.commands.channels.values(), self.turns.lockstep.hear if self.turns else None)
+        self.commands.take(self.commands.worth_polling(), self.turns.lockstep.hear if self.turns else None)
 
     def after_step(self) -> None:
         tick = self._stamps.clock.tick

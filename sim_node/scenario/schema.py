@@ -70,7 +70,9 @@ class BodySettings(Params):
             raise ValueError("should be convex, with its corners in order. Use the shape's convex hull")
         if not outline.buffer(-1e-4).contains(shapely.Point(0, 0)):
             raise ValueError("should enclose (0, 0), the point that the pose refers to. Shift the corners")
-        return list(orient(outline.convex_hull).exterior.coords[:-1])
+        hull = list(orient(outline.convex_hull).exterior.coords[:-1])
+        first = next(hull.index(corner) for corner in corners if corner in hull)
+        return hull[first:] + hull[:first]
 
     @model_validator(mode="after")
     def _one_shape(self) -> BodySettings:

@@ -52,7 +52,7 @@ class Range(RaySensor):
         self._mounts = params.mounts - (0, 0, params.fov / 2)
 
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
-        rays = np.empty((*out.shape, len(self._fan.cos)), np.float32)
+        rays = np.empty((*out.shape, self._fan.beams), np.float32)
         scene.cast(self._fan, self._mounts, self.group.rows, rays)
         rays.min(axis=2, out=out)
         add_errors(out, self.params, self.world.streams, self.path, tick)

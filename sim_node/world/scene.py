@@ -28,6 +28,6 @@ class Scene:
         scene = (self._walls, self._shapes, self._pose, self._grid)
 
         def cast_slots(first: int, end: int) -> None:
-            cast_fans(fan, mounts, *scene, first, end, rows.start, *new_scratch(fan), ranges_out)
+            cast_fans(fan, mounts, *scene, first, end, rows.start, new_scratch(fan), ranges_out)
 
         self._workers.split(cast_slots, len(self._pose), ranges_out.size)
