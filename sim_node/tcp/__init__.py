@@ -1,0 +1,1 @@
+"""JSON over TCP, in Flakysworld's protocol."""
