@@ -18,7 +18,7 @@ with socket.create_connection(("127.0.0.1", port)) as server:
     for line in itertools.islice(server.makefile(), readings):
         eye = json.loads(line)["sensors"]["eye"]  # 32 distances from right to left; 1.0 is 6 m or more
         right, left = sum(eye[:16]) / 16, sum(eye[16:]) / 16
-        turn = 0.05 * (left - right)
+        push, turn = (0.04, 0.05 * (left - right)) if min(eye[10:22]) > 0.1 else (-0.02, 0.02)
         # Newtons, for the next step only.
-        send(type="actuatorinput", being="flaky", actuators={"thrl": [0.03 - turn], "thrr": [0.03 + turn]})
+        send(type="actuatorinput", being="flaky", actuators={"thrl": [push - turn], "thrr": [push + turn]})
         print(f"nearest {6 * min(eye):.2f} m", flush=True)

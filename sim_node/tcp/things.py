@@ -33,6 +33,13 @@ def _shape(corners: Iterable[Sequence[float]]) -> str:
     return '"shape" : [ ' + ", ".join(f'{{ "x" : {real(x)}, "y" : {real(y)} }}' for x, y in corners) + " ], "
 
 
+def _from_tip(outline: np.ndarray) -> np.ndarray:
+    """Corners (k, 2) from the farthest on, or the highest of the farthest, which is how Flakysworld lists its own."""
+    reach = np.hypot(*outline.T)
+    first = np.where(reach > 0.9999 * reach.max(), outline[:, 1], -np.inf).argmax()
+    return np.roll(outline, -first, axis=0)
+
+
 def _line(thing_id: str, x: float, y: float, rotation: float, shape: str = "") -> bytes:
     """What `encode` would give, several times faster. Ids need no escaping."""
     return (
@@ -57,7 +64,7 @@ class Things(Table[Thing]):
         self._world = beings.engine.world
         keys = []
         for name, group in self._world.model.groups.items():
-            shape, is_being = _shape(group.body.outline().tolist()), name in beings.groups
+            shape, is_being = _shape(_from_tip(group.body.outline()).tolist()), name in beings.groups
             names = [being.name for being in beings.groups[name]] if is_being else group.names
             keys += [Thing(own, is_being, shape) for own in names]
         super().__init__(keys)

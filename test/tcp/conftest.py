@@ -98,7 +98,8 @@ class Process:
         stack.enter_context(self.process)
         stack.callback(self.process.kill)
         line = self.process.stdout.readline()
-        assert (found := re.fullmatch(r"listening on 127\.0\.0\.1:(\d+)\n", line)), line or self.process.stderr.read()
+        found = re.fullmatch(r"listening on 127\.0\.0\.1:(\d+)\n", line)
+        assert found, line or self.process.stderr.read()
         self.port = int(found[1])
 
     def connect(self):

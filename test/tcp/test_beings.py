@@ -69,7 +69,9 @@ def test_spawns_and_deletes_are_followed(serve):
     client.act("rover", speed=1)
     client.step(0)
     served.call(lambda: [served.simulation.delete(name) for name in ("robot_0", "crate_0")])
-    assert client.step(0) == [{"thing": each, "type": "thingremoved"} for each in ("robot_0", crate)]
+    reading, *removals = client.step(0)
+    assert (reading["being"], reading["sensors"]["eye"][3]) == ("rover", 1)  # the crate was in its view
+    assert removals == [{"thing": each, "type": "thingremoved"} for each in ("robot_0", crate)]
     client.step(10)
     assert served.read("robot", "pose2d")[:, 0] == pytest.approx([3, 6.2])
 

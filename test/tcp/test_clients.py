@@ -72,8 +72,8 @@ def test_fifty_clients_all_get_every_step(serve):
     assert {len(client.step(0)) for client in clients} == {106}
     for client in clients:
         client.act("flaky", thrl=0.01, thrr=0.01)
-    echoes = [[client.read()["type"] for _ in clients] for client in clients]
-    assert echoes == [["actuatoroutput"] * 50] * 50
+    echoes = [[client.read()["type"] for _ in range(100)] for client in clients]
+    assert echoes == [["actuatoroutput"] * 100] * 50
     for asker in clients[:5]:
         told = asker.step()
         assert [each["type"] for each in told] == ["sensoroutput", "thing"]

@@ -81,6 +81,11 @@ def test_ros_and_tcp_share_one_world(ros, sim_serve, tmp_path):
     assert seen["robot_1"]["x"] > 0
     assert ros.call("reset").success
     assert [thing["position"] for thing in client.step(0)] == [{"x": 0, "y": 0}, {"x": 0, "y": 3}]
+
+
+def test_ctrl_c_ends_the_ros_node_too(domain, sim_serve):
+    server = sim_serve("flaky", "--ros")
+    assert len(server.connect().register("sensors")) == 1
     status, _, errors = server.interrupt()
     assert status == 0
     assert "Traceback" not in errors
