@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 # Waking a thread costs tens of microseconds; under this many beams it would not be won back.
 LEAST_WORK_PER_THREAD = 30_000
+PIECES = 4
 
 
 def default_threads() -> int:
@@ -28,15 +30,27 @@ class Workers:
 
     def split(self, job: Callable[[int, int], None], rows: int, work: int) -> None:
         """Call job(start, stop) on pieces that together cover range(rows)."""
-        pieces = min(self.threads, rows, work // LEAST_WORK_PER_THREAD)
-        if pieces <= 1:
+        threads = min(self.threads, rows, work // LEAST_WORK_PER_THREAD)
+        if threads <= 1:
             job(0, rows)
             return
         # A forked child inherits the pool but not its threads.
         if self._pool is None or self._process != os.getpid():
             self._pool, self._process = ThreadPoolExecutor(self.threads - 1, "sim-worker"), os.getpid()
-        edges = [rows * piece // pieces for piece in range(pieces + 1)]
-        others = [self._pool.submit(job, *span) for span in zip(edges[1:], edges[2:])]
-        job(0, edges[1])
+        # Threads take pieces as they come free, so one that wakes late or is interrupted holds up nobody.
+        edges = [rows * piece // (PIECES * threads) for piece in range(PIECES * threads + 1)]
+        waiting = deque(zip(edges, edges[1:]))
+
+        def work_off() -> None:
+            while True:
+                try:
+                    start, stop = waiting.popleft()
+                except IndexError:
+                    return
+                job(start, stop)
+
+        others = [self._pool.submit(work_off) for _ in range(threads - 1)]
+        work_off()
         for other in others:
-            other.result()
+            if not other.cancel():
+                other.result()

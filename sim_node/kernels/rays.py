@@ -99,14 +99,11 @@ def _span_of_disc(fan: Fan, x: float, y: float, radius_squared: float) -> tuple[
 
 
 @inlined
-def _index(beam: float) -> np.uint64:
-    """Unsigned, which spares a check for negative indices on every access."""
-    return np.uint64(np.int64(beam))
-
-
-@inlined
 def _whole_vectors(first: float, end: float) -> tuple[np.uint64, np.uint64]:
-    """A span widened to whole vectors. Testing a few beams in vain is quicker than testing them one by one."""
+    """A span widened to whole vectors. Testing a few beams in vain is quicker than testing them one by one.
+
+    Unsigned, which spares a check for negative indices on every access.
+    """
     return np.uint64(np.int64(first) & -LANES), np.uint64((np.int64(end) + LANES - 1) & -LANES)
 
 
@@ -170,7 +167,7 @@ def _is_hidden(
     first, end, wrapped_end = _span_of_disc(fan, cx, cy, radius_squared)
     seen = False
     while True:
-        for beam in range(_index(first), _index(end)):
+        for beam in range(*_whole_vectors(first, end)):
             seen |= depth[beam] * depth[beam] > nearest
         if wrapped_end <= 0:
             return not seen

@@ -9,7 +9,7 @@ import numpy as np
 from sim_node.kernels.jit import helper, inlined, kernel
 from sim_node.kernels.scalars import least, most
 
-LEAF_SIZE = 32
+LEAF_SIZE = 64
 # Below half this depth a branch is split by count and not by place, so none goes deeper.
 MAX_DEPTH = 64
 
