@@ -62,7 +62,7 @@ def validate(schema: type[Schema], data: object, at: KeyPath = ()) -> Schema:
         return schema.model_validate(data)
     except ValidationError as failure:
         # A misspelt key also leaves the real one missing; the spelling is the more useful news.
-        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        error = min(failure.errors(), key=lambda error: error["type"] not in ("extra_forbidden", "invalid_key"))
         keys = tuple(key for key in error["loc"] if key != "[key]")
         if error["type"] == "missing" and isinstance(keys[-1], int):
             problem = f"has too few values: {_shown(error['input'])}. Add the missing ones."
