@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import LaserScan
+
+from sim_node import Simulation
+from sim_node.ros.poses import planar
+from support.peer import seconds
+from support.worlds import LIDAR, SIM, scenario
+
+FRAGILE = """
+from sim_node import Controller
+
+class Fragile(Controller):
+    def act(self, readings):
+        return self.robots.commands_for(9 / int(readings["scan"][0, 0]), 0)
+"""
+
+
+def test_a_controller_drives_alike_in_process_and_through_the_bridge_from_another_lidar(ros):
+    robot = {"poses": [[6, 2, 0.3]], "sensors": {"scan": {**LIDAR, "range_max": 8}}}
+    simulation = Simulation.load(scenario(**robot, controller={"type": "avoid"}))
+    # Over ROS the first scan comes one period in.
+    simulation.groups["robot"].command([0, 0], timeout=0.1)
+    simulation.step(600)
+
+    # The real lidar faces backward and starts half a turn round, and reads 0 for a miss.
+    other = {**robot["sensors"]["scan"], "mount": [0, 0, np.pi], "start_angle": -np.pi / 2, "miss": 0}
+    ros.world(scenario(**{**robot, "sensors": {"scan": other}}), "--lockstep", "--lockstep-timeout", 60)
+    truth = ros.listen(Odometry, "/robot_0/ground_truth")
+    ros.start(*SIM, "bridge", "avoid", "--lidar-yaw", np.pi, "--stale", 60, "--ros-args", "-r", "__ns:=/robot_0")
+    ros.until(lambda: truth and seconds(truth[-1].header.stamp) >= 12)
+    at_the_end = next(each for each in truth if seconds(each.header.stamp) == 12)
+    assert abs(simulation.groups["robot"].pose2d[0, 2] - 0.3) > 1
+    assert planar(at_the_end.pose.pose) == pytest.approx(simulation.groups["robot"].pose2d[0], abs=1e-6)
+
+
+def scan_of(distance):
+    return LaserScan(angle_increment=np.pi / 2, range_max=8.0, ranges=[distance] * 4)
+
+
+@pytest.mark.parametrize("ending", ["stale", "exception", "exit"])
+def test_the_robot_is_stopped(ros, ending, tmp_path):
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+    stale = 0.3 if ending == "stale" else 60
+    bridge = ros.start(
+        *SIM, "bridge", "fragile:Fragile", "--profile", "turtlebot3_burger", "--stale", stale, cwd=tmp_path
+    )
+    commands, scans = ros.listen(Twist, "/cmd_vel"), ros.publisher(LaserScan, "/scan")
+    ros.until(lambda: commands and commands[-1].linear.x == 0.22, lambda: scans.publish(scan_of(3.0)))
+    if ending == "exit":
+        assert bridge.stop() == 0
+    elif ending == "exception":
+        ros.until(lambda: bridge.process.poll() == 1, lambda: scans.publish(scan_of(0.5)))
+        assert "ZeroDivisionError" in bridge.output
+        assert "fragile.py:6" in bridge.output
+    else:
+        ros.until(lambda: "nothing on /scan" in bridge.output)
+    ros.until(lambda: commands[-1] == Twist())

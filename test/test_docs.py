@@ -1,0 +1,47 @@
+import re
+import runpy
+
+import pytest
+
+from sim_node import Simulation
+from sim_node.core.documents import parse_yaml
+from sim_node.testing.suite import Suite
+from support.worlds import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These pages' examples need more than a simulation, and run in their own tests.
+TESTED_ELSEWHERE = ("rl.md", "batches.md", "tcp.md")
+
+
+def blocks(language):
+    pages = [page for page in PAGES if page.name not in TESTED_ELSEWHERE]
+    found = [
+        (page, block) for page in pages for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+    ]
+    return [pytest.param(block, id=page.name) for page, block in found]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+def test_python_examples_run(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "example.py").write_text(code)
+    assert any(isinstance(value, Simulation) and value.engine for value in runpy.run_path("example.py").values())
+
+
+@pytest.mark.parametrize("text", [block for block in blocks("yaml") if block.values[0].startswith("version")])
+def test_yaml_examples_load(text):
+    data = parse_yaml(text, "example")
+    simulation = Simulation(Suite(data).scenario) if "expect" in data else Simulation.load(data)
+    simulation.step(5)
+    assert simulation.groups
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "tools/write_reference.py"))
+    assert tool["PAGE"].read_text() == tool["page"](), "run tools/write_reference.py"

@@ -1,0 +1,90 @@
+"""Writes docs/reference.md from the settings that the code declares. A test checks that it is current."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import math
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+
+from sim_node.launching.arguments import LAUNCH_FILES
+from sim_node.scenario import plugins
+from sim_node.scenario.schema import ScenarioSettings
+from sim_node.testing.expectations import EXPECTATIONS
+from sim_node.testing.suite import SuiteSettings
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
+
+
+def blocks_in(annotation: Any) -> list[type[BaseModel]]:
+    if get_origin(annotation) is None and inspect.isclass(annotation):
+        return [annotation] if issubclass(annotation, BaseModel) else []
+    return [block for part in get_args(annotation) for block in blocks_in(part)]
+
+
+def default_of(field: Any) -> str:
+    value = field.default
+    if field.is_required():
+        return "required"
+    if field.default_factory or value in (None, "") or isinstance(value, BaseModel):
+        return ""
+    if isinstance(value, float):
+        return f"`{value:.5g}`" if math.isfinite(value) else f"`{str(value).replace('inf', '.inf')}`"
+    return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+def section(title: str, text: str, settings: type[BaseModel], done: set[type], shared: Any = None) -> list[str]:
+    """A table of one block's keys, without those that it shares with its kind, then its inner blocks."""
+    done.add(settings)
+    fields = {
+        name: field for name, field in settings.model_fields.items() if name not in getattr(shared, "model_fields", ())
+    }
+    lines = [title, "", *([text, ""] if text else [])]
+    if fields:
+        lines += ["| Key | Default | Meaning |", "|---|---|---|"]
+    for name, field in fields.items():
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
+        lines.append(f"| `{name}` | {default_of(field)} | {field.description or ''}{listed} |")
+    lines += [""] * bool(fields)
+    for name, field in fields.items():
+        for block in blocks_in(field.annotation):
+            if block not in done:
+                lines += section(f"{title[:3]}# `{name}`".replace("## #", "###"), "", block, done)
+    return lines
+
+
+def summary(cls: type) -> str:
+    return " ".join(inspect.cleandoc(cls.__doc__ or "").split())
+
+
+def page() -> str:
+    done: set[type] = set()
+    lines = ["# Reference", "", "Every setting, written from the code by `tools/write_reference.py`.", ""]
+    lines += section("## Scenario", "", ScenarioSettings, done)
+    for kind, base in plugins.BASES.items():
+        lines += section(f"## {kind.capitalize()}", "", base.Params, done)
+        for name, cls in plugins.built_in(kind).items():
+            lines += section(f"### `{name}`", summary(cls), cls.Params, done, base.Params)
+    lines += section("## Controller tests", "", SuiteSettings, done)
+    for name, expectation in EXPECTATIONS.items():
+        lines += section(f"### `{name}`", summary(expectation), expectation.Params, done)
+    lines += ["## Launch arguments", ""]
+    described: set[tuple[str, Any]] = set()
+    for name, arguments in LAUNCH_FILES.items():
+        same = [f"`{key}`" for key, argument in arguments.items() if (key, argument) in described]
+        lines += [f"### `{name}.launch.py`", "", *([f"As above: {', '.join(same)}.", ""] if same else [])]
+        lines += ["| Argument | Default | Meaning |", "|---|---|---|"]
+        for key, argument in arguments.items():
+            if (key, argument) not in described:
+                lines.append(f"| `{key}` | {argument.default and f'`{argument.default}`'} | {argument.description} |")
+        lines.append("")
+        described |= set(arguments.items())
+    return "\n".join(lines)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
