@@ -25,7 +25,7 @@ setup(
     maintainer="The sim maintainers",
     maintainer_email="maintainers@example.org",
     packages=find_packages(include=["sim_node", "sim_node.*"]),
-    package_data={"sim_node": ["py.typed"]},
+    package_data={"sim_node": ["py.typed"], "sim_node.editor": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sim"]),
         ("share/sim", ["package.xml"]),
@@ -41,6 +41,7 @@ setup(
         "PyYAML>=5.4",
         "rich>=13",
         "shapely>=2.0",
+        "svgelements>=1.9",
         "typer>=0.12",
         *OPENCV,
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,17 +11,22 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import limits, resources
-from sim_node.core.documents import read_document
 from sim_node.core.errors import SettingError, suggest
-from sim_node.core.files import is_file, missing
+from sim_node.core.files import is_file, missing, read_text
 from sim_node.core.params import Params, Point, Pose, Size
 from sim_node.maps import images
 from sim_node.maps.base import FREE, OCCUPIED, Map
 from sim_node.maps.grid_map import GridMap
 from sim_node.maps.margins import read_margins
 from sim_node.maps.nav2 import Nav2File, occupancy_of, read_nav2
+from sim_node.maps.polygon_files import is_map_data, is_nav2_data, is_svg, parse_map_text, read_polygons
+
+__all__ = ["MapSettings", "find_map", "is_always_a_map", "is_map_data", "load_map"]
 
 BARE_IMAGE_RESOLUTION = 0.05
+MOST_WARNINGS = 10
+
+log = logging.getLogger("sim")
 
 
 class MapSettings(Params):
@@ -36,20 +42,14 @@ class MapSettings(Params):
 
 def is_always_a_map(path: Path) -> bool:
     """Whether a file's extension alone says that it is a map."""
-    return path.suffix.lower() in images.SUFFIXES
-
-
-def is_map_data(data: object) -> bool:
-    """Whether a YAML or JSON file's content is a map, and not a scenario."""
-    telltales = {"image", "resolution", "origin", "x_margin", "y_margin", "obstacles"}
-    return isinstance(data, dict) and bool(telltales & set(data)) and not {"groups", "map"} & set(data)
+    return path.suffix.lower() in images.SUFFIXES or is_svg(path)
 
 
 def load_map(settings: MapSettings, folder: Path) -> Map:
     """Faults in the scenario's own `map` key are SettingErrors; those in a map file name that file."""
     drawn = settings.model_dump(include={"x_margin", "y_margin", "obstacles"}, exclude_unset=True)
     if settings.file is None:
-        return _checked(read_margins(drawn, "the scenario's map", settings.resolution, ("map",)), settings)
+        return _checked(read_margins(drawn, ("map",)).to_map("the scenario's map", settings.resolution), settings)
     if drawn:
         raise SettingError(("map", next(iter(drawn))), "cannot go with `file`. Keep one of them.")
     path = find_map(settings.file, folder)
@@ -60,18 +60,23 @@ def load_map(settings: MapSettings, folder: Path) -> Map:
             cells = np.where(images.read_colors(path)[::-1].min(axis=2) == 255, FREE, OCCUPIED).astype(np.int8)
             occupancy = dataclasses.replace(occupancy, cells=cells)
     else:
-        document = read_document(path)
-        if not is_map_data(document.data):
-            raise document.error((), "is not a map. A map has `image` (Nav2), or `x_margin` and `y_margin`.")
-        if not {"image", "resolution", "origin"} & set(document.data) or "x_margin" in document.data:
-            with document.blamed():
-                polygons = read_margins(document.data, str(path), settings.resolution)
-            return _checked(polygons, settings)
+        document = parse_map_text(read_text(path), path)
+        if not is_nav2_data(document.data):
+            reading = read_polygons(document, settings.resolution)
+            _warn(reading.warnings, path)
+            return _checked(reading.map, settings)
         occupancy = read_nav2(document, path.parent)
     occupancy = dataclasses.replace(
         occupancy, **settings.model_dump(include={"resolution", "origin"}, exclude_none=True)
     )
     return GridMap(str(path), occupancy, unknown_is_solid=settings.unknown == "solid")
+
+
+def _warn(warnings: list[str], path: Path) -> None:
+    for warning in warnings[:MOST_WARNINGS]:
+        log.warning("%s", warning)
+    if len(warnings) > MOST_WARNINGS:
+        log.warning("%s: and %d more warnings; `sim edit` lists them all.", path, len(warnings) - MOST_WARNINGS)
 
 
 def _checked(polygons: Map, settings: MapSettings) -> Map:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,20 +12,26 @@ import shapely
 from shapely.geometry.polygon import orient
 
 from sim_node.core.errors import InputError
-from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
+from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy, Route
 
 GRID_RESOLUTION = 0.05
 # Larger maps get coarser cells, so that /map stays a message that DDS and rviz can take.
 LONGEST_GRID_SIDE = 4000
 
 
-def _parts(geometry: shapely.Geometry, kind: Any) -> Iterator[shapely.Geometry]:
+def parts(geometry: shapely.Geometry, kind: Any) -> Iterator[shapely.Geometry]:
+    """The pieces of one class, however deeply a geometry nests them."""
     if isinstance(geometry, kind):
         if not geometry.is_empty:
             yield geometry
     else:
         for part in getattr(geometry, "geoms", ()):
-            yield from _parts(part, kind)
+            yield from parts(part, kind)
+
+
+def mended(points: Sequence[tuple[float, float]] | np.ndarray) -> shapely.Geometry:
+    """A valid geometry for an outline of (k, 2) points, which may cross itself or have no area."""
+    return shapely.make_valid(shapely.Polygon(points) if len(points) > 2 else shapely.LineString(points))
 
 
 def _edges(line: shapely.Geometry) -> np.ndarray:
@@ -39,23 +45,25 @@ class PolygonMap(Map):
         self,
         name: str,
         bounds: tuple[float, float, float, float],
-        obstacles: Sequence[Sequence[tuple[float, float]]],
+        obstacles: Sequence[Sequence[tuple[float, float]] | shapely.Geometry],
         resolution: float | None = None,
+        *,
+        zones: Mapping[str, shapely.Geometry] | None = None,
+        routes: Sequence[Route] = (),
     ) -> None:
-        """An obstacle without area, such as one of two points, is a thin wall."""
-        self.name = name
+        """An obstacle is its points, or a valid geometry. One without area, such as two points, is a thin wall."""
+        self.name, self.zones, self.routes = name, dict(zones or {}), tuple(routes)
         self._frame = shapely.box(*bounds)
-        mended = shapely.GeometryCollection(
-            [
-                shapely.make_valid(shapely.Polygon(points) if len(points) > 2 else shapely.LineString(points))
-                for points in obstacles
-            ]
+        shapes = shapely.GeometryCollection(
+            [obstacle if isinstance(obstacle, shapely.Geometry) else mended(obstacle) for obstacle in obstacles]
         )
-        self.open_space = self._frame.difference(shapely.union_all(list(_parts(mended, shapely.Polygon))))
+        self.open_space = self._frame.difference(shapely.union_all(list(parts(shapes, shapely.Polygon))))
         if self.open_space.area == 0:
-            raise InputError(f"{name}: the obstacles cover the whole map. Widen x_margin and y_margin.")
-        thin = shapely.union_all(list(_parts(mended, shapely.LineString))).intersection(self.open_space)
-        self._thin_walls = list(_parts(thin, shapely.LineString))
+            raise InputError(
+                f"{name}: the obstacles cover the whole map. Widen x_margin and y_margin, or an SVG's page."
+            )
+        thin = shapely.union_all(list(parts(shapes, shapely.LineString))).intersection(self.open_space)
+        self.thin_walls = list(parts(thin, shapely.LineString))
         shapely.prepare(self.open_space)
         longest = max(bounds[2] - bounds[0], bounds[3] - bounds[1])
         coarseness = math.ceil(longest / GRID_RESOLUTION / LONGEST_GRID_SIDE)
@@ -63,9 +71,9 @@ class PolygonMap(Map):
         self._samplers: dict[float, shapely.Geometry] = {}
 
     def trace(self) -> np.ndarray:
-        pieces = [orient(piece) for piece in _parts(self.open_space, shapely.Polygon)]
+        pieces = [orient(piece) for piece in parts(self.open_space, shapely.Polygon)]
         rings = [ring for piece in pieces for ring in (piece.exterior, *piece.interiors)]
-        both_faces = [*self._thin_walls, *(line.reverse() for line in self._thin_walls)]
+        both_faces = [*self.thin_walls, *(line.reverse() for line in self.thin_walls)]
         return np.concatenate([_edges(line) for line in rings + both_faces])
 
     def is_open(self, points: np.ndarray) -> np.ndarray:
@@ -73,8 +81,8 @@ class PolygonMap(Map):
 
     @cached_property
     def _region(self) -> shapely.Polygon:
-        divided = self.open_space.difference(shapely.MultiLineString(self._thin_walls).buffer(1e-6))
-        return max(_parts(divided, shapely.Polygon), key=lambda piece: piece.area)
+        divided = self.open_space.difference(shapely.MultiLineString(self.thin_walls).buffer(1e-6))
+        return max(parts(divided, shapely.Polygon), key=lambda piece: piece.area)
 
     @property
     def free_area(self) -> float:

@@ -1,0 +1,60 @@
+"""XML as elements that know their line. Nothing outside the text is ever read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from xml.parsers import expat
+
+from sim_node.core import limits
+from sim_node.core.errors import InputError
+
+# Some drawing programs abbreviate namespaces and styles as entities, which stay far below this.
+CHARACTERS_FROM_ENTITIES = 1_000_000
+MOST_ENTITIES = 200
+
+
+@dataclass
+class Element:
+    tag: str  # without its namespace
+    attributes: dict[str, str]  # a namespaced key is "URI name"
+    line: int
+    children: list[Element] = field(default_factory=list)
+
+
+def parse_xml(text: str, name: str) -> Element:
+    parser = expat.ParserCreate(namespace_separator=" ")
+    parser.specified_attributes = True
+    stack, expansions = [Element("", {}, 0)], []
+
+    def refuse(problem: str) -> InputError:
+        return InputError(f"{name}:{parser.CurrentLineNumber}: {problem}")
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        if len(stack) > limits.NESTING:
+            raise refuse(f"is nested more than {limits.NESTING} deep. Ungroup some of it.")
+        element = Element(tag.rpartition(" ")[2], attributes, parser.CurrentLineNumber)
+        stack[-1].children.append(element)
+        stack.append(element)
+
+    def declare(entity: str, is_parameter: bool, value: str | None, *_: object) -> None:
+        if is_parameter or value is None or "&" in value:
+            raise refuse(f"the entity '{entity}' refers to a file or to other entities. Write its text in place.")
+        expansions.append(len(value) * text.count(f"&{entity};"))
+        if sum(expansions) > CHARACTERS_FROM_ENTITIES or len(expansions) > MOST_ENTITIES:
+            raise refuse(f"with the entity '{entity}', entities stand for too much text. Write their text in place.")
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _: stack.pop()
+    parser.EntityDeclHandler = declare
+    try:
+        parser.Parse(text, True)
+    except expat.ExpatError as error:
+        problem = expat.ErrorString(error.code)
+        remedy = (
+            'Declare it in <svg>, as in xmlns:inkscape="http://www.inkscape.org/namespaces/inkscape".'
+            if problem == expat.errors.XML_ERROR_UNBOUND_PREFIX
+            else "Check the tags and quotes."
+        )
+        place = f"{name}:{error.lineno}"
+        raise InputError(f"{place}: not valid XML: {problem} at column {error.offset + 1}. {remedy}") from None
+    return stack[0].children[0]
