@@ -107,7 +107,7 @@ def _misspellings(data: dict[str, Any], at: KeyPath) -> Iterator[Notice]:
         hint = suggest(key, set(WALL_KEYS) - present)
         if hint.startswith("Did"):
             raise SettingError((*at, key), f"unknown key. {hint}")
-        for near in difflib.get_close_matches(str(key).lower(), {*ZONE_KEYS, *ROUTE_KEYS} - present, 1, 0.85):
+        for near in difflib.get_close_matches(str(key).lower(), {*ZONE_KEYS, *ROUTE_KEYS} - present, 1, 0.9):
             yield Notice(Place((*at, key)), f"is not read. Did you mean '{near}'?")
 
 
