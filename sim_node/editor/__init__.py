@@ -1,0 +1,1 @@
+"""`sim edit`: a map's text beside its picture, in a browser."""
