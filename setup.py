@@ -15,7 +15,10 @@ def shared(folder: str) -> list[tuple[str, list[str]]]:
 
 # apt's OpenCV has no pip metadata, so `make env` says when it is there.
 OPENCV = [] if os.environ.get("SIM_SYSTEM_OPENCV") else ["opencv-python-headless>=4.5"]
-EXTRAS: dict[str, list[str]] = {}
+EXTRAS = {
+    "batch": ["distributed", "jinja2", "matplotlib>=3.6", "scipy", "threadpoolctl"],
+    "rl": ["gymnasium>=1.1", "pettingzoo>=1.25"],
+}
 
 setup(
     name="sim",

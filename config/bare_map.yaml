@@ -8,3 +8,5 @@ groups:
     sensors:
       scan: {type: lidar, beams: 360, range_max: 8.0, rate: 10}
     controller: {type: avoid, sensor: scan, speed: 0.5, distance: 0.5, turn_rate: 1.5}
+  # As many as the map's pedestrian routes and crowded zones call for; most maps have none.
+  people: {profile: pedestrian}

@@ -184,6 +184,42 @@ def racetrack() -> None:
     save_polygons("racetrack", "A circuit 3 m wide; 34 x 20 m, polygons.", (-17, 17, -10, 10), obstacles)
 
 
+def square() -> None:
+    """A town square, with robot_sf's zones and routes."""
+
+    def zone(x0: float, y0: float, x1: float, y1: float) -> list:
+        return [[x0, y1], [x0, y0], [x1, y0]]
+
+    def route(spawn: int, goal: int, *waypoints: tuple[float, float]) -> dict:
+        return {"spawn_id": spawn, "goal_id": goal, "waypoints": waypoints}
+
+    blocks = [(0, 0, 14, 9), (0, 21, 11, 30), (22, 0, 44, 5), (37, 5, 44, 12), (19, 25, 44, 30), (38, 19, 44, 25)]
+    discs = [(24, 15, 2.0), (15, 20, 0.5), (31, 22, 0.5), (31, 8, 0.5), (7, 11, 0.5)]
+    obstacles = [corners_of(shapely.box(*block)) for block in blocks]
+    obstacles += [corners_of(shapely.Point(x, y).buffer(radius, quad_segs=3)) for x, y, radius in discs]
+    save_polygons(
+        "square", "A town square with zones and routes for a crowd; 44 x 30 m, polygons.", (0, 44, 0, 30), obstacles
+    )
+    west, east, south, north = (
+        zone(0.5, 13, 3, 19),
+        zone(41, 13, 43.5, 18),
+        zone(15, 0.5, 21, 3),
+        zone(12, 27, 18, 29.5),
+    )
+    across, up = [(4, 16), (16, 17), (24, 19.5), (34, 16), (41, 15.5)], [(18, 4), (18, 12), (17.5, 21), (15, 27)]
+    places = {
+        **{f"{who}_{end}_zones": [west, east, south, north] for who in ("robot", "ped") for end in ("spawn", "goal")},
+        "ped_crowded_zones": [zone(27, 7, 36, 13)],
+        "robot_routes": [route(0, 1, (5, 15), (17, 13), (24, 10.5), (33, 14.5), (40, 15)), route(2, 3, *up)],
+        "ped_routes": [route(0, 1, *across), route(1, 0, *across[::-1]), route(2, 3, *up), route(3, 2, *up[::-1])],
+    }
+    path = MAPS / "square.json"
+    extra = "".join(
+        f',\n  "{key}": [\n    ' + ",\n    ".join(map(json.dumps, items)) + "\n  ]" for key, items in places.items()
+    )
+    path.write_text(path.read_text().removesuffix("\n}\n") + extra + "\n}\n")
+
+
 if __name__ == "__main__":
-    for draw in (office, warehouse, flat, arena, maze, racetrack):
+    for draw in (office, warehouse, flat, arena, maze, racetrack, square):
         draw()

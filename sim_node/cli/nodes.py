@@ -59,7 +59,9 @@ def ros(
 def launch(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[NAME] [ARGUMENT:=VALUE]...", help="swarm (the default), turtlebot3, nav2 or slam."),
+        typer.Argument(
+            metavar="[NAME] [ARGUMENT:=VALUE]...", help="swarm (the default), crowd, fish, turtlebot3, nav2 or slam."
+        ),
     ] = None,
     plan_into: Annotated[Path | None, typer.Option(hidden=True)] = None,
 ) -> None:

@@ -8,7 +8,7 @@ import math
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -27,16 +27,17 @@ from sim_node.cli.options import (
 if TYPE_CHECKING:
     from sim_node.simulation.api import Simulation
 
-USUAL_SECONDS = 60.0
 # A rendered path has at most this many points, and all paths together this many.
 PATH_POINTS, ALL_PATH_POINTS = 500, 5_000_000
 
 
 def _robots(simulation: Simulation) -> int:
-    return sum(len(group) for group in simulation.groups.values())
+    from sim_node.core.model import ROBOT
+
+    return sum(group.count for group in simulation.engine.world.model.groups.values() if group.kind == ROBOT)
 
 
-def _advance(simulation: Simulation, steps: int) -> None:
+def _advance(simulation: Simulation, steps: int, logs: list[Any]) -> None:
     """Step with a progress bar on a terminal. Ctrl-C ends the run early, after a whole step."""
     from rich.console import Console
     from rich.progress import track
@@ -52,6 +53,8 @@ def _advance(simulation: Simulation, steps: int) -> None:
             if interrupted:
                 break
             simulation.step()
+            for log in logs:
+                log.after_step()
 
 
 def run(
@@ -59,19 +62,34 @@ def run(
     steps: Steps = None,
     duration: Duration = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")] = False,
+    log: Annotated[Path | None, typer.Option(metavar="F.csv", help="Write the metrics over time.")] = None,
+    bluesim_log: Annotated[
+        Path | None, typer.Option(metavar="PREFIX", help="Write Bluesim's PREFIX_meta.txt and PREFIX_data.txt.")
+    ] = None,
     seed: Seed = None,
     settings: Settings = None,
     threads: Threads = None,
 ) -> None:
     """Run without ROS, as fast as possible.
 
-    It takes 60 simulated seconds unless told.
+    Unless told, it takes the scenario's `duration`, or 60 simulated seconds.
     """
+    from sim_node.logs.bluesim import BluesimWriter
+    from sim_node.logs.metrics import MetricsLog
+
     # What a user's plug-in prints must not get into the JSON.
-    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout), contextlib.ExitStack() as stack:
         simulation = load(source, seed, settings, threads)
-        wanted, started = steps_of(simulation, steps, duration, USUAL_SECONDS), time.perf_counter()
-        _advance(simulation, wanted)
+        wanted, started = (
+            steps_of(simulation, steps, duration, simulation.engine.scenario.settings.duration),
+            time.perf_counter(),
+        )
+        writers: list[tuple[Any, Path | None]] = [(MetricsLog, log), (BluesimWriter, bluesim_log)]
+        _advance(
+            simulation,
+            wanted,
+            [stack.enter_context(contextlib.closing(cls(simulation, path))) for cls, path in writers if path],
+        )
         elapsed, metrics = time.perf_counter() - started, simulation.metrics()
     if as_json:
         result = {"steps": simulation.steps, "time": simulation.time, "robots": _robots(simulation)}
@@ -84,13 +102,15 @@ def run(
             **{name: f"{value:.6g}" for name, value in metrics.items()},
             "digest": simulation.digest(),
         }.items():
-            print(f"  {name:<14} {value}")
+            print(f"  {name:<24} {value}")
     if simulation.steps < wanted:
         raise KeyboardInterrupt
 
 
 def check(source: Source, seed: Seed = None, settings: Settings = None) -> None:
     """Load a scenario or map, place its robots, and say what it holds."""
+    from sim_node.core.model import ROBOT
+
     simulation = load(source, seed, settings)
     scenario = simulation.engine.scenario
     x0, y0, x1, y1 = scenario.map.bounds
@@ -101,6 +121,9 @@ def check(source: Source, seed: Seed = None, settings: Settings = None) -> None:
     for name, plan in scenario.plans.items():
         if plan.drive is None:
             print(f"  {name}: {plan.count} objects")
+            continue
+        if plan.kind != ROBOT:
+            print(f"  {name}: {plan.count} people")
             continue
         driver = plan.controller.cls.__name__ if plan.controller else "outside commands"
         sensors = ", ".join(plan.sensors) or "none"

@@ -13,7 +13,7 @@ from sim_node.core.errors import InputError
 if TYPE_CHECKING:
     from sim_node.simulation.api import Simulation
 
-SOURCE_HELP = "A built-in scenario's name, a scenario file, or a map."
+SOURCE_HELP = "A built-in scenario's name, a scenario file, a map, or a .properties file."
 
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP)]
 Seed = Annotated[int | None, typer.Option(min=0, metavar="K", help="The seed, in place of the scenario's.")]

@@ -28,10 +28,10 @@ class Avoid(Controller):
         in_front = np.cos(sensor.angles) >= math.cos(math.pi / 4) - 1e-9
         self._runs = np.flatnonzero(np.diff(np.pad(in_front, 1))).reshape(-1, 2)
         self._distance, self._miss = np.float32(self.params.distance), np.float32(sensor.miss)
-        self._blocked = np.empty(self.robots.count, np.bool_)
         twists = np.array([[self.params.speed, 0, 0], [0, 0, self.params.turn_rate]])
         self._ahead_or_turn = np.ascontiguousarray(self.robots.drive.from_twist(self.robots.drive_params, twists))
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
-        any_nearer(readings[self.params.sensor], self._runs, self._distance, self._miss, self._blocked)
-        return self._ahead_or_turn.take(self._blocked.view(np.uint8), axis=0)
+        blocked = np.empty(self.robots.count, np.bool_)
+        any_nearer(readings[self.params.sensor], self._runs, self._distance, self._miss, blocked)
+        return self._ahead_or_turn.take(blocked.view(np.uint8), axis=0)

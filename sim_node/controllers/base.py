@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import PluginError, SettingError, describe, suggest
-from sim_node.core.state import Array, State
+from sim_node.core.state import Array, Arrays, State
 from sim_node.core.streams import Streams
 from sim_node.drives.base import Drive
 from sim_node.kernels.commands import first_bad_row
@@ -27,6 +27,7 @@ class Robots:
     drive: type[Drive]
     drive_params: Any
     sensors: Mapping[str, Any]  # each sensor's settings; a lidar's or ring's `angles` are in the body frame
+    actuators: Mapping[str, Any]  # each actuator's settings
 
     @property
     def command_fields(self) -> tuple[str, ...]:
@@ -44,6 +45,9 @@ class Controller:
 
     class Params(kinds.Params):
         period: kinds.Size | None = Field(None, description="Seconds between decisions; every step if absent.")
+        jitter: kinds.Fraction = Field(
+            0.0, le=0.5, description="Gives each robot its own clock: a period's standard deviation, as a share of it."
+        )
 
     params: Any
 
@@ -51,6 +55,8 @@ class Controller:
         self.params, self.robots, self.dt = params, robots, dt
         self._path, self._streams = f"{robots.group}/controller", streams
         self.memory = state.declare(self._path, self.arrays(), robots.group, robots.count)
+        # The actuators' values by name, a row for each robot. They hold until they are written again.
+        self.outputs = Arrays({})
 
     def arrays(self) -> Mapping[str, Array]:
         """Declares the memory, whose arrays become attributes of `self.memory` with a row per robot."""
@@ -60,8 +66,15 @@ class Controller:
         """Work out constants. This runs again when a robot is spawned or deleted."""
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Return (n, k) commands. Readings are read-only and valid until the call returns."""
+        """Return (n, k) commands. Readings are read-only and valid until the call returns.
+
+        With `jitter`, the readings, memory, outputs and `robots.count` are those of the robots that are due.
+        """
         raise NotImplementedError
+
+    def metrics(self) -> Mapping[str, float]:
+        """Figures to add to `Simulation.metrics`, from the memory."""
+        return {}
 
     @property
     def rng(self) -> np.random.Generator:
@@ -69,11 +82,49 @@ class Controller:
 
     def sensor_with_angles(self, name: str) -> Any:
         """The settings of the lidar or ring that this controller's `sensor` key names."""
-        usable = {key: settings for key, settings in self.robots.sensors.items() if hasattr(settings, "angles")}
+        usable = {key: settings for key, settings in self.robots.sensors.items() if hasattr(settings, "miss")}
         if name not in usable:
             hint = suggest(name, usable) if usable else f"Add one: sensors: {{{name}: {{type: lidar}}}}."
             raise SettingError(("sensor",), f"the group has no lidar or range sensor named '{name}'. {hint}")
         return usable[name]
+
+    def sensor_of(self, key: str, kind: Any) -> Any:
+        """The settings of the sensor that one of this controller's keys names, which must be of this class."""
+        name = getattr(self.params, key)
+        if not isinstance(self.robots.sensors.get(name), kind.Params):
+            wanted = f"sensors: {{{name}: {{type: {kind.__module__.rpartition('.')[2]}}}}}"
+            raise SettingError((key,), f"the group has no such sensor named '{name}'. Add one: {wanted}.")
+        return self.robots.sensors[name]
+
+
+@dataclass(frozen=True)
+class Robot:
+    """One robot's rows of its group's arrays."""
+
+    readings: Mapping[str, np.ndarray]
+    memory: Arrays
+    outputs: Arrays
+
+
+class RobotController(Controller):
+    """A controller written for one robot at a time: simpler, and much slower for a large swarm."""
+
+    def step(self, robot: Robot) -> Sequence[float]:
+        """Return this robot's command, such as (speed, turn_rate)."""
+        raise NotImplementedError
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        commands, everyones = np.empty((self.robots.count, len(self.robots.command_fields))), dict(readings)
+        for index in self.rng.permutation(self.robots.count).tolist():
+            own = [
+                {name: array[index, ...] for name, array in arrays.items()}
+                for arrays in (everyones, vars(self.memory), vars(self.outputs))
+            ]
+            command = self.step(Robot(own[0], Arrays(own[1]), Arrays(own[2])))
+            if np.shape(command) != commands.shape[1:]:
+                raise ValueError(f"step should return ({', '.join(self.robots.command_fields)}), not {command!r}")
+            commands[index] = command
+        return commands
 
 
 def decide(controller: Controller, readings: Mapping[str, np.ndarray], tick: int, name_of: Any) -> np.ndarray:

@@ -10,6 +10,7 @@ from sim_node.controllers.base import Controller
 from sim_node.core.params import Positive
 
 HEADINGS = np.linspace(-1.3, 1.3, 27)
+AHEAD = len(HEADINGS) // 2
 
 
 class FollowGap(Controller):
@@ -28,12 +29,16 @@ class FollowGap(Controller):
         relative = sensor.angles[self._beams] - HEADINGS[:, None]
         self._along, self._aside = np.cos(relative), np.abs(np.sin(relative))
 
-    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+    def clear_ways(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(n, headings) metres that a strip of `width` is clear along each heading, `look_ahead` at most."""
         params = self.params
         ranges = readings[params.sensor][:, None, self._beams]
         ranges = np.clip(np.where((ranges == self._miss) | np.isnan(ranges), np.inf, ranges), 0, 1e3)
         in_the_way = (ranges * self._aside < params.width / 2) & (self._along > 0.2)
-        clear = np.where(in_the_way, ranges * self._along, np.inf).min(axis=2, initial=params.look_ahead)
+        return np.where(in_the_way, ranges * self._along, np.inf).min(axis=2, initial=params.look_ahead)
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        params, clear = self.params, self.clear_ways(readings)
         heading = HEADINGS[np.argmax(clear - 0.1 * np.abs(HEADINGS), axis=1)]
-        speed = params.speed * np.clip(clear[:, len(HEADINGS) // 2] / params.look_ahead, 0.25, 1)
+        speed = params.speed * np.clip(clear[:, AHEAD] / params.look_ahead, 0.25, 1)
         return self.robots.commands_for(speed, 2.5 * speed * np.sin(heading))

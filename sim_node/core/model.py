@@ -13,7 +13,7 @@ import numpy as np
 from sim_node.core.errors import UnknownName, suggest
 
 # What a body can touch, as bits.
-WALL, ROBOT, OBJECT = 1, 2, 4
+WALL, ROBOT, OBJECT, PERSON = 1, 2, 4, 8
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,11 @@ class Body:
     damping: float
     rest_speed: float
     static: bool
+    solid: bool
     color: tuple[int, int, int]
+    look: str  # of a disc: cylinder, ball or cone
+    model: str | None  # a 3D model's path, for drawing
+    model_scale: float
 
     @cached_property
     def inradius(self) -> float:
@@ -77,7 +81,7 @@ class Roster:
 @dataclass(frozen=True)
 class GroupModel:
     name: str
-    kind: int  # ROBOT or OBJECT
+    kind: int  # ROBOT, OBJECT or PERSON
     body: Body
     roster: Roster
     rows: slice  # of the arrays that have a row for every body
@@ -104,12 +108,12 @@ class GroupModel:
 class Shapes(NamedTuple):
     """Every body's geometry, in the form that kernels take."""
 
-    radius: np.ndarray  # (n,) m
+    radius: np.ndarray  # (n,) m; in a world's own copy, NaN for a body that is not solid, which meets nothing
     inradius: np.ndarray  # (n,) m
     corner_range: np.ndarray  # (n, 2) start and end in `corners`; equal for a disc
     corners: np.ndarray  # (c, 2) m, body frame
     inverse_mass: np.ndarray  # (n,) 1/kg; 0 for a static body
-    kind: np.ndarray  # (n,) ROBOT or OBJECT
+    kind: np.ndarray  # (n,) ROBOT, OBJECT or PERSON
 
 
 @dataclass(frozen=True)
@@ -140,6 +144,12 @@ class Model:
             inverse_mass=self.per_body([0 if body.static else 1 / body.mass for body in bodies], np.float64),
             kind=self.per_body([group.kind for group in self.groups.values()], np.uint8),
         )
+
+    @cached_property
+    def identities(self) -> np.ndarray:
+        """(n, 2) each body's group, by its place in the scenario, and its number there."""
+        numbers = np.concatenate([np.empty(0, np.int64), *(group.roster.numbers for group in self.groups.values())])
+        return np.column_stack([self.per_body(range(len(self.groups)), np.int64), numbers])
 
     def has(self, name: str) -> bool:
         return any(name in group.index_of for group in self.groups.values())

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
+import os
 import re
 import typing
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
 from sim_node.core import limits
 from sim_node.core.errors import KeyPath, SettingError, suggest
+from sim_node.core.files import is_file, missing
 
 
 class Params(BaseModel):
@@ -22,6 +27,19 @@ def _not_a_switch(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number, not true or false")
     return value
+
+
+def _within(low: float, high: float, above: bool = False) -> AfterValidator:
+    """Not a Field, whose bounds would replace the tighter ones that a setting declares itself."""
+
+    def check(value: float) -> float:
+        if value < low or (above and value == low):
+            raise ValueError(f"should be greater than {'' if above else 'or equal to '}{low:g}, but is {value:g}")
+        if value > high:
+            raise ValueError(f"should be at most {high:g}, but is {value:g}")
+        return value
+
+    return AfterValidator(check)
 
 
 def check_ros_name(name: str) -> str:
@@ -40,14 +58,35 @@ def _ros_path(path: str) -> str:
     return path
 
 
-Number = Annotated[float, Field(ge=-limits.METRES, le=limits.METRES), BeforeValidator(_not_a_switch)]
-Positive = Annotated[float, Field(gt=0, le=limits.METRES), BeforeValidator(_not_a_switch)]
-NonNegative = Annotated[float, Field(ge=0, le=limits.METRES), BeforeValidator(_not_a_switch)]
-Size = Annotated[float, Field(ge=1e-4, le=1e4), BeforeValidator(_not_a_switch)]
-Speed = Annotated[float, Field(ge=0, le=limits.SPEED), BeforeValidator(_not_a_switch)]
-Rate = Annotated[float, Field(ge=1e-4, le=1e6), BeforeValidator(_not_a_switch)]
-Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)]
-Count = Annotated[int, Field(ge=0), BeforeValidator(_not_a_switch)]
+def _existing_file(name: str, info: ValidationInfo) -> str:
+    folders = (info.context or {}).get("folders") or [Path()]
+    for folder in folders:
+        if is_file(folder / name):
+            return os.path.abspath(folder / name)
+    raise ValueError(f"{folders[0] / name}: {missing(folders[0] / name)}")
+
+
+def _color(color: str) -> str:
+    if not re.fullmatch(r"#[0-9a-fA-F]{6}", color):
+        raise ValueError("should look like '#3366cc', in quotes because # starts a comment")
+    return color
+
+
+def rgb(color: str) -> tuple[int, int, int]:
+    red, green, blue = bytes.fromhex(color[1:])
+    return red, green, blue
+
+
+File = Annotated[str, AfterValidator(_existing_file)]  # written relative to the scenario, held as an absolute path
+Color = Annotated[str, AfterValidator(_color)]
+Number = Annotated[float, BeforeValidator(_not_a_switch), _within(-limits.METRES, limits.METRES)]
+Positive = Annotated[float, BeforeValidator(_not_a_switch), _within(0, limits.METRES, above=True)]
+NonNegative = Annotated[float, BeforeValidator(_not_a_switch), _within(0, limits.METRES)]
+Size = Annotated[float, BeforeValidator(_not_a_switch), _within(1e-4, 1e4)]
+Speed = Annotated[float, BeforeValidator(_not_a_switch), _within(0, limits.SPEED)]
+Rate = Annotated[float, BeforeValidator(_not_a_switch), _within(1e-4, 1e6)]
+Fraction = Annotated[float, BeforeValidator(_not_a_switch), _within(0, 1)]
+Count = Annotated[int, BeforeValidator(_not_a_switch), _within(0, math.inf)]
 Point = tuple[Number, Number]
 Pose = tuple[Number, Number, Number]
 Name = Annotated[str, AfterValidator(check_ros_name)]
@@ -56,10 +95,10 @@ TopicName = Annotated[str, AfterValidator(_ros_path)]
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def validate(schema: type[Schema], data: object, at: KeyPath = ()) -> Schema:
+def validate(schema: type[Schema], data: object, at: KeyPath = (), folders: Sequence[Path] = ()) -> Schema:
     """Check `data`, which stands at `at` in its file, and raise the first fault as a SettingError."""
     try:
-        return schema.model_validate(data)
+        return schema.model_validate(data, context={"folders": folders})
     except ValidationError as failure:
         # A misspelt key also leaves the real one missing; the spelling is the more useful news.
         error = min(failure.errors(), key=lambda error: error["type"] not in ("extra_forbidden", "invalid_key"))

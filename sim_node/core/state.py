@@ -56,6 +56,8 @@ class State:
     def copy_rows(self, old: State, moves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> None:
         """Take over an older state. `moves` gives each owner's (old rows, new rows)."""
         for name, source in old.arrays.items():
+            if name not in self.arrays or self._owners[name] not in (WHOLE_WORLD, *moves):
+                continue
             if self._owners[name] == WHOLE_WORLD:
                 self.arrays[name][...] = source
             else:

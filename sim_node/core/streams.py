@@ -20,8 +20,14 @@ class Streams:
 
     def fresh(self, name: str, key: int = 0) -> np.random.Generator:
         """A stream that starts anew, so that it does not matter when or whether it is used."""
-        entropy = hashlib.sha256(f"{self.seed}/{name}/{key}".encode()).digest()
-        return np.random.Generator(np.random.PCG64(int.from_bytes(entropy, "little")))
+        return np.random.Generator(np.random.PCG64(self._entropy(name, key)))
+
+    def key(self, name: str, key: int = 0) -> int:
+        """62 random bits, from which a kernel works out its own random numbers."""
+        return self._entropy(name, key) % 2**62
+
+    def _entropy(self, name: str, key: int) -> int:
+        return int.from_bytes(hashlib.sha256(f"{self.seed}/{name}/{key}".encode()).digest(), "little")
 
     def continue_from(self, other: Streams) -> None:
         for name, stream in other.running.items():

@@ -14,12 +14,15 @@ from sim_node.core.errors import InputError
 from sim_node.core.files import write_atomically
 from sim_node.core.model import ROBOT, GroupModel
 from sim_node.maps.base import UNKNOWN, Map
+from sim_node.maps.floor import Floor
 from sim_node.maps.grid_map import GridMap
+from sim_node.maps.tank import Tank
 from sim_node.sensors.lidar import Lidar
 from sim_node.simulation.engine import Engine
 
 Color = tuple[int, int, int]
 WALL, FLOOR, UNMAPPED, PAPER = (51, 65, 85), (248, 250, 252), (219, 225, 233), (255, 255, 255)
+WATER = (224, 242, 254)
 ZONE, SCAN, ALARM = (22, 163, 74), (245, 158, 11), (220, 38, 38)
 MARGIN = 14
 # OpenCV takes coordinates in sixteenths of a pixel.
@@ -29,13 +32,13 @@ MOST_SCANS = 3
 
 
 class Picture:
-    def __init__(self, world_map: Map, size: int) -> None:
+    def __init__(self, world_map: Map, size: int, floor: Floor | None = None) -> None:
         x0, y0, x1, y1 = world_map.bounds
         self.scale = (size - 2 * MARGIN) / max(x1 - x0, y1 - y0)
         self._top_left = np.array([x0 - MARGIN / self.scale, y1 + MARGIN / self.scale])
         shape = [round(extent * self.scale) + 2 * MARGIN for extent in (y1 - y0, x1 - x0)]
         self.pixels = np.full((*shape, 3), WALL, np.uint8)  # RGB
-        self._draw_map(world_map)
+        self._draw_map(world_map, floor)
 
     def _at(self, points: np.ndarray) -> np.ndarray:
         """(..., 2) map coordinates in OpenCV's fixed point."""
@@ -60,15 +63,22 @@ class Picture:
         x, y = (self._at(np.array(point)) >> SHIFT).tolist()
         cv2.putText(self.pixels, text, (x + 4, y + 15), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, 1, cv2.LINE_AA)
 
-    def _draw_map(self, world_map: Map) -> None:
+    def _draw_map(self, world_map: Map, floor: Floor | None) -> None:
         rows, columns = self.pixels.shape[:2]
         offsets = np.stack(np.meshgrid(np.arange(columns) + 0.5, -np.arange(rows) - 0.5), axis=-1)
         centres = (self._top_left + offsets / self.scale).reshape(-1, 2)
         flat, is_open = self.pixels.reshape(-1, 3), world_map.is_open(centres)
-        flat[is_open] = FLOOR
+        flat[is_open] = WATER if isinstance(world_map, Tank) else FLOOR
         if isinstance(world_map, GridMap):
             column, row = world_map.occupancy.to_cells(centres[is_open]).astype(np.int64).T
             flat[np.flatnonzero(is_open)[world_map.occupancy.cells[row, column] == UNKNOWN]] = UNMAPPED
+        x0, y0, x1, y1 = world_map.bounds
+        on_map = ((centres > (x0, y0)) & (centres < (x1, y1))).all(axis=1)
+        for layer, where in (("background", is_open), ("sensed", is_open), ("foreground", on_map)) if floor else ():
+            assert floor
+            colors = floor.colors(centres, layer)
+            painted = where & (colors.min(axis=1) < 255)
+            flat[painted] = colors[painted]
         # The segments are what rays and bodies meet; they also show walls thinner than a pixel.
         self.lines(world_map.walls.segments.reshape(-1, 2, 2), WALL)
 
@@ -79,16 +89,16 @@ class Picture:
             self.lines([outline], ZONE)
         self.label(name, (zone.bounds[0], zone.bounds[3]), ZONE)
 
-    def bodies(self, group: GroupModel, pose: np.ndarray) -> None:
-        body = group.body
+    def bodies(self, group: GroupModel, pose: np.ndarray, color: Color | None = None) -> None:
+        body, color = group.body, color or group.body.color
         if body.radius * self.scale < 2.5:
-            self.dots(pose[:, :2], body.color, max(body.radius * self.scale, 2.0 if group.count < 2000 else 0.7))
+            self.dots(pose[:, :2], color, max(body.radius * self.scale, 2.0 if group.count < 2000 else 0.7))
             return
         forward = np.column_stack([np.cos(pose[:, 2]), np.sin(pose[:, 2])])
         left, shape = forward[:, ::-1] * (-1, 1), body.outline()
         outlines = pose[:, None, :2] + shape[:, :1] * forward[:, None] + shape[:, 1:] * left[:, None]
         for outline in self._at(outlines):
-            cv2.fillConvexPoly(self.pixels, outline, body.color, cv2.LINE_AA, SHIFT)
+            cv2.fillConvexPoly(self.pixels, outline, color, cv2.LINE_AA, SHIFT)
         if group.kind == ROBOT:
             noses = np.stack([pose[:, :2], pose[:, :2] + 0.9 * shape[:, 0].max() * forward], axis=1)
             self.lines(noses, PAPER, max(1, round(body.inradius * self.scale / 6)))
@@ -134,10 +144,20 @@ def _draw_scans(picture: Picture, engine: Engine) -> None:
         picture.dots(np.column_stack([ends.real, ends.imag])[hit], SCAN, 1.3)
 
 
+def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
+    """(times, bodies, 2) as lines, cut wherever a body jumps much further than bodies move."""
+    moves = np.linalg.norm(np.diff(paths, axis=0), axis=2)
+    usual = np.quantile(moves[moves > 0], 0.9) if moves.any() else 0
+    jumps = (moves > 8 * usual) | ((moves > 0) & ((moves > 0).mean(axis=0) < 0.02))
+    return [
+        line for body in range(paths.shape[1]) for line in np.split(paths[:, body], 1 + np.flatnonzero(jumps[:, body]))
+    ]
+
+
 def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scans: bool = True) -> Picture:
     """`paths` is (times, bodies, 2): earlier positions of every body, in the map frame."""
     world = engine.world
-    picture = Picture(world.map, size)
+    picture = Picture(world.map, size, world.floor)
     for name, zone in world.zones.items():
         picture.zone(name, zone)
     if scans:
@@ -145,8 +165,11 @@ def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scan
     for group in world.model.groups.values():
         if paths is not None and group.count:
             red, green, blue = ((channel + 255) // 2 for channel in group.body.color)
-            picture.lines(paths[:, group.rows].swapaxes(0, 1), (red, green, blue), 2 if group.count < 100 else 1)
+            picture.lines(_unbroken(paths[:, group.rows]), (red, green, blue), 2 if group.count < 100 else 1)
     for group in world.model.groups.values():
-        picture.bodies(group, world.bodies.pose[group.rows])
+        shown = world.bodies.solid[group.rows] | (not group.body.solid and not isinstance(world.map, Tank))
+        pose, colors = world.bodies.pose[group.rows][shown], world.bodies.color[group.rows][shown]
+        for color in np.unique(colors, axis=0):
+            picture.bodies(group, pose[(colors == color).all(axis=1)], tuple(color.tolist()))
     picture.scale_bar()
     return picture

@@ -16,7 +16,7 @@ from sim_node.core.state import Array
 from sim_node.kernels.arcs import follow_arcs
 from sim_node.kernels.commands import ramp
 from sim_node.world.plugin import GroupPlugin
-from sim_node.world.world import World
+from sim_node.world.world import Surroundings, World
 
 
 class Drift(kinds.Params):
@@ -32,6 +32,13 @@ class Drive(GroupPlugin):
 
     command_fields: tuple[str, ...]
     turns_on_spot: ClassVar[bool] = True
+    # The topic that takes the commands as they are, for drives whose commands a twist cannot express.
+    raw_topic: ClassVar[str | None] = None
+
+    @classmethod
+    def members(cls, params: Any, surroundings: Surroundings) -> int | None:
+        """How many a group without `count` or `poses` has, if the drive decides that."""
+        return None
 
     @classmethod
     def fields(cls, params: Any) -> tuple[str, ...]:
@@ -55,7 +62,7 @@ class Drive(GroupPlugin):
 
     @classmethod
     def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
-        """The commands (n, k) that come nearest to a twist (n, 3), as sent on cmd_vel."""
+        """The commands (n, k) that come nearest to a twist (n, 3) from cmd_vel. A fourth column is the climb."""
         raise NotImplementedError
 
     def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
@@ -141,7 +148,7 @@ class TurningParams(WheeledParams):
 class WheeledDrive(Drive):
     """A drive whose wheels can be drawn and given encoders."""
 
-    wheel_names: ClassVar[tuple[str, ...]]
+    wheel_names: tuple[str, ...]
 
     def setup(self) -> None:
         self.joints: list[str] = self.params.joints or [f"{wheel}_joint" for wheel in self.wheel_names]
@@ -151,6 +158,9 @@ class WheeledDrive(Drive):
     @property
     def wheel_radius(self) -> float:
         return self.params.wheel_radius or self.group.body.radius / 4
+
+    def wheel_radii(self) -> np.ndarray:
+        return np.full(len(self.wheel_names), self.wheel_radius)
 
     def wheel_mounts(self) -> np.ndarray:
         """(wheels, 3) x, y and rolling direction in the body frame."""

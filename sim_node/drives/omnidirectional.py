@@ -36,7 +36,7 @@ class Omnidirectional(WheeledDrive):
 
     @classmethod
     def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
-        return twist.copy()
+        return twist[:, :3].copy()
 
     def apply(self, commands: np.ndarray) -> None:
         # The limits are on the velocity's length, so that a diagonal is no faster and keeps its direction.

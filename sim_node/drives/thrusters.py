@@ -22,6 +22,8 @@ class Thrusters(ForceDrive):
         thrusters: dict[Name, Pose] = Field(min_length=1, description="x, y and direction of each, by name.")
         max_force: Positive = Field(100.0, description="N, of each.")
 
+    raw_topic = "thrust"
+
     @classmethod
     def fields(cls, params: Any) -> tuple[str, ...]:
         return tuple(params.thrusters)
@@ -37,7 +39,7 @@ class Thrusters(ForceDrive):
     @classmethod
     def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
         """Thrusters cannot hold a speed, so a twist is read as force and torque."""
-        return twist @ np.linalg.pinv(_wrenches(params))
+        return twist[:, :3] @ np.linalg.pinv(_wrenches(params))
 
     def setup(self) -> None:
         body = self.group.body

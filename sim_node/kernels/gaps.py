@@ -128,7 +128,9 @@ def body_to_wall(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, s: int)
 
 @inlined
 def body_to_walls(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, within: float) -> Gap:
-    """The smallest gap to any wall; `within` if there is none smaller."""
+    """The smallest gap to any wall; `within` if there is none smaller, or if the body is not solid."""
+    if math.isnan(shapes.radius[i]):
+        return within, 0.0, 0.0
     x, y, reach = pose[i, 0], pose[i, 1], shapes.radius[i] + within
     best, best_x, best_y = within, 0.0, 0.0
     leaf = next_leaf(walls, 0, x, y, reach)

@@ -38,7 +38,7 @@ def fill_grid(grid: Grid, pose: np.ndarray, radius: np.ndarray) -> None:
     for i in range(count):
         x0, x1 = least(x0, pose[i, 0]), most(x1, pose[i, 0])
         y0, y1 = least(y0, pose[i, 1]), most(y1, pose[i, 1])
-        largest = most(largest, radius[i])
+        largest = most(radius[i], largest)
     wanted = CELLS_PER_BODY * count
     scale = 1 / max(math.sqrt((x1 - x0) * (y1 - y0) / wanted), max(x1 - x0, y1 - y0) / wanted, 1e-3)
     columns, rows = int((x1 - x0) * scale) + 1, int((y1 - y0) * scale) + 1

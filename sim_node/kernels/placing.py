@@ -25,7 +25,7 @@ class Placed(NamedTuple):
 
 def nothing_placed(shapes: Shapes, gap: float) -> Placed:
     count = len(shapes.radius)
-    cell_size = 2 * float(shapes.radius.max(initial=0.01)) + gap
+    cell_size = 2 * float(np.fmax.reduce(shapes.radius, initial=0.01)) + gap
     return Placed(cell_size, np.full(4 * count + 1, -1, np.int64), np.full(count, -1, np.int64))
 
 
@@ -41,7 +41,8 @@ def _obstacle(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, placed: Pl
         for near_column in range(column - 1, column + 2):
             other = placed.head[_bucket(placed, near_column, near_row)]
             while other >= 0:
-                if body_to_body(shapes, pose, i, other)[0] < gap:
+                solid = not math.isnan(shapes.radius[i] + shapes.radius[other])
+                if solid and body_to_body(shapes, pose, i, other)[0] < gap:
                     return other
                 other = placed.following[other]
     return HITS_WALL if body_to_walls(shapes, pose, i, walls, abs(gap))[0] < gap else FITS

@@ -22,8 +22,8 @@ def _common(scenario: str, controller: str) -> dict[str, Argument]:
         "rviz": Argument("auto", "true, false, or auto: where rviz2 is installed and there is a display."),
         "controller": Argument(
             controller,
-            "example, none, scenario (the scenario's own, in process), "
-            "or package/executable to start that node for each robot.",
+            "example, none, scenario (the scenario's own, in process), package/executable to start that node for "
+            "each robot, or auto: the example if the scenario's robots would run `avoid`, and otherwise scenario.",
         ),
     }
 
@@ -33,7 +33,11 @@ def _one_turtlebot() -> dict[str, Argument]:
 
 
 LAUNCH_FILES: dict[str, dict[str, Argument]] = {
-    "swarm": _common("swarm", "example"),
+    "swarm": _common("swarm", "auto"),
+    "crowd": _common("crowd", "scenario"),
+    "fish": {
+        name: each for name, each in _common("fish_dispersion", "scenario").items() if name not in ("map", "resolution")
+    },
     "turtlebot3": {
         **_one_turtlebot(),
         "model": Argument("", "burger or waffle, in place of the scenario's."),

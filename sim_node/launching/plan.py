@@ -70,6 +70,17 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path) -> list[Proces
         ament.require("nav2_bringup" if name == "nav2" else "slam_toolbox", f"{name}.launch.py")
     groups = Description.of(values["scenario"]).data.get("groups")
     group = None if not isinstance(groups, dict) else "robot" if "robot" in groups else next(iter(groups), None)
+    if values["controller"] == "auto":
+        own = (
+            groups[group].get("controller")
+            if isinstance(groups, dict) and isinstance(groups.get(group), dict)
+            else None
+        )
+        is_plain = own is None or (isinstance(own, dict) and own.get("type") == "avoid")
+        values = {
+            **values,
+            "controller": "example" if is_plain and _suits_example(values["scenario"], group) else "scenario",
+        }
     overrides = _overrides(name, values, group)
     scenario = load_scenario(values["scenario"], overrides)
 
@@ -89,10 +100,18 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path) -> list[Proces
     ]
 
 
+def _suits_example(source: str, group: str | None) -> bool:
+    resolved = Description.of(source).resolved()["groups"][group] if group else None
+    if not isinstance(resolved, dict) or not isinstance(sensors := resolved.get("sensors"), dict):
+        return False
+    has_lidar = any(isinstance(sensor, dict) and sensor.get("type") == "lidar" for sensor in sensors.values())
+    return has_lidar and "ackermann" not in str(resolved.get("drive")) and "stacked" not in str(resolved.get("ros"))
+
+
 def _overrides(name: str, values: Mapping[str, str], group: str | None) -> dict[str, Any]:
     keys = {"map": "map", "resolution": "map.resolution", "seed": "seed", "robots": f"groups.{group}.count"}
     overrides: dict[str, Any] = {key: values[argument] for argument, key in keys.items() if values.get(argument)}
-    if group and values["map"]:
+    if group and values.get("map"):
         # The scenario's places belong to its own map.
         overrides.update({f"groups.{group}.poses": [], f"groups.{group}.zone": None})
     if values.get("model"):

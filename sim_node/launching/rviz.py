@@ -6,10 +6,12 @@ import colorsys
 from collections.abc import Sequence
 from typing import Any
 
+from sim_node.maps.tank import Tank
 from sim_node.messages.catalogue import description_topics
 from sim_node.messages.names import MAP_FRAME, RobotNames, names_in
 from sim_node.scenario.compile import Scenario
 from sim_node.sensors.lidar import Lidar
+from sim_node.sensors.route import Route
 
 # rviz slows with every display; robots beyond these are still drawn, as markers.
 MOST_SCANS, MOST_MODELS = 50, 4
@@ -91,6 +93,11 @@ def configuration(scenario: Scenario, navigating: bool = False) -> dict[str, Any
         },
         *_models(robots),
     ]
+    for group, robot in robots[:MOST_MODELS]:
+        routes = [name for name, sensor in scenario.plans[group].sensors.items() if issubclass(sensor.cls, Route)]
+        displays += [
+            _display("Path", robot.topic(name), {"Topic": _topic(robot.topic(f"{name}/path"))}) for name in routes
+        ]
     tools: list[dict[str, Any]] = [{"Class": f"rviz_default_plugins/{name}"} for name in ("MoveCamera", "Measure")]
     if navigating:
         displays.append(_display("Path", "Plan", {"Topic": _topic("plan")}))
@@ -102,7 +109,7 @@ def configuration(scenario: Scenario, navigating: bool = False) -> dict[str, Any
             "Topic": _topic("goal_pose" if navigating else "sim/set_pose"),
         }
     )
-    view = {
+    view: dict[str, Any] = {
         "Class": "rviz_default_plugins/TopDownOrtho",
         "Name": "Current View",
         "Target Frame": "<Fixed Frame>",
@@ -110,6 +117,10 @@ def configuration(scenario: Scenario, navigating: bool = False) -> dict[str, Any
         "Y": (y0 + y1) / 2,
         "Scale": min(1000 / (x1 - x0), 750 / (y1 - y0)),
     }
+    if isinstance(scenario.map, Tank):
+        middle = dict(zip("XYZ", (scenario.map.size / 2).tolist()))
+        view = {"Class": "rviz_default_plugins/Orbit", "Name": "Current View", "Focal Point": middle}
+        view.update({"Distance": 2.2 * float(scenario.map.size.max()), "Pitch": 0.5, "Yaw": -1.0})
     return {
         "Panels": [{"Class": "rviz_common/Displays", "Name": "Displays"}],
         "Visualization Manager": {

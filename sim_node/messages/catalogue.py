@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from sim_node.core.model import PERSON
 from sim_node.maps.base import Occupancy
 from sim_node.messages.cdr import Writer
 from sim_node.messages.markers import Markers
@@ -13,7 +14,9 @@ from sim_node.messages.names import MAP_FRAME, RobotNames, names_in
 from sim_node.messages.readings import stream_of
 from sim_node.messages.stacked import stacked_streams
 from sim_node.messages.stream import Latched, Stream
+from sim_node.messages.tasks import PeoplePoses, PeopleStates, RouteStream, ZoneEvents
 from sim_node.messages.urdf import describe_robot
+from sim_node.sensors.route import Route
 from sim_node.simulation.crew import Crew
 from sim_node.simulation.engine import Engine
 
@@ -50,6 +53,10 @@ def streams_of(engine: Engine) -> list[Stream]:
             streams += _own_streams(crew, robots)
         if crew.plan.ros.topics != "per_robot":
             streams += stacked_streams(crew)
+        if crew.group.kind == PERSON:
+            streams += [PeoplePoses(crew), PeopleStates(crew)]
+    if engine.zone_watch.zones:
+        streams.append(ZoneEvents(engine.zone_watch))
     return [*streams, Markers(engine.world, stamp_kind)]
 
 
@@ -62,5 +69,11 @@ def _own_streams(crew: Crew, robots: Sequence[RobotNames]) -> list[Stream]:
         # A mirrored robot has odometry of its own.
         *([] if crew.plan.ros.mirror else [Odometry(crew, robots, truth=False)]),
         Odometry(crew, robots, truth=True),
+        *(
+            RouteStream(crew, each, robots, goal)
+            for each in sensors
+            if isinstance(each, Route)
+            for goal in (True, False)
+        ),
         *(stream_of(crew, sensor, robots) for sensor in sensors),
     ]

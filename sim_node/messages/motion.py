@@ -10,7 +10,7 @@ import numpy as np
 from sim_node.messages.cdr import Template, Writer
 from sim_node.messages.names import MAP_FRAME, RobotNames, own_frames
 from sim_node.messages.stream import Latched, Stamps, Stream, pose_3d
-from sim_node.scenario.compile import Plan
+from sim_node.scenario.plans import Plan
 from sim_node.simulation.crew import Crew
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
@@ -57,9 +57,10 @@ class Odometry(MotionStream):
         bodies, rows, drive = self.crew.world.bodies, self.crew.group.rows, self.crew.drive.state
         pose, twist = (bodies.pose[rows], bodies.twist[rows]) if self._truth else (drive.odom_pose, drive.odom_twist)
         full_twist = np.zeros((len(twist), 6))
-        full_twist[:, [0, 1, 5]] = twist
+        full_twist[:, [0, 1, 5]], full_twist[:, 2] = twist, bodies.climb[rows]
+        z = bodies.z[rows] + (self.ros.base_height if self.ros.odom_child == "base_link" else 0)
         self.template.stamp(stamps.now(self.ros.stamps))
-        self.template.fill("pose", pose_3d(pose, self.ros.base_height if self.ros.odom_child == "base_link" else 0))
+        self.template.fill("pose", pose_3d(pose, z))
         self.template.fill("twist", full_twist)
 
 
@@ -89,7 +90,7 @@ class Transforms(MotionStream):
         y = truth[:, 1] - np.sin(yaw) * odometry[:, 0] - np.cos(yaw) * odometry[:, 1]
         self.template.stamp(stamps.now(self.ros.stamps))
         self.template.fill("correction", pose_3d(np.column_stack([x, y, yaw])))
-        self.template.fill("odometry", pose_3d(odometry))
+        self.template.fill("odometry", pose_3d(odometry, self.crew.world.bodies.z[self.crew.group.rows]))
 
 
 def static_transforms(fleet: Sequence[tuple[Plan, Sequence[RobotNames]]], stamp_kind: str) -> Latched:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sim_node.core.model import GroupModel
-from sim_node.scenario.compile import Plan
+from sim_node.core.model import PERSON, GroupModel
+from sim_node.scenario.plans import Plan
 from sim_node.scenario.schema import RosSettings
 
 MAP_FRAME = "map"
@@ -39,7 +39,7 @@ class RobotNames:
 
 def names_in(group: GroupModel, plan: Plan) -> list[RobotNames]:
     """The names of those robots that have topics of their own."""
-    if plan.ros.topics == "stacked":
+    if plan.ros.topics == "stacked" or plan.kind == PERSON:
         return []
     ros = plan.ros
     return [

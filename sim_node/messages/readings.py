@@ -15,6 +15,8 @@ from sim_node.sensors.base import Sensor
 from sim_node.sensors.battery import Battery
 from sim_node.sensors.bumper import Bumper
 from sim_node.sensors.encoders import Encoders
+from sim_node.sensors.ground import Ground
+from sim_node.sensors.holding import Holding
 from sim_node.sensors.imu import Imu
 from sim_node.sensors.lidar import Lidar
 from sim_node.sensors.range import Range
@@ -149,11 +151,20 @@ class BatteryStates(SensorStream):
         self.template.fill("status", status[:, None])
 
 
+class Colors(SensorStream):
+    message_type = "std_msgs/msg/ColorRGBA"
+
+    def lay_out(self, frame: str) -> Writer:
+        return Writer().slot("values", "f", 3).put("f", 1.0)
+
+
 STREAMS: dict[Any, type[SensorStream]] = {
     Lidar: LaserScans,
     Range: Ranges,
     Imu: Imus,
     Bumper: Switches,
+    Holding: Switches,
+    Ground: Colors,
     Encoders: JointStates,
     Battery: BatteryStates,
     Sensor: SensorStream,
@@ -161,4 +172,8 @@ STREAMS: dict[Any, type[SensorStream]] = {
 
 
 def stream_of(crew: Crew, sensor: Sensor, robots: Sequence[RobotNames]) -> SensorStream:
-    return next(STREAMS[cls] for cls in type(sensor).__mro__ if cls in STREAMS)(crew, sensor, robots)
+    return stream_class(type(sensor))(crew, sensor, robots)
+
+
+def stream_class(sensor: type) -> type[SensorStream]:
+    return next(STREAMS[cls] for cls in sensor.__mro__ if cls in STREAMS)

@@ -47,7 +47,10 @@ def describe_robot(crew: Crew) -> str:
     SubElement(robot, "link", name="base_footprint")
     base = _attach(robot, "base_footprint", "base_link", (0, 0, -floor, 0))
     middle = floor + body.height / 2
-    if len(body.polygon):
+    if body.model:
+        mesh = {"filename": f"file://{body.model}", "scale": _numbers(*[body.model_scale] * 3)}
+        _visual(base, "mesh", mesh, (0, 0, floor, 0, 0), body.color)
+    elif len(body.polygon):
         # URDF has no prisms, so a polygon is drawn as its bounding box.
         size = {"size": _numbers(*np.ptp(body.polygon, axis=0), body.height)}
         centre = (body.polygon.min(axis=0) + body.polygon.max(axis=0)) / 2
@@ -57,8 +60,7 @@ def describe_robot(crew: Crew) -> str:
     arrow = {"size": _numbers(body.inradius, body.inradius / 5, 0.004)}
     _visual(base, "box", arrow, (body.inradius / 2, 0, floor + body.height, 0, 0), LIGHT)
     if isinstance(crew.drive, WheeledDrive):
-        radius = crew.drive.wheel_radius
-        for x, y, direction in crew.drive.wheel_mounts():
+        for (x, y, direction), radius in zip(crew.drive.wheel_mounts(), crew.drive.wheel_radii()):
             _visual(base, *_cylinder(radius, radius * 0.6), (x, y, floor + radius, math.pi / 2, direction), DARK)
     for frame in own_frames(crew.plan):
         link = _attach(robot, "base_link", frame.name, frame.pose)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
+from sim_node.core.errors import SettingError
 from sim_node.core.model import GroupModel
 from sim_node.world.plugin import Plugin
 from sim_node.world.world import World
@@ -26,6 +26,26 @@ class Observer(Plugin):
     def after_step(self) -> None:
         """Called after the sensors."""
 
-    def metrics(self) -> Mapping[str, float]:
-        """Figures to add to `Simulation.metrics`."""
-        return {}
+
+class RobotObserver(Observer):
+    """An observer written for one robot at a time. The order is shuffled in every step, so that no index gains."""
+
+    group: GroupModel
+
+    def setup(self) -> None:
+        if self.group is None:
+            raise SettingError((), "looks at a group's robots. List it under that group's `observers`.")
+
+    def before_robot(self, index: int) -> None:
+        """Called for each member before the controllers decide."""
+
+    def after_robot(self, index: int) -> None:
+        """Called for each member after the sensors."""
+
+    def before_step(self) -> None:
+        for index in self.rng.permutation(self.group.count).tolist():
+            self.before_robot(index)
+
+    def after_step(self) -> None:
+        for index in self.rng.permutation(self.group.count).tolist():
+            self.after_robot(index)

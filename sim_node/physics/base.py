@@ -7,17 +7,20 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sim_node.core.model import Model
+from sim_node.core.model import Model, Shapes
 from sim_node.core.state import Array, Arrays
 from sim_node.kernels.arcs import account_for_step
 from sim_node.kernels.contacts import find_contacts
 from sim_node.kernels.gaps import TOUCH
 from sim_node.kernels.grid import fill_grid, find_pairs, new_grid
-from sim_node.kernels.walls import Walls
+from sim_node.maps.base import Map
 
 BODY_ARRAYS = {
     "pose": Array((3,)),  # x, y, yaw in the map frame
     "z": Array(),  # m above the floor
+    "climb": Array(),  # m/s upward; aquatic physics only
+    "solid": Array((), np.bool_, True),  # false for what is absent, or only drawn; change it by `World.set_solid`
+    "color": Array((3,), np.uint8),  # the body's, or its LED's
     "target": Array((3,)),  # the twist that the drive asks for, body frame
     "twist": Array((3,)),  # vx, vy, yaw rate over the last step, body frame
     "velocity": Array((3,)),  # vx, vy, yaw rate at its end, map frame; dynamic physics only
@@ -32,9 +35,10 @@ BODY_ARRAYS = {
 class Physics(ABC):
     """Built from the state arrays alone, so that two built from equal arrays go on alike."""
 
-    def __init__(self, model: Model, walls: Walls, bodies: Arrays) -> None:
+    def __init__(self, model: Model, map: Map, bodies: Arrays) -> None:
+        walls = map.walls
         self.model, self.walls, self.bodies = model, walls, bodies
-        self.shapes = model.shapes
+        self._shapes: Shapes | None = None
         count = model.body_count
         self._near_wall = np.zeros(count, np.bool_)
         self._before = np.empty((count, 3))
@@ -45,6 +49,15 @@ class Physics(ABC):
         self._displaced = True
         # Drives that push; each is called with the length of a substep, and changes its robots' velocity.
         self.pushers: list[Callable[[float], None]] = []
+
+    @property
+    def shapes(self) -> Shapes:
+        """The model's shapes without the bodies that are not solid. A change makes new ones, so scenes keep theirs."""
+        if self._shapes is None:
+            self._shapes = self.model.shapes._replace(
+                radius=np.where(self.bodies.solid, self.model.shapes.radius, np.nan)
+            )
+        return self._shapes
 
     def step(self) -> None:
         bodies = self.bodies
@@ -67,8 +80,8 @@ class Physics(ABC):
         """Advance the poses by one step, leaving yaw unwrapped, and find the contacts."""
 
     def displaced(self) -> None:
-        """Note that poses were changed from outside."""
-        self._displaced = True
+        """Note that poses or solidity were changed from outside."""
+        self._displaced, self._shapes = True, None
 
     def refresh(self) -> None:
         """Bring the contacts up to date with poses that were changed from outside."""

@@ -15,7 +15,7 @@ from sim_node.core.model import Model
 from sim_node.core.state import Arrays
 from sim_node.kernels import substeps
 from sim_node.kernels.gaps import TOUCH
-from sim_node.kernels.walls import Walls
+from sim_node.maps.base import Map
 from sim_node.physics.base import Physics
 from sim_node.physics.solver import GRAVITY, ContactSolver
 
@@ -26,19 +26,21 @@ MOST_SUBSTEPS = 2000
 
 
 class Dynamic(Physics):
-    def __init__(self, model: Model, walls: Walls, bodies: Arrays) -> None:
-        super().__init__(model, walls, bodies)
+    def __init__(self, model: Model, map: Map, bodies: Arrays) -> None:
+        super().__init__(model, map, bodies)
         handling = [
             (group.follows_target, group.body.floor_friction * GRAVITY, group.body.damping, group.body.rest_speed)
             for group in model.groups.values()
         ]
         self._handling = model.per_body(handling, np.float64).reshape(-1, 4)
-        self._travel = TRAVEL * float(self.shapes.inradius.min(initial=1e3))
+        self._travel = TRAVEL * float(model.shapes.inradius.min(initial=1e3))
         self._start = np.empty((model.body_count, 2))
         self._pushes = np.zeros((model.body_count, 2))
-        self._solver = ContactSolver(model, walls, bodies.pose, bodies.velocity)
+        self._solver = ContactSolver(model, self.walls, bodies.pose, bodies.velocity)
         # Compile now what the first contact will need, so that a world in real time does not stall then.
-        substeps.separate(self.shapes, bodies.pose, self._start, walls, self._pairs[:0], self._pushes, self._near_wall)
+        substeps.separate(
+            model.shapes, bodies.pose, self._start, self.walls, self._pairs[:0], self._pushes, self._near_wall
+        )
 
     def _move(self) -> None:
         shapes, bodies = self.shapes, self.bodies

@@ -8,13 +8,13 @@ from sim_node.core.model import Model
 from sim_node.core.state import Arrays
 from sim_node.kernels.gaps import TOUCH
 from sim_node.kernels.sweep import move_until_contact, plan_moves
-from sim_node.kernels.walls import Walls
+from sim_node.maps.base import Map
 from sim_node.physics.base import Physics
 
 
 class Kinematic(Physics):
-    def __init__(self, model: Model, walls: Walls, bodies: Arrays) -> None:
-        super().__init__(model, walls, bodies)
+    def __init__(self, model: Model, map: Map, bodies: Arrays) -> None:
+        super().__init__(model, map, bodies)
         self._moves = np.empty((model.body_count, 4))
         self._turns_on_spot = model.per_body([group.turns_on_spot for group in model.groups.values()], np.bool_)
 

@@ -65,7 +65,7 @@ class ContactSolver:
         for index, group in enumerate(self._groups):
             # Some to spare, so that a growing crowd does not need this in every substep.
             for _ in range(lending.short_by[index] + len(chains) // 8 if lending.short_by[index] else 0):
-                self._add_body(group, self._parking[:2] + (len(chains) * self._parking[2], 0))
+                self._add_body(group, np.add(self._parking[:2], (len(chains) * self._parking[2], 0)))
                 chains.append(lending.first_idle[index])
                 lending.first_idle[index] = len(chains) - 1
         borrower = np.pad(lending.borrower, (0, len(chains) - len(lending.borrower)), constant_values=IDLE)

@@ -18,11 +18,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Float32MultiArray, Float64MultiArray
 
 from sim_node.controllers.base import decide
 from sim_node.core.errors import PluginError, UnknownName, suggest
 from sim_node.core.state import State
 from sim_node.core.streams import Streams
+from sim_node.messages.readings import SensorStream, stream_class
 from sim_node.ros.poses import planar
 from sim_node.ros.session import logging_to, ros_context
 from sim_node.runtime.runner import on_interrupt
@@ -64,7 +66,7 @@ class _Readings(Mapping[str, np.ndarray]):
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._names:
-            raise UnknownName(f"the bridge supplies lidars and odom, not '{name}'. {suggest(name, self._names)}")
+            raise UnknownName(f"the bridge does not supply '{name}'. {suggest(name, self._names)}")
         if not self.is_fresh(name):
             raise Stale(name)
         return self._latest[name][1]
@@ -86,20 +88,29 @@ class Bridge:
         self._robots = robots_of(plan, group, 1)
         lidars = {name: sensor.params for name, sensor in plan.sensors.items() if issubclass(sensor.cls, Lidar)}
         self._trigger = next(iter(lidars), "odom")
-        self._readings = _Readings([*lidars, "odom"], options.stale_after)
+        plain = [name for name, sensor in plan.sensors.items() if stream_class(sensor.cls) is SensorStream]
+        self._readings = _Readings([*lidars, *plain, "odom"], options.stale_after)
         self._period: float = plan.controller.params.period or 0.0
         rate = (lidars[self._trigger].rate if lidars else None) or plan.ros.odom_rate
         with scenario.description.blamed(), plan.controller.building():
             dt, streams = max(self._period, 1 / rate), Streams(scenario.settings.seed)
             self._controller = plan.controller.cls(plan.controller.params, self._robots, dt, State(), streams)
+            declared = {name: each.cls.setting(each.params) for name, each in plan.actuators.items()}
+            self._controller.outputs = State().declare("outputs", declared, group, 1)
             self._controller.setup()
+        # Fins and motors are commanded as they are, since a twist cannot express them.
+        self._raw_topic = self._robots.drive.raw_topic
+        array_topics = [*plan.actuators, *filter(None, [self._raw_topic])]
+        self._arrays = {name: node.create_publisher(Float64MultiArray, name, 10) for name in array_topics}
+        for name in plain:
+            node.create_subscription(Float32MultiArray, name, functools.partial(self._on_array, name), NEWEST_ONLY)
         self._stamped = options.stamped or plan.ros.cmd_vel == "stamped"
         self._publisher = node.create_publisher(TwistStamped if self._stamped else Twist, "cmd_vel", 10)
         for name, lidar in lidars.items():
             node.create_subscription(LaserScan, name, functools.partial(self._on_scan, name, lidar), NEWEST_ONLY)
         node.create_subscription(Odometry, "odom", self._on_odom, NEWEST_ONLY)
         self._decisions, self._decided_at = 0, -math.inf
-        self._twist = np.zeros((1, 3))
+        self._commands = np.zeros((1, len(self._robots.command_fields)))
         self._sent_at = time.monotonic()
         self._missing: str | None = None
 
@@ -110,6 +121,11 @@ class Bridge:
         # An empty scan shows nothing, and must not read as a clear way.
         if len(ranges) and np.isfinite(angles).all():
             self._accept(name, resample(ranges, angles, scan.range_min, scan.range_max, lidar), scan.header.stamp)
+
+    def _on_array(self, name: str, array: Float32MultiArray) -> None:
+        shape = [axis.size for axis in array.layout.dim] or [len(array.data)]
+        if math.prod(shape) == len(array.data):
+            self._readings.put(name, np.array(array.data, np.float64).reshape(shape))
 
     def _on_odom(self, odom: Odometry) -> None:
         twist = odom.twist.twist
@@ -134,13 +150,15 @@ class Bridge:
         if self._missing:
             log.info("%s is arriving; driving.", self._missing)
             self._missing = None
-        self._send(*self._twist[0].tolist())
+        self._send(self._commands)
+        for name, values in vars(self._controller.outputs).items():
+            self._arrays[name].publish(Float64MultiArray(data=values.ravel().tolist()))
 
     def _decide(self) -> None:
         drive, params = self._robots.drive, self._robots.drive_params
         commands = decide(self._controller, self._readings, self._decisions, lambda _: "the robot")
         limit = np.array(drive.limits(params))
-        drive.to_twist(params, np.clip(commands, -limit, limit), self._twist)
+        self._commands = np.clip(commands, -limit, limit)
         self._decisions += 1
 
     def watch(self) -> None:
@@ -153,20 +171,24 @@ class Bridge:
             topic = self._node.resolve_topic_name(missing)
             log.warning("nothing on %s for %g s; the robot is stopped.", topic, self._options.stale_after)
         self._missing, self._decided_at = missing, -math.inf
-        self._send(0.0, 0.0, 0.0)
+        self._send(np.zeros_like(self._commands))
 
     def stop_for_good(self) -> None:
         """Several times and with pauses, because a base may listen best effort."""
         for _ in range(FINAL_STOPS):
-            self._send(0.0, 0.0, 0.0)
+            self._send(np.zeros_like(self._commands))
             time.sleep(0.05)
 
-    def _send(self, vx: float, vy: float, turn_rate: float) -> None:
-        message = TwistStamped()
-        message.header.stamp, message.header.frame_id = self._node.get_clock().now().to_msg(), "base_link"
-        message.twist.linear.x, message.twist.linear.y, message.twist.angular.z = vx, vy, turn_rate
-        self._publisher.publish(message if self._stamped else message.twist)
+    def _send(self, commands: np.ndarray) -> None:
         self._sent_at = time.monotonic()
+        if self._raw_topic:
+            self._arrays[self._raw_topic].publish(Float64MultiArray(data=commands[0].tolist()))
+            return
+        twist, message = np.zeros((1, 3)), TwistStamped()
+        self._robots.drive.to_twist(self._robots.drive_params, commands, twist)
+        message.header.stamp, message.header.frame_id = self._node.get_clock().now().to_msg(), "base_link"
+        message.twist.linear.x, message.twist.linear.y, message.twist.angular.z = twist[0].tolist()
+        self._publisher.publish(message if self._stamped else message.twist)
 
 
 def run_bridge(scenario: Scenario, group: str, options: BridgeOptions) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from sim_node.actuators.base import Actuator
 from sim_node.messages.incoming import CMD_VEL_TYPES, FLOAT_ARRAY, read_float_array, read_twist
 from sim_node.messages.names import names_in, stacked_topic
 from sim_node.ros.inboxes import FleetNode, Inbox
@@ -36,6 +37,7 @@ class Channel:
     index: int | None
     topic: str
     inbox: Inbox
+    actuator: Actuator | None = None
 
 
 class Commands:
@@ -49,9 +51,11 @@ class Commands:
         kept = {channel.topic: channel.inbox for channel in self.channels.values()}
         self.channels = {}
 
-        def add(name: str, crew: Crew, index: int | None, topic: str, message_type: str) -> None:
+        def add(
+            name: str, crew: Crew, index: int | None, topic: str, message_type: str, actuator: Actuator | None = None
+        ) -> None:
             inbox = kept.pop(topic, None) or self._node.open_inbox(message_type, topic, self._qos)
-            self.channels[name] = Channel(name, crew, index, topic, inbox)
+            self.channels[name] = Channel(name, crew, index, topic, inbox, actuator)
 
         for crew in engine.crews.values():
             ros, group = crew.plan.ros, crew.group
@@ -59,6 +63,10 @@ class Commands:
                 continue
             for index, robot in enumerate(names_in(group, crew.plan)):
                 add(robot.name, crew, index, robot.topic("cmd_vel"), CMD_VEL_TYPES[ros.cmd_vel])
+                if raw := crew.drive.raw_topic:
+                    add(f"{robot.name}/{raw}", crew, index, robot.topic(raw), FLOAT_ARRAY)
+                for name, actuator in crew.actuators.items():
+                    add(f"{robot.name}/{name}", crew, index, robot.topic(name), FLOAT_ARRAY, actuator)
             if ros.topics != "per_robot":
                 add(f"group {group.name}", crew, None, stacked_topic(group.name, "commands"), FLOAT_ARRAY)
         for inbox in kept.values():
@@ -96,14 +104,26 @@ class Commands:
                     heard(channel.name)
                 if channel.index is None:
                     self._apply_stacked(channel, read_float_array(message))
+                elif inbox.message_type == FLOAT_ARRAY:
+                    self._apply_row(channel, channel.index, read_float_array(message))
                 elif all(map(math.isfinite, twist := read_twist(message, inbox.message_type))):
                     twists.setdefault(channel.crew, {})[channel.index] = twist
                 else:
                     self._warn_once(channel, "dropped a command that is not finite; more will be dropped silently")
         for crew, by_index in twists.items():
-            planar = np.array(list(by_index.values()))[:, [0, 1, 5]]
-            commands = crew.drive.from_twist(crew.drive.params, np.clip(planar, -1e9, 1e9))
+            wanted = np.array(list(by_index.values()))[:, [0, 1, 5, 2]]
+            commands = crew.drive.from_twist(crew.drive.params, np.clip(wanted, -1e9, 1e9))
             crew.command(np.array(list(by_index)), commands, crew.plan.ros.cmd_timeout)
+
+    def _apply_row(self, channel: Channel, index: int, values: np.ndarray) -> None:
+        crew, actuator = channel.crew, channel.actuator
+        size = actuator.value[index].size if actuator else len(crew.drive.command_fields)
+        if len(values) != size or not np.isfinite(values).all():
+            self._warn_once(channel, f"dropped a message: it should hold {size} finite numbers")
+        elif actuator:
+            actuator.value[index] = values.reshape(actuator.value.shape[1:])
+        else:
+            crew.command(np.array([index]), values[None], crew.plan.ros.cmd_timeout)
 
     def _apply_stacked(self, channel: Channel, values: np.ndarray) -> None:
         crew = channel.crew
@@ -132,7 +152,7 @@ class Commands:
         publishers = self._node.get_publishers_info_by_topic(inbox.topic)
         fitting = [each for each in publishers if each.topic_type == inbox.message_type]
         others = {each.topic_type for each in publishers} - {inbox.message_type}
-        settings = {kind: name for name, kind in CMD_VEL_TYPES.items() if channel.index is not None}
+        settings = {kind: name for name, kind in CMD_VEL_TYPES.items() if inbox.message_type != FLOAT_ARRAY}
         for other in sorted(others):
             if other not in settings:
                 self._warn_once(channel, f"a node publishes {other}, which is ignored. Publish {inbox.message_type}")

@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 
 from sim_node.core.errors import InputError, SimError
 from sim_node.messages.names import MAP_FRAME
-from sim_node.ros.poses import planar
+from sim_node.ros.poses import height, planar
 from sim_node.runtime.pacing import parse_speed
 from sim_node.runtime.runner import Runner
 from sim_node.scenario.compile import checked_seed
@@ -60,7 +60,7 @@ class Controls:
             name = message.header.frame_id
             if name in ("", MAP_FRAME):
                 name = next((robots.names[0] for robots in self._simulation.groups.values() if len(robots)), name)
-            self._simulation.teleport(name, planar(message.pose))
+            self._simulation.teleport(name, planar(message.pose), height(self._simulation, message.pose))
 
         try:
             self._runner.call(teleport)

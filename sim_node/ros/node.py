@@ -17,6 +17,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import MultiThreadedExecutor
 from rclpy.parameter import Parameter
 
+from sim_node.core.model import ROBOT
 from sim_node.ros.control import Controls
 from sim_node.ros.inboxes import FleetNode
 from sim_node.ros.session import logging_to, ros_context
@@ -102,7 +103,7 @@ def run_world(
         engine = runner.simulation.engine
         log.info(
             "%d robots on %s, seed %d, in ROS domain %s with discovery range %s",
-            sum(crew.group.count for crew in engine.crews.values()),
+            sum(crew.group.count for crew in engine.crews.values() if crew.group.kind == ROBOT),
             engine.scenario.map.name,
             runner.simulation.seed,
             os.environ.get("ROS_DOMAIN_ID") or "0",

@@ -16,3 +16,8 @@ def planar(pose: Any) -> tuple[float, float, float]:
 def set_planar(pose: Any, x: float, y: float, yaw: float) -> None:
     pose.position.x, pose.position.y = float(x), float(y)
     pose.orientation.z, pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+
+
+def height(simulation: Any, pose: Any) -> float | None:
+    """A pose's z in a tank. On the ground it is passed over, since tools send the height of base_link."""
+    return pose.position.z if simulation.engine.world.model.physics == "aquatic" else None

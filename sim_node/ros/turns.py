@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 
+from sim_node.core.model import PERSON
 from sim_node.messages.names import names_in, stacked_topic
 from sim_node.messages.readings import LaserScans
 from sim_node.messages.stacked import Stacked
@@ -32,7 +33,7 @@ class Turns:
         self._prompts, self._some_run_free = [], False
         for crew in engine.crews.values():
             ros, group = crew.plan.ros, crew.group
-            if crew.controller or not group.count:
+            if crew.controller or not group.count or group.kind == PERSON:
                 continue
             lidar = next((sensor for sensor in crew.sensors.values() if sensor.prompts_reply), None)
             if lidar is None or ros.mirror or not ros.lockstep:

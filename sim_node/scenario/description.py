@@ -25,8 +25,11 @@ def merged(base: Any, own: Any) -> Any:
         return own
     if "type" in own and own["type"] != base.get("type", own["type"]):
         return own
-    if any(shape in own for shape in BODY_SHAPES):
-        base = {key: value for key, value in base.items() if key not in BODY_SHAPES}
+    for alternatives in (BODY_SHAPES, ("box", "circle", "cylinder", "polygon"), ("file", "x_margin")):
+        if any(key in own for key in alternatives) and any(key in base and key not in own for key in alternatives):
+            if "file" in alternatives:
+                return own
+            base = {key: value for key, value in base.items() if key not in alternatives}
     return {**base, **{key: merged(base.get(key), value) for key, value in own.items()}}
 
 
@@ -49,7 +52,7 @@ def check_version(document: Document, known: int = FORMAT_VERSION) -> None:
 
 
 class Description:
-    def __init__(self, document: Document, folder: Path) -> None:
+    def __init__(self, document: Document, folder: Path, including: tuple[str, ...] = ()) -> None:
         check_version(document)
         self.document, self.folder = document, folder
         self.data: dict[str, Any] = _plain(document.data)
@@ -58,16 +61,47 @@ class Description:
         self._origins: list[tuple[KeyPath, Document, KeyPath]] = []
         self._profiles: dict[str, Document] = {}
         self._spell_out_map()
+        self._included: list[Description] = []
+        # Where the files that it names are looked for.
+        self.folders = [folder]
+        self._include(including)
+
+    def _include(self, including: tuple[str, ...]) -> None:
+        names = self.data.pop("include", [])
+        base: dict[str, Any] = {}
+        for index, name in enumerate(names if isinstance(names, list) else [names]):
+            beside = self.folder / str(name)
+            try:
+                path = _find_source(str(beside if is_file(beside) or beside.suffix else name))
+            except InputError as error:
+                raise self.document.error(("include", index), str(error)) from None
+            chain = (*including, os.path.realpath(self.document.name))
+            if os.path.realpath(path) in chain:
+                circle = " -> ".join(os.path.basename(link) for link in (*chain, path))
+                raise self.document.error(("include", index), f"goes round in a circle: {circle}. Remove one link.")
+            other = Description.of(path, chain)
+            base = merged(base, other.data)
+            self._included.insert(0, other)
+            self.folders += other.folders
+        self.data = merged(base, self.data)
+
+    def folder_of(self, name: str) -> Path:
+        """The first of the folders that has this file."""
+        return next((folder for folder in self.folders if is_file(folder / name)), self.folder)
 
     @classmethod
-    def of(cls, source: Source) -> Description:
+    def of(cls, source: Source, including: tuple[str, ...] = ()) -> Description:
         if isinstance(source, Mapping):
             return cls(Document("the scenario", dict(source)), Path.cwd())
         path = _find_source(os.fspath(source))
+        if path.suffix.lower() == ".properties":
+            from sim_node.scenario.roborobo.convert import convert
+
+            return cls(Document(str(path), convert(path)), path.parent)
         if not is_always_a_map(path):
             document = read_document(path)
             if not is_map_data(document.data):
-                return cls(document, path.parent)
+                return cls(document, path.parent, including)
         robots = read_document(resources.share() / "config" / "bare_map.yaml").data
         description = cls(Document(str(path), {**robots, "map": path.name}), path.parent)
         description.is_bare_map = True
@@ -144,7 +178,7 @@ class Description:
         return merged(base, group)
 
     def _read_profile(self, name: str, keys: KeyPath) -> Document:
-        path = self.folder / name
+        path = self.folder_of(name) / name
         if not is_file(path):
             if name not in resources.profiles():
                 looks_like_file = Path(name).suffix or "/" in name
@@ -169,6 +203,9 @@ class Description:
         for place in places:
             if self.document.locate(place)[1] == len(place):
                 return self.document.error(place, problem)
+        for other in self._included:
+            if other.document.locate(keys)[1] == len(keys) or other._included:
+                return other.error(keys, problem)
         profile = self._profiles.get(str(keys[1])) if len(keys) > 2 and keys[0] == "groups" else None
         if profile and profile.locate(keys[2:])[1] == len(keys) - 2:
             return profile.error(keys[2:], problem)

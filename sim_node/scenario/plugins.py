@@ -8,12 +8,13 @@ import importlib.metadata
 import inspect
 import pkgutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from sim_node.actuators.base import Actuator
 from sim_node.controllers.base import Controller
 from sim_node.core.errors import KeyPath, SettingError, SimError, describe, suggest
 from sim_node.core.params import Params, validate
@@ -26,6 +27,7 @@ from sim_node.sensors.base import Sensor
 BASES: dict[str, Any] = {
     "drives": Drive,
     "sensors": Sensor,
+    "actuators": Actuator,
     "controllers": Controller,
     "observers": Observer,
     "faults": Fault,
@@ -69,7 +71,7 @@ def installed(kind: str) -> dict[str, importlib.metadata.EntryPoint]:
     return {entry.name: entry for entry in importlib.metadata.entry_points(group=f"sim.{kind}")}
 
 
-def choose(kind: str, block: Mapping[str, Any], keys: KeyPath, folder: Path) -> Chosen:
+def choose(kind: str, block: Mapping[str, Any], keys: KeyPath, folders: Sequence[Path]) -> Chosen:
     settings = dict(block)
     name = settings.pop("type", None)
     if name is None:
@@ -77,11 +79,11 @@ def choose(kind: str, block: Mapping[str, Any], keys: KeyPath, folder: Path) -> 
             if suggest(key, ["type"]).startswith("Did"):
                 raise SettingError((*keys, key), "unknown key. Did you mean 'type'?")
         raise SettingError(keys, f"needs a `type`. {suggest('', built_in(kind))}")
-    cls: Any = name if inspect.isclass(name) else _find(kind, str(name), (*keys, "type"), folder)
+    cls: Any = name if inspect.isclass(name) else _find(kind, str(name), (*keys, "type"), folders)
     base = BASES[kind]
     if base not in getattr(cls, "__mro__", ()):
         raise SettingError((*keys, "type"), f"{name} should be a subclass of sim_node.{base.__name__}.")
-    return Chosen(cls, validate(_full_params(cls, base), settings, keys), keys)
+    return Chosen(cls, validate(_full_params(cls, base), settings, keys, folders), keys)
 
 
 @cache
@@ -93,7 +95,7 @@ def _full_params(cls: Any, base: Any) -> type[Params]:
     return type("Params", parents, {"__module__": cls.__module__})
 
 
-def _find(kind: str, name: str, keys: KeyPath, folder: Path) -> Any:
+def _find(kind: str, name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
     if name in built_in(kind):
         return built_in(kind)[name]
     if ":" not in name:
@@ -102,23 +104,23 @@ def _find(kind: str, name: str, keys: KeyPath, folder: Path) -> Any:
             raise SettingError(keys, f"unknown type '{name}'. {hint} Name your own as module:Class.")
         name = installed(kind)[name].value
     module_name, _, class_name = name.partition(":")
-    module = _import(module_name.removesuffix(".py"), keys, folder)
+    module = import_user_module(module_name.removesuffix(".py"), keys, folders)
     if not hasattr(module, class_name):
         classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
         raise SettingError(keys, f"{module_name} has no class '{class_name}'. {suggest(class_name, classes)}")
     return getattr(module, class_name)
 
 
-def _import(name: str, keys: KeyPath, folder: Path) -> Any:
+def import_user_module(name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
     """Look beside the scenario, then in the working directory, then among the installed packages."""
     kept = sys.path[:]
-    sys.path[:0] = [str(folder.resolve()), str(Path.cwd())]
+    sys.path[:0] = [str(folder.resolve()) for folder in (*folders, Path.cwd())]
     importlib.invalidate_caches()
     try:
         return importlib.import_module(name)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
-            hint = suggest(name, [path.stem for path in folder.glob("*.py")])
+            hint = suggest(name, [path.stem for path in folders[0].glob("*.py")])
             remedy = hint if hint.startswith("Did") else f"Put {name}.py beside the scenario, or install it."
             raise SettingError(keys, f"there is no module '{name}'. {remedy}") from None
         raise SettingError(keys, f"importing {name} failed: {describe(error)}") from error

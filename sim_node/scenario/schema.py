@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -13,7 +12,9 @@ from shapely.geometry.polygon import orient
 
 from sim_node.core import limits
 from sim_node.core.params import (
+    Color,
     Count,
+    File,
     Fraction,
     Name,
     NonNegative,
@@ -26,13 +27,31 @@ from sim_node.core.params import (
     Size,
     TopicName,
 )
+from sim_node.maps.floor import FloorSettings
 from sim_node.maps.load import MapSettings
+from sim_node.maps.tank import TankSettings
 
 FORMAT_VERSION = 1
-DEFAULT_RADIUS = 0.15
-BODY_SHAPES = ("radius", "box", "polygon")
+BODY_SHAPES = ("radius", "box", "polygon", "half_extents", "mask")
 
 PluginBlock = dict[str, Any]
+
+
+class ModelSettings(Params):
+    file: File = Field(description="A glTF, OBJ, STL or DAE file, with z up, in the body frame.")
+    scale: Positive = Field(1.0, description="Metres per unit of the file.")
+
+    @field_validator("file")
+    @classmethod
+    def _is_a_model(cls, file: str) -> str:
+        if not file.lower().endswith((".gltf", ".glb", ".obj", ".stl", ".dae")):
+            raise ValueError("should be a .gltf, .glb, .obj, .stl or .dae file")
+        return file
+
+
+class MaskSettings(Params):
+    image: File = Field(description="The body is the disc that spans its non-white pixels.")
+    pixel: Size = Field(0.01, description="m.")
 
 
 class BodySettings(Params):
@@ -41,6 +60,14 @@ class BodySettings(Params):
     polygon: list[Point] | None = Field(
         None, min_length=3, max_length=limits.POLYGON_CORNERS, description="Convex corners round the origin."
     )
+    half_extents: tuple[Size, Size, Size] | None = Field(
+        None, description="Half the length, width and height of `look`."
+    )
+    mask: MaskSettings | None = Field(None, description="A disc drawn in an image editor.")
+    look: Literal["box", "cylinder", "ball", "cone"] | None = Field(
+        None, description="A round one is a disc to rays and contacts. With half_extents, box if absent."
+    )
+    model: ModelSettings | None = Field(None, description="Drawn in place of the shape.")
     height: Size | None = Field(None, description="m, for drawing; the shape's radius if absent.")
     mass: Annotated[Positive, Field(ge=1e-6)] = Field(1.0, description="kg.")
     friction: NonNegative = Field(0.3, description="Against walls; between two bodies, their product.")
@@ -51,14 +78,8 @@ class BodySettings(Params):
     damping: NonNegative = Field(0.0, description="The share of its speed and spin lost per second, when coasting.")
     rest_speed: NonNegative = Field(0.0, description="m/s of its rim under which a coasting body comes to rest.")
     static: bool = Field(False, description="Nothing but a teleport moves it.")
-    color: str | None = Field(None, description="As '#rrggbb', in quotes.")
-
-    @field_validator("color")
-    @classmethod
-    def _hex(cls, color: str | None) -> str:
-        if color is None or not re.fullmatch(r"#[0-9a-fA-F]{6}", color):
-            raise ValueError("should look like '#3366cc', in quotes because # starts a comment")
-        return color
+    solid: bool = Field(True, description="false makes a static mark that nothing meets, such as a landmark.")
+    color: Color | None = Field(None, description="As '#rrggbb', in quotes.")
 
     @field_validator("polygon")
     @classmethod
@@ -84,8 +105,11 @@ class BodySettings(Params):
     @property
     def corners(self) -> np.ndarray:
         """(corners, 2) anticlockwise; no rows for a disc."""
+        quadrants = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
         if self.box:
-            return np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * np.array(self.box) / 2
+            return quadrants * np.array(self.box) / 2
+        if self.half_extents and self.look in (None, "box"):
+            return quadrants * np.array(self.half_extents[:2])
         return np.array(self.polygon or [], np.float64).reshape(-1, 2)
 
 
@@ -93,6 +117,8 @@ class ZoneSettings(Params):
     box: tuple[Number, Number, Number, Number] | None = Field(None, description="Lowest x and y, highest x and y.")
     circle: tuple[Number, Number, Size] | None = Field(None, description="x, y and radius.")
     polygon: list[Point] | None = Field(None, min_length=3, description="Corners; may be concave.")
+    color: Color | None = Field(None, description="Paints the floor, for ground sensors.")
+    events: bool = Field(False, description="Report each body that enters or leaves.")
 
     @model_validator(mode="after")
     def _one_shape(self) -> ZoneSettings:
@@ -106,6 +132,13 @@ class ZoneSettings(Params):
         if self.circle:
             return shapely.Point(self.circle[:2]).buffer(self.circle[2], quad_segs=64)
         return shapely.box(*self.box) if self.box else shapely.make_valid(shapely.Polygon(self.polygon))
+
+
+class RouteSettings(Params):
+    kind: Literal["robot", "pedestrian"] = Field(description="Who follows it.")
+    waypoints: list[Point] = Field(min_length=1, description="x and y of each.")
+    spawn: str | None = Field(None, description="The zone in which it starts; the first waypoint if absent.")
+    goal: str | None = Field(None, description="The zone in which it ends; the last waypoint if absent.")
 
 
 class MirrorSettings(Params):
@@ -152,7 +185,10 @@ class ObjectSettings(Params):
     count: Count | None = Field(None, le=limits.BODIES, description="The number of poses if absent, else 1.")
     poses: list[Pose] = Field(default_factory=list, description="x, y, yaw. Members without one go at random.")
     zone: str | None = Field(None, description="Where the random places are.")
+    z: tuple[NonNegative, NonNegative] | None = Field(None, description="In a tank: the lowest and highest start.")
     body: BodySettings = Field(BodySettings(), description="Shape and material.")
+    names: list[Name] = Field(default_factory=list, description="Of the first members, in place of GROUP_N.")
+    observers: list[PluginBlock] = Field(default_factory=list, description="Observers of this group.")
 
     @property
     def members(self) -> int:
@@ -166,25 +202,29 @@ class GroupSettings(ObjectSettings):
         default_factory=dict, description="By name; null removes one of the profile's."
     )
     controller: PluginBlock | None = Field(None, description="Without one, robots wait for outside commands.")
-    observers: list[PluginBlock] = Field(default_factory=list, description="Observers of this group.")
+    actuators: dict[Name, PluginBlock | None] = Field(default_factory=dict, description="By name, like sensors.")
+    kind: Literal["robot", "person"] = Field("robot", description="People are not counted as robots, and share topics.")
     ros: RosSettings = Field(RosSettings(), description="Overrides the scenario's `ros` for this group.")
 
 
 class ScenarioSettings(Params):
     version: Count = Field(FORMAT_VERSION, description="Of the file format.")
     description: str = Field("", description="Shown by `sim list`.")
-    map: MapSettings = Field(description="A file or a built-in map's name, or a block of map settings.")
-    physics: Literal["dynamic", "kinematic"] = Field("dynamic", description="Pushing, or stopping at contact.")
+    include: list[str] = Field(default_factory=list, description="Scenarios that this one is laid over, in order.")
+    map: MapSettings | None = Field(None, description="A file, a built-in map's name, or a block of map settings.")
+    tank: TankSettings | None = Field(None, description="In place of a map, for aquatic physics.")
+    floor: FloorSettings = Field(FloorSettings(), description="Images that are stretched over the map.")
+    physics: Literal["dynamic", "kinematic", "aquatic"] = Field(
+        "dynamic", description="Pushing, stopping at contact, or swimming."
+    )
+    duration: Positive = Field(60.0, description="Seconds that `sim run` takes unless told.")
+    log_period: Positive | None = Field(None, description="Seconds between the rows of --log; every step if absent.")
     step: Annotated[Positive, Field(ge=1e-5, le=10)] = Field(0.02, description="Seconds.")
     seed: Count = Field(0, description="Decides everything random.")
     groups: dict[Name, GroupSettings] = Field(default_factory=dict, description="Robots, by group name.")
     objects: dict[Name, ObjectSettings] = Field(default_factory=dict, description="Things without a drive.")
     zones: dict[Name, ZoneSettings] = Field(default_factory=dict, description="Named areas; not solid.")
+    routes: list[RouteSettings] = Field(default_factory=list, description="Ways to follow, besides the map's.")
     observers: list[PluginBlock] = Field(default_factory=list, description="Observers of the world.")
     faults: list[PluginBlock] = Field(default_factory=list, description="Failures on a schedule.")
     ros: RosSettings = Field(RosSettings(), description="How the world looks over ROS.")
-
-
-def bounding_radius(body: BodySettings) -> float:
-    corners = body.corners
-    return max(math.hypot(*corner) for corner in corners) if len(corners) else body.radius or DEFAULT_RADIUS

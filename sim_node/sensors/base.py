@@ -58,6 +58,10 @@ class Sensor(GroupPlugin):
         """The latest readings. The array is the sensor's own and changes with the next ones."""
         return self.output.values
 
+    def read_rows(self, indices: np.ndarray) -> np.ndarray:
+        """The latest readings of some members only, for sensors that can save work by that."""
+        return self.read()[indices]
+
 
 class MountedParams(Sensor.Params):
     mount: kinds.Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw on the body.")

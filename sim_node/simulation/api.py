@@ -8,14 +8,15 @@ from typing import Any
 
 from sim_node.core import resources
 from sim_node.core.errors import InputError, UnknownName, suggest
-from sim_node.core.model import OBJECT, ROBOT, Roster
+from sim_node.core.model import OBJECT, PERSON, ROBOT, Roster
 from sim_node.core.params import check_ros_name
 from sim_node.core.workers import Workers, default_threads
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.groups import Bodies, Group, Handles
-from sim_node.world.placement import free_pose
+from sim_node.simulation.zone_watch import ZoneEvent
+from sim_node.world.placement import free_pose, heights
 
 
 class Simulation:
@@ -60,7 +61,7 @@ class Simulation:
 
     @property
     def groups(self) -> Mapping[str, Group]:
-        return Handles(lambda: self.engine, ROBOT, Group)
+        return Handles(lambda: self.engine, ROBOT | PERSON, Group)
 
     @property
     def objects(self) -> Mapping[str, Bodies]:
@@ -93,9 +94,13 @@ class Simulation:
         """`distance` (m, all robots), `mean_speed` (m/s), `collisions` (per robot involved), and observers'."""
         return self.engine.metrics()
 
-    def teleport(self, name: str, pose: Sequence[float]) -> None:
+    def events(self) -> list[ZoneEvent]:
+        """Who has entered or left the zones that have `events: true`, since the last call."""
+        return self.engine.zone_watch.take()
+
+    def teleport(self, name: str, pose: Sequence[float], z: float | None = None) -> None:
         """Put a robot or object at x, y, yaw. Its odometry does not jump. A place that is not free is refused."""
-        self.engine.world.teleport(name, pose)
+        self.engine.world.teleport(name, pose, z)
         self.engine.look_again()
 
     def spawn(self, kind: str, pose: Sequence[float] | None = None, name: str | None = None) -> str:
@@ -108,7 +113,9 @@ class Simulation:
             if kind not in resources.profiles():
                 hint = suggest(kind, [*scenario.plans, *resources.profiles()])
                 raise UnknownName(f"there is no group or profile '{kind}' to spawn from. {hint}")
-            scenario = scenario.with_group(kind, {"profile": kind, "count": 0, "ros": {"namespace": "{name}"}})
+            scenario = scenario.with_entry(
+                "groups", kind, {"profile": kind, "count": 0, "ros": {"namespace": "{name}"}}
+            )
         rosters = {**scenario.first_rosters(), **self._rosters()}
         if name is not None:
             self._check_new_name(name)
@@ -118,9 +125,13 @@ class Simulation:
         rosters[kind] = rosters[kind].with_one_more(name)
         engine = self._engine_with(scenario, rosters)
         group = engine.world.model.groups[kind]
+        start, number = scenario.plans[kind].start, group.roster.next_number
         if pose is None:
-            pose = free_pose(engine.world, group, group.rows.stop - 1, scenario.plans[kind].start.zone)
-        engine.world.teleport(group.names[-1], pose)
+            rng = engine.world.streams.fresh(f"{kind}/spawn", number)
+            pose = free_pose(engine.world, group, group.rows.stop - 1, start.zone, rng)
+        if pose is None:
+            raise InputError(f"there is no room for another {kind}. Give a pose, or delete something first.")
+        engine.world.teleport(group.names[-1], pose, float(heights(engine.world, group, start, number)[-1]))
         engine.look_again()
         self.engine = engine
         return group.names[-1]
@@ -129,6 +140,24 @@ class Simulation:
         """Remove a robot or object. The others keep their names; later rows of its group move up."""
         group, index = self.engine.world.model.find(name)
         engine = self._engine_with(self.engine.scenario, {**self._rosters(), group.name: group.roster.without(index)})
+        engine.look_again()
+        self.engine = engine
+
+    def define(self, section: str, name: str, settings: Mapping[str, Any] | None) -> None:
+        """Add, replace or with None remove an entry of `groups`, `objects` or `zones` in the running world.
+
+        Its members start anew at their `poses`, which each must have. If it is refused, nothing changes.
+        """
+        scenario = self.engine.scenario.with_entry(section, name, settings)
+        renewed = None if section == "zones" else name
+        kept = {group: roster for group, roster in self._rosters().items() if group != renewed}
+        engine = Engine(scenario, {**scenario.first_rosters(), **kept}, self.seed, self._workers)
+        engine.continue_from(self.engine, renewed)
+        if renewed in scenario.plans:
+            for member, pose in zip(
+                engine.world.model.groups[name].names, scenario.plans[name].start.poses, strict=True
+            ):
+                engine.world.teleport(member, pose)
         engine.look_again()
         self.engine = engine
 

@@ -6,16 +6,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from sim_node.actuators.base import Actuator
 from sim_node.controllers.base import Controller, Robots, decide
 from sim_node.core.errors import PluginError, UnknownName, describe, suggest
 from sim_node.core.model import GroupModel
-from sim_node.core.state import Array
+from sim_node.core.state import Array, Arrays
 from sim_node.drives.base import Drive
 from sim_node.faults.base import Fault
 from sim_node.kernels.commands import choose_commands
-from sim_node.scenario.compile import Plan
+from sim_node.scenario.plans import Plan
 from sim_node.scenario.plugins import Chosen
 from sim_node.sensors.base import Sensor
+from sim_node.simulation.decisions import DecisionTimes, narrowed
 from sim_node.world.world import World
 
 FOREVER = np.iinfo(np.int64).max
@@ -24,21 +26,23 @@ FOREVER = np.iinfo(np.int64).max
 def robots_of(plan: Plan, group: str, count: int) -> Robots:
     assert plan.drive
     sensors = {name: sensor.params for name, sensor in plan.sensors.items()}
-    return Robots(group, count, plan.body.radius, plan.drive.cls, plan.drive.params, sensors)
+    actuators = {name: actuator.params for name, actuator in plan.actuators.items()}
+    return Robots(group, count, plan.body.radius, plan.drive.cls, plan.drive.params, sensors, actuators)
 
 
 class Readings(Mapping[str, np.ndarray]):
     """A group's latest readings by sensor name, and `odom`. Each is worked out when it is asked for."""
 
-    def __init__(self, drive: Drive, sensors: Mapping[str, Sensor]) -> None:
-        self._drive, self._sensors = drive, sensors
+    def __init__(self, drive: Drive, sensors: Mapping[str, Sensor], indices: np.ndarray | None = None) -> None:
+        self._drive, self._sensors, self._indices = drive, sensors, indices
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name == "odom":
-            return self._drive.odometry()
+            return self._drive.odometry()[slice(None) if self._indices is None else self._indices]
         if name not in self._sensors:
             raise UnknownName(f"group '{self._drive.group.name}' has no sensor '{name}'. {suggest(name, self)}")
-        values = self._sensors[name].read().view()
+        sensor = self._sensors[name]
+        values = sensor.read().view() if self._indices is None else sensor.read_rows(self._indices)
         values.flags.writeable = False
         return values
 
@@ -56,6 +60,11 @@ class Crew:
         with plan.drive.building():
             self.drive: Drive = plan.drive.cls(plan.drive.params, world, f"{group.name}/drive", group)
             self.drive.setup()
+        self.actuators: dict[str, Actuator] = {}
+        for name, chosen in plan.actuators.items():
+            with chosen.building():
+                self.actuators[name] = chosen.cls(chosen.params, world, name, group)
+                self.actuators[name].setup()
         self.sensors: dict[str, Sensor] = {}
         for name, chosen in plan.sensors.items():
             with chosen.building():
@@ -76,16 +85,23 @@ class Crew:
         self._chosen = np.zeros_like(self.commands.own)
 
     def _build_controller(self, chosen: Chosen) -> Controller:
-        world, period = self.world, chosen.params.period
-        self._decisions = world.clock.at_rate(period and 1 / period)
-        robots, dt = (
-            robots_of(self.plan, self.group.name, self.group.count),
-            self._decisions.period * world.model.step,
-        )
+        world, robots = self.world, robots_of(self.plan, self.group.name, self.group.count)
         with chosen.building():
-            controller = chosen.cls(chosen.params, robots, dt, world.state, world.streams)
+            self._turns = DecisionTimes(chosen.params, world, self.group)
+            controller = chosen.cls(chosen.params, robots, self._turns.period, world.state, world.streams)
+            controller.outputs = Arrays({name: actuator.value for name, actuator in self.actuators.items()})
             controller.setup()
         return controller
+
+    def link(self) -> None:
+        plan = self.plan
+        for chosen, plugin in zip(
+            [plan.drive, *plan.actuators.values(), *plan.sensors.values()],
+            [self.drive, *self.actuators.values(), *self.sensors.values()],
+        ):
+            assert chosen
+            with chosen.building():
+                plugin.link()
 
     def _arriving(self, indices: np.ndarray) -> np.ndarray:
         """Which of the commands for these robots get past the faults."""
@@ -104,11 +120,19 @@ class Crew:
         self.commands.outside_until[indices] = clock.tick + clock.ticks(timeout) if timeout else FOREVER
 
     def decide(self) -> None:
-        tick = self.world.clock.tick
-        if self.controller and self.group.count and self._decisions.due(tick):
+        if not (self.controller and self.group.count):
+            return
+        due, tick = self._turns.take(), self.world.clock.tick
+        if due is True:
             commands = decide(self.controller, self.readings, tick, self.group.name_of)
             rows = self._arriving(np.arange(len(commands))) if self.faults else slice(None)
             self.commands.own[rows] = commands[rows]
+        elif isinstance(due, np.ndarray):
+            with narrowed(self.controller, due):
+                readings = Readings(self.drive, self.sensors, due)
+                commands = decide(self.controller, readings, tick, lambda row: self.group.name_of(int(due[row])))
+            arrives = self._arriving(due)
+            self.commands.own[due[arrives]] = commands[arrives]
 
     def apply_commands(self) -> None:
         held = self.commands
@@ -116,6 +140,8 @@ class Crew:
         for fault in self.faults:
             fault.before_drive(self._chosen)
         self.drive.apply(self._chosen)
+        for actuator in self.actuators.values():
+            actuator.act()
 
     def sense(self, moved: bool) -> None:
         """Take the readings that are due, after a step or else at the start."""

@@ -14,6 +14,7 @@ from sim_node.observers.base import Observer
 from sim_node.scenario.compile import Scenario, strikes
 from sim_node.scenario.plugins import Chosen
 from sim_node.simulation.crew import Crew
+from sim_node.simulation.zone_watch import ZoneWatch
 from sim_node.world.placement import place_all
 from sim_node.world.world import World
 
@@ -22,17 +23,24 @@ class Engine:
     def __init__(self, scenario: Scenario, rosters: Mapping[str, Roster], seed: int, workers: Workers) -> None:
         """Builds everything with its arrays still blank. Go on with `begin` or `continue_from`."""
         self.scenario = scenario
-        self.world = World(scenario.model(rosters), scenario.map, scenario.zones, seed, workers)
+        self.world = World(scenario.model(rosters), scenario.surroundings, seed, workers)
         self.crews: dict[str, Crew] = {}
+        self._chosen_observers: list[tuple[Chosen, Observer]] = []
         with scenario.description.blamed():
             self._world_observers = [self._observer(chosen, None) for chosen in scenario.observers]
             self._group_observers = []
             for name, group in self.world.model.groups.items():
                 plan = scenario.plans[name]
-                if group.kind == ROBOT:
-                    faults = [fault for fault in scenario.faults if strikes(fault, name)]
+                if plan.drive:
+                    faults = [fault for fault in scenario.faults if strikes(fault, name, plan)]
                     self.crews[name] = Crew(self.world, group, plan, faults)
                 self._group_observers += [self._observer(chosen, group) for chosen in plan.observers]
+            for crew in self.crews.values():
+                crew.link()
+            for chosen, observer in self._chosen_observers:
+                with chosen.building():
+                    observer.link()
+        self.zone_watch = ZoneWatch(self.world, [name for name, zone in scenario.settings.zones.items() if zone.events])
 
     def step(self) -> None:
         """Outside commands are already held. If a plug-in fails, the world stays part-way through the step."""
@@ -48,6 +56,7 @@ class Engine:
             crew.sense(moved=True)
         self._notify(self._group_observers, "after_step")
         self._notify(self._world_observers, "after_step")
+        self.zone_watch.update()
 
     def begin(self) -> None:
         with self.scenario.description.blamed():
@@ -56,13 +65,16 @@ class Engine:
         self.world.physics.refresh()
         for crew in self.crews.values():
             crew.sense(moved=False)
+        self.zone_watch.update()
 
-    def continue_from(self, old: Engine) -> None:
-        """Take over the state of an engine with other members. Newcomers' rows stay as declared."""
+    def continue_from(self, old: Engine, renewed: str | None = None) -> None:
+        """Take over the state of an engine with other members. Newcomers', and a `renewed` group's, start anew."""
         old.finish_readings()
         moves, old_rows, new_rows = {}, [np.empty(0, np.int64)], [np.empty(0, np.int64)]
         for name, before in old.world.model.groups.items():
-            after = self.world.model.groups[name]
+            after = self.world.model.groups.get(name)
+            if after is None or name == renewed:
+                continue
             _, was, now = np.intersect1d(before.roster.numbers, after.roster.numbers, True, return_indices=True)
             moves[name] = was, now
             old_rows.append(before.rows.start + was)
@@ -71,6 +83,8 @@ class Engine:
         self.world.state.copy_rows(old.world.state, moves)
         self.world.streams.continue_from(old.world.streams)
         self.world.clock.tick = old.world.clock.tick
+        self.world.physics.displaced()
+        self.zone_watch.continue_from(old.zone_watch)
 
     def look_again(self) -> None:
         self.world.physics.refresh()
@@ -94,8 +108,12 @@ class Engine:
             "mean_speed": distance / robot_seconds if robot_seconds else 0.0,
             "collisions": int(bodies.collisions[robots].sum()),
         }
-        for own in self._notify(self._world_observers + self._group_observers, "metrics"):
-            figures.update({name: np.asarray(value).item() for name, value in own.items()})
+        controllers = [(crew.group, crew.controller) for crew in self.crews.values() if crew.controller]
+        sources = [*((getattr(plugin, "group", None), plugin) for plugin in self.world.plugins), *controllers]
+        for (group, _), own in zip(sources, self._notify([source for _, source in sources], "metrics")):
+            for name, value in own.items():
+                # A second group that reports the same figure puts its name in front.
+                figures[f"{group.name}_{name}" if name in figures and group else name] = np.asarray(value).item()
         return figures
 
     def _observer(self, chosen: Chosen, group: GroupModel | None) -> Observer:
@@ -103,14 +121,15 @@ class Engine:
         with chosen.building():
             observer = chosen.cls(chosen.params, self.world, path, group)
             observer.setup()
+        self._chosen_observers.append((chosen, observer))
         return observer
 
-    def _notify(self, observers: list[Observer], hook: str) -> list:
+    def _notify(self, observers: list, hook: str) -> list:
         answers = []
         for observer in observers:
             try:
                 answers.append(getattr(observer, hook)())
             except Exception as error:
                 name, tick = type(observer).__name__, self.world.clock.tick
-                raise PluginError(f"observer {name} failed in {hook} at step {tick}: {describe(error)}") from error
+                raise PluginError(f"{name} failed in {hook} at step {tick}: {describe(error)}") from error
         return answers

@@ -26,7 +26,9 @@ class Bodies:
     def _model(self) -> GroupModel:
         groups = self._engine().world.model.groups
         if self.name not in groups:
-            raise UnknownName(f"group '{self.name}' was spawned, so the reset removed it. Spawn it again.")
+            raise UnknownName(
+                f"group '{self.name}' is no longer in the world: it was removed, or a reset undid its spawn."
+            )
         return groups[self.name]
 
     def _rows(self, array: str) -> np.ndarray:
@@ -53,6 +55,11 @@ class Bodies:
     def twist(self) -> np.ndarray:
         """(n, 3) vx and vy in m/s and yaw rate in rad/s over the last step, in the body frame."""
         return self._rows("twist")
+
+    @property
+    def present(self) -> np.ndarray:
+        """(n,) false for an item that is used up, a gate that is open, or a mere mark."""
+        return self._rows("solid")
 
     @property
     def touching(self) -> np.ndarray:
@@ -97,6 +104,17 @@ class Group(Bodies):
             raise InputError(f"a timeout is a positive number of seconds, not {timeout!r}.")
         self._crew.command(indices, commands, None if timeout == math.inf else timeout)
 
+    def set(self, actuator: str, values: ArrayLike, robots: Sequence[int] | None = None) -> None:
+        """Give an actuator a value for each robot, or one for all. It holds until it is set again."""
+        actuators, indices = self._crew.actuators, self._indices(robots)
+        if actuator not in actuators:
+            raise UnknownName(f"group '{self.name}' has no actuator '{actuator}'. {suggest(actuator, actuators)}")
+        shape = (len(indices), *actuators[actuator].value.shape[1:])
+        try:
+            actuators[actuator].value[indices] = np.broadcast_to(np.asarray_chkfinite(values, np.float64), shape)
+        except (TypeError, ValueError):
+            raise InputError(f"'{actuator}' takes finite numbers in the shape {shape}, or one row for all.") from None
+
     def release(self, robots: Sequence[int] | None = None) -> None:
         """Drop outside commands: the controller takes over again, or without one the robots stop."""
         self._crew.commands.outside_until[self._indices(robots)] = 0
@@ -119,11 +137,11 @@ Handle = TypeVar("Handle", bound=Bodies)
 class Handles(Mapping[str, Handle], Generic[Handle]):
     """The groups of one kind, by name."""
 
-    def __init__(self, engine: Callable[[], Engine], kind: int, handle: type[Handle]) -> None:
-        self._engine, self._kind, self._handle = engine, kind, handle
+    def __init__(self, engine: Callable[[], Engine], kinds: int, handle: type[Handle]) -> None:
+        self._engine, self._kinds, self._handle = engine, kinds, handle
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name, group in self._engine().world.model.groups.items() if group.kind == self._kind)
+        return (name for name, group in self._engine().world.model.groups.items() if group.kind & self._kinds)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError, suggest
-from sim_node.core.model import OBJECT, ROBOT, WALL
+from sim_node.core.model import OBJECT, PERSON, ROBOT, WALL
 from sim_node.simulation.api import Simulation
 from sim_node.world.placement import inside
 
@@ -66,12 +66,12 @@ class Expectation:
 
 
 class NoCollision(Expectation):
-    """No robot touches a wall, another robot or an object."""
+    """No robot touches a wall, another robot, an object or a person."""
 
     def watch(self) -> None:
         for name, row in self.rows().items():
             touched = self.world.bodies.contact[row, 0]
-            for kind, word in ((WALL, "a wall"), (ROBOT, "another robot"), (OBJECT, "an object")):
+            for kind, word in ((WALL, "a wall"), (ROBOT, "another robot"), (OBJECT, "an object"), (PERSON, "a person")):
                 if touched & kind:
                     self.fail(name, f"hit {word}")
 

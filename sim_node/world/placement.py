@@ -9,17 +9,20 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from sim_node.core.errors import InputError, KeyPath, SettingError
-from sim_node.core.model import GroupModel
+from sim_node.core.errors import KeyPath, SettingError
+from sim_node.core.model import GroupModel, Shapes
 from sim_node.kernels.gaps import TOUCH
 from sim_node.kernels.placing import HITS_WALL, Placed, nothing_placed, place
 from sim_node.maps.polygon_map import sample_inside
+from sim_node.maps.tank import Tank
+from sim_node.world.plugin import GroupPlugin
 from sim_node.world.world import TOLERANCE, World
 
 # Random places leave this gap, so that nothing starts in contact.
 GAP = 10 * TOUCH
 # With this many draws in a row refused, there is no room worth finding.
 PATIENCE = 100_000
+PROPOSALS = 200
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,57 @@ class Start:
     keys: KeyPath  # of the group in its scenario
     poses: np.ndarray  # (k, 3) x, y, yaw in the map frame, for the first k members
     zone: str | None
+    z: tuple[float, float] | None  # m, the lowest and highest in a tank
 
 
 def place_all(world: World, starts: Mapping[str, Start]) -> None:
-    placed = nothing_placed(world.model.shapes, GAP)
+    placed = nothing_placed(_shapes(world), GAP)
     # Static bodies may stand anywhere, so they go first and the others are checked against them.
     for group in sorted(world.model.groups.values(), key=lambda group: not group.body.static):
         _place_as_given(world, group, starts[group.name], placed)
     for group in world.model.groups.values():
-        _place_at_random(world, group, starts[group.name], placed)
+        if not _place_as_proposed(world, group, starts[group.name], placed):
+            _place_at_random(world, group, starts[group.name], placed)
+        world.bodies.z[group.rows] = heights(world, group, starts[group.name], 0)
+    world.physics.displaced()
+
+
+def _shapes(world: World) -> Shapes:
+    """Things in a tank pass over and through each other."""
+    shapes = world.physics.shapes
+    return shapes._replace(radius=shapes.radius * np.nan) if isinstance(world.map, Tank) else shapes
+
+
+def heights(world: World, group: GroupModel, start: Start, key: int) -> np.ndarray:
+    """(n,) starting heights: random in a tank, and otherwise the floor."""
+    if not isinstance(world.map, Tank):
+        return np.zeros(group.count)
+    low, high = start.z or (0, world.map.depth)
+    return world.streams.fresh(f"{group.name}/heights", key).uniform(low, high, group.count)
+
+
+def _place_as_proposed(world: World, group: GroupModel, start: Start, placed: Placed) -> bool:
+    """Let one of the group's plug-ins say where each member goes, if any does and the group has no zone."""
+    proposers = [
+        plugin
+        for plugin in world.plugins_of(GroupPlugin, group.name)
+        if type(plugin).propose_start is not GroupPlugin.propose_start
+    ]
+    if start.zone or not proposers:
+        return False
+    scene = (_shapes(world), world.bodies.pose, world.map.walls, placed)
+    for index in range(len(start.poses), group.count):
+        row = group.rows.start + index
+        for attempt in range(PROPOSALS):
+            poses = proposers[0].propose_start(index, attempt)
+            if poses is None:
+                return False
+            if place(*scene, row, row + 1, poses[world.map.is_open(poses[:, :2])], GAP, False)[0] > row:
+                break
+        else:
+            problem = f"there is no room for {group.name_of(index)} on its route or in its zone. Lower the number."
+            raise SettingError((*start.keys, "count"), problem)
+    return True
 
 
 def _place_as_given(world: World, group: GroupModel, start: Start, placed: Placed) -> None:
@@ -54,7 +99,7 @@ def _place_as_given(world: World, group: GroupModel, start: Start, placed: Place
     if not group.body.static and not in_the_open.all():
         raise refuse(int(in_the_open.argmin()), "is inside a wall or off the map")
     first, end = group.rows.start, group.rows.start + len(poses)
-    scene = (world.model.shapes, world.bodies.pose, world.map.walls, placed)
+    scene = (_shapes(world), world.bodies.pose, world.map.walls, placed)
     row, obstacle = place(*scene, first, end, poses, -TOLERANCE, True)
     if row < end:
         raise refuse(row - first, f"overlaps {'a wall' if obstacle == HITS_WALL else world.model.name_of(obstacle)}")
@@ -75,9 +120,11 @@ def _place_at_random(world: World, group: GroupModel, start: Start, placed: Plac
         return
     reach = group.body.inradius
     area = world.zones[start.zone].buffer(2 * group.body.radius).area if start.zone else world.map.free_area
-    could_fit = (group.rows.stop - first) * math.pi * reach**2 <= area
+    could_fit = (
+        isinstance(world.map, Tank) or not group.body.solid or (group.rows.stop - first) * math.pi * reach**2 <= area
+    )
     rng, refused = world.streams.fresh(f"{group.name}/placement"), 0
-    scene = (world.model.shapes, world.bodies.pose, world.map.walls, placed)
+    scene = (_shapes(world), world.bodies.pose, world.map.walls, placed)
     while could_fit and row < group.rows.stop and refused < PATIENCE:
         draws = max(2 * (group.rows.stop - row), refused, 64)
         reached, _ = place(*scene, row, group.rows.stop, _candidates(world, group, start.zone, rng, draws), GAP, False)
@@ -93,14 +140,15 @@ def _place_at_random(world: World, group: GroupModel, start: Start, placed: Plac
         )
 
 
-def free_pose(world: World, group: GroupModel, row: int, zone: str | None) -> tuple[float, float, float]:
+def free_pose(
+    world: World, group: GroupModel, row: int, zone: str | None, rng: np.random.Generator
+) -> tuple[float, float, float] | None:
     """A random place for one body, among bodies that already stand."""
-    rng = world.streams.fresh(f"{group.name}/spawn", group.roster.next_number)
     for _ in range(20):
         for x, y, yaw in _candidates(world, group, zone, rng, 200).tolist():
             if world.obstacle(row, (x, y, yaw)) is None:
                 return x, y, yaw
-    raise InputError(f"there is no room for another {group.name}. Give a pose, or delete something first.")
+    return None
 
 
 def inside(zone: shapely.Geometry, pose: np.ndarray) -> np.ndarray:

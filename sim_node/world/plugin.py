@@ -28,6 +28,7 @@ class Plugin:
         self.dt = world.model.step
         rows = owner.count if owner else None
         self.state = world.state.declare(path, self.arrays(), owner.name if owner else WHOLE_WORLD, rows)
+        world.plugins.append(self)
 
     def arrays(self) -> Mapping[str, Array]:
         """The state arrays, which become attributes of `self.state`."""
@@ -35,6 +36,13 @@ class Plugin:
 
     def setup(self) -> None:
         """Work out constants, once the arrays exist."""
+
+    def link(self) -> None:
+        """Find other plug-ins with `world.plugins_of`, once all are set up."""
+
+    def metrics(self) -> Mapping[str, float]:
+        """Figures to add to `Simulation.metrics`."""
+        return {}
 
     @property
     def rng(self) -> np.random.Generator:
@@ -48,3 +56,7 @@ class GroupPlugin(Plugin):
     def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
         self.group = group
         super().__init__(params, world, path, group)
+
+    def propose_start(self, index: int, attempt: int) -> np.ndarray | None:
+        """(k, 3) poses for a member that was given none, best first; None to leave it to the group's zone."""
+        return None

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import shapely
@@ -15,22 +18,31 @@ from sim_node.core.state import ALL_BODIES, State
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
 from sim_node.kernels.gaps import gaps_around
-from sim_node.maps.base import Map
+from sim_node.maps.base import Map, Route
+from sim_node.maps.floor import Floor
+from sim_node.maps.tank import Tank
 from sim_node.physics.base import BODY_ARRAYS, Physics
 from sim_node.world.scene import Scene
 
 # Bodies may be put down touching; an overlap under this, in metres, is rounding.
 TOLERANCE = 1e-7
 
+Kind = TypeVar("Kind")
+
 
 def _physics_named(name: str) -> type[Physics]:
-    if name == "kinematic":
-        from sim_node.physics.kinematic import Kinematic
+    """Imported only when needed, as pymunk is."""
+    return getattr(importlib.import_module(f"sim_node.physics.{name}"), name.title())
 
-        return Kinematic
-    from sim_node.physics.dynamic import Dynamic
 
-    return Dynamic
+@dataclass(frozen=True)
+class Surroundings:
+    """What a scenario fixes besides its bodies."""
+
+    map: Map
+    zones: Mapping[str, shapely.Geometry]
+    routes: Sequence[Route]
+    floor: Floor
 
 
 def checked_pose(pose: Sequence[float]) -> tuple[float, float, float]:
@@ -44,15 +56,19 @@ def checked_pose(pose: Sequence[float]) -> tuple[float, float, float]:
 
 
 class World:
-    def __init__(
-        self, model: Model, map: Map, zones: Mapping[str, shapely.Geometry], seed: int, workers: Workers
-    ) -> None:
-        self.model, self.map, self.zones, self.workers = model, map, zones, workers
+    def __init__(self, model: Model, surroundings: Surroundings, seed: int, workers: Workers) -> None:
+        self.model, self.workers = model, workers
+        self.map, self.zones = surroundings.map, surroundings.zones
+        self.routes, self.floor = surroundings.routes, surroundings.floor
         self.clock = Clock(model.step)
         self.streams = Streams(seed)
         self.state = State()
         self.bodies = self.state.declare("bodies", BODY_ARRAYS, ALL_BODIES, model.body_count)
-        self.physics = _physics_named(model.physics)(model, map.walls, self.bodies)
+        made_of = [group.body for group in model.groups.values()]
+        self.bodies.solid = model.per_body([body.solid for body in made_of], np.bool_)
+        self.bodies.color = model.per_body([body.color for body in made_of], np.uint8).reshape(-1, 3)
+        self.physics = _physics_named(model.physics)(model, self.map, self.bodies)
+        self.plugins: list[Any] = []
         self._scene: Scene | None = None
 
     def move(self) -> None:
@@ -64,19 +80,32 @@ class World:
     def scene(self) -> Scene:
         """The bodies as they stand now, frozen, for casting rays now or later."""
         if self._scene is None:
-            self._scene = Scene(self.model.shapes, self.map.walls, self.bodies.pose.copy(), self.workers)
+            self._scene = Scene(self.physics.shapes, self.map.walls, self.bodies.pose.copy(), self.workers)
         return self._scene
+
+    def plugins_of(self, kind: type[Kind], group: str | None = None) -> list[Kind]:
+        """The plug-ins of a class, in every group or in one. All exist by the time that `link` is called."""
+        found = [plugin for plugin in self.plugins if isinstance(plugin, kind)]
+        return [each for each in found if group is None or getattr(getattr(each, "group", None), "name", None) == group]
+
+    def set_solid(self, rows: Any, solid: bool) -> None:
+        """Take static bodies out of the world, so that nothing meets or sees them, or bring them back."""
+        self.bodies.solid[rows] = solid
+        self.physics.displaced()
+        self._scene = None
 
     def gaps(self, row: int, within: float) -> tuple[float, np.ndarray]:
         """One body's gap in metres to the walls and to each body (n,), reading `within` at most."""
         to_bodies = np.empty(self.model.body_count)
-        to_walls = gaps_around(self.model.shapes, self.bodies.pose, row, self.map.walls, within, to_bodies)
+        to_walls = gaps_around(self.physics.shapes, self.bodies.pose, row, self.map.walls, within, to_bodies)
         return to_walls, to_bodies
 
     def obstacle(self, row: int, pose: tuple[float, float, float]) -> str | None:
         """Why a body could not stand at a pose, if it could not."""
         if not self.map.is_open(np.array([pose[:2]]))[0]:
             return "is inside a wall or off the map"
+        if isinstance(self.map, Tank):
+            return None
         kept = self.bodies.pose[row].copy()
         self.bodies.pose[row] = pose
         to_walls, to_bodies = self.gaps(row, 0.0)
@@ -87,12 +116,17 @@ class World:
             return f"overlaps {self.model.name_of(int(to_bodies.argmin()))}"
         return None
 
-    def teleport(self, name: str, pose: Sequence[float]) -> None:
+    def teleport(self, name: str, pose: Sequence[float], z: float | None = None) -> None:
         """Put a robot or object down at rest. Only a static body may overlap something."""
         group, index = self.model.find(name)
         row, pose = group.rows.start + index, checked_pose(pose)
         if not group.body.static and (obstacle := self.obstacle(row, pose)):
             raise InputError(f"{name} at ({pose[0]:g}, {pose[1]:g}) {obstacle}. Choose a free place.")
+        if z is not None:
+            top = self.map.depth if isinstance(self.map, Tank) else 0.0
+            if not 0 <= z <= top:
+                raise InputError(f"{name} cannot be at a height of {z:g} m. Keep it from 0 to {top:g}.")
+            self.bodies.z[row] = z
         self.bodies.pose[row] = pose
         self.bodies.velocity[row] = self.bodies.twist[row] = 0
         self.physics.displaced()

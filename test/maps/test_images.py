@@ -110,7 +110,7 @@ def test_a_broken_image_is_named(content, tmp_path):
 @pytest.mark.parametrize("written", ["/home/someone/maps/m.png", r"C:\Users\someone\m.png"])
 def test_an_image_path_from_another_computer_falls_back_with_a_warning(written, tmp_path, caplog):
     with caplog.at_level(logging.WARNING):
-        assert read(nav2(tmp_path, image=GREYS, **{"free_thresh": 0.2})).occupancy.cells.shape == (1, 6)
+        assert read(nav2(tmp_path, image=GREYS, free_thresh=0.2)).occupancy.cells.shape == (1, 6)
         text = (tmp_path / "m.yaml").read_text().replace("m.png", written)
         (tmp_path / "m.yaml").write_text(text)
         assert read(tmp_path / "m.yaml").occupancy.cells.shape == (1, 6)

@@ -14,9 +14,9 @@ from simulation_interfaces.srv import SetEntityState
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-from sim_node.core.model import ROBOT, GroupModel
+from sim_node.core.model import OBJECT, PERSON, ROBOT, GroupModel
 from sim_node.messages.names import MAP_FRAME
-from sim_node.ros.poses import set_planar
+from sim_node.ros.poses import height, set_planar
 from sim_node.ros.standard.serving import Refused, Server
 from sim_node.ros.world import RosWorld
 
@@ -27,6 +27,8 @@ INVALID_POSE = getattr(SetEntityState.Response, "INVALID_POSE", 101)
 def _category(group: GroupModel) -> int:
     if group.kind == ROBOT:
         return EntityCategory.CATEGORY_ROBOT
+    if group.kind == PERSON:
+        return EntityCategory.CATEGORY_HUMAN
     return EntityCategory.CATEGORY_STATIC_OBJECT if group.body.static else EntityCategory.CATEGORY_DYNAMIC_OBJECT
 
 
@@ -74,7 +76,7 @@ class EntityServices:
             raise InputError(f"the filter is not a regular expression: {error}.") from None
         categories, area = {each.category for each in filters.categories}, _area(filters.bounds)
         for group in world.model.groups.values():
-            own = {_category(group), *([] if group.kind == ROBOT else [EntityCategory.CATEGORY_OBJECT])}
+            own = {_category(group), *([] if group.kind != OBJECT else [EntityCategory.CATEGORY_OBJECT])}
             outline = shapely.Polygon(group.body.outline())
             for name, (x, y, yaw) in zip(group.names, world.bodies.pose[group.rows].tolist()):
                 if (categories and not categories & own) or not pattern.search(name):
@@ -91,6 +93,7 @@ class EntityServices:
         state.header.frame_id = MAP_FRAME
         state.header.stamp.sec, state.header.stamp.nanosec = divmod(self._ros_world.now(), 10**9)
         set_planar(state.pose, x, y, yaw)
+        state.pose.position.z, state.twist.linear.z = float(bodies.z[row]), float(bodies.climb[row])
         # Unlike odometry's, this twist is in the header's frame.
         state.twist.linear.x = math.cos(yaw) * vx - math.sin(yaw) * vy
         state.twist.linear.y = math.sin(yaw) * vx + math.cos(yaw) * vy
@@ -109,14 +112,14 @@ class EntityServices:
         # Version 1 has no switches, and sets everything.
         set_pose, set_twist = getattr(request, "set_pose", True), getattr(request, "set_twist", True)
         velocity = (state.twist.linear.x, state.twist.linear.y, state.twist.angular.z) if set_twist else (0, 0, 0)
-        if any(velocity) and (group.kind == ROBOT or group.body.static):
+        if any(velocity) and (group.kind != OBJECT or group.body.static):
             raise InputError("only a loose object can be given a twist. Drive a robot through cmd_vel.")
         if not sum(map(abs, velocity)) <= limits.SPEED:
             raise InputError(f"the twist should be finite, and under {limits.SPEED:g}.")
         if set_pose:
             pose = self._server.pose_on_map(state.header.frame_id, state.pose, INVALID_POSE)
             try:
-                self._simulation.teleport(request.entity, pose)
+                self._simulation.teleport(request.entity, pose, height(self._simulation, state.pose))
             except InputError as error:
                 raise Refused(INVALID_POSE, str(error)) from None
         if set_twist:

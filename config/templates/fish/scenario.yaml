@@ -1,0 +1,6 @@
+version: 1
+include: [fish_dispersion]
+groups:
+  fish:
+    controller: {type: project_controller:Diver, period: 0.5, jitter: 0.1}
+    observers: [{type: flock}, {type: project_observer:MeanHeight}]

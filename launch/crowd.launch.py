@@ -1,0 +1,9 @@
+"""A robot among pedestrians. See `ros2 launch sim crowd.launch.py --show-args`."""
+
+from launch import LaunchDescription
+
+from sim_node.launching.ros2 import describe
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe("crowd")

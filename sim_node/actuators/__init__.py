@@ -1,0 +1,1 @@
+"""Plug-ins for what a robot does besides driving."""

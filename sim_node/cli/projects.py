@@ -1,0 +1,79 @@
+"""The commands that write scenarios and projects."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sim_node.cli.options import Seed, Settings, Source, overrides_from
+from sim_node.core.errors import InputError, suggest
+
+
+def _relative(value: Any, folder: Path, origins: list[Path]) -> Any:
+    """The same data with each file's name as seen from `folder`, and without keys that are empty."""
+    if isinstance(value, dict):
+        return {key: _relative(item, folder, origins) for key, item in value.items() if item not in ([], {})}
+    if isinstance(value, list):
+        return [_relative(item, folder, origins) for item in value]
+    for origin in origins if isinstance(value, str) and "." in value else ():
+        if os.path.isfile(origin / value):
+            return os.path.relpath(origin / value, folder)
+    return value
+
+
+def convert(
+    source: Source,
+    out: Annotated[
+        Path | None, typer.Option(metavar="F.yaml", help="The file to write; standard output if absent.")
+    ] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+) -> None:
+    """Write the scenario YAML that a .properties file, a map or another scenario stands for."""
+    import yaml
+
+    from sim_node.core.files import write_atomically
+    from sim_node.scenario.compile import load_scenario
+
+    scenario = load_scenario(source, {**overrides_from(settings), **({} if seed is None else {"seed": seed})})
+    data = {"version": 1, **scenario.description.data}
+    data["groups"] = {name: group for name, group in (data.get("groups") or {}).items() if name in scenario.plans}
+    data = _relative(data, out.parent if out else Path(), scenario.description.folders)
+    text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
+    if out is None:
+        print(text, end="")
+    elif out.exists():
+        raise InputError(f"{out}: exists already. Choose another --out, or remove it.")
+    else:
+        write_atomically(out, text.encode())
+        print(out)
+
+
+def new(
+    name: Annotated[Path, typer.Argument(metavar="NAME", help="The folder to make.")],
+    template: Annotated[str, typer.Option(metavar="swarm|fish", help="What to start from.")] = "swarm",
+) -> None:
+    """Make a working project: a scenario, a controller, an observer and a test."""
+    from sim_node.core import resources
+    from sim_node.core.files import write_atomically
+
+    templates = {path.name: path for path in (resources.share() / "config" / "templates").iterdir()}
+    if template not in templates:
+        raise InputError(f"there is no template '{template}'. {suggest(template, templates)}")
+    if name.exists() and (name.is_file() or any(name.iterdir())):
+        raise InputError(f"{name}: exists already, and is not empty. Choose another name.")
+    # Two projects' modules must not share a name, or a program that loads both would mix them up.
+    module = re.sub(r"^(?=\d)|[^a-z0-9]+", "_", name.resolve().name.lower())
+    for path in sorted(templates[template].glob("*.*")):
+        write_atomically(
+            name / path.name.replace("project", module), path.read_text().replace("project_", f"{module}_").encode()
+        )
+    print(f"made {name}. In it, try:")
+    print("  sim run scenario.yaml\n  sim render scenario.yaml --duration 30 --out run.png\n  sim test test.yaml")
+
+
+COMMANDS = {"convert": convert, "new": new}

@@ -1,0 +1,1 @@
+"""Building a field and its robots from Python, piece by piece."""

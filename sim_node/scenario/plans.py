@@ -1,0 +1,160 @@
+"""From a group's settings to everything needed to build it."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sim_node.core import limits
+from sim_node.core.errors import KeyPath, SettingError, suggest
+from sim_node.core.model import OBJECT, PERSON, ROBOT, Body
+from sim_node.core.params import rgb
+from sim_node.maps.images import read_colors
+from sim_node.maps.tank import Tank
+from sim_node.scenario.plugins import Chosen, choose
+from sim_node.scenario.schema import BodySettings, GroupSettings, ObjectSettings, RosSettings, ScenarioSettings
+from sim_node.world.placement import Start
+from sim_node.world.world import Surroundings
+
+DEFAULT_RADIUS = 0.15
+ROBOT_COLORS = ("#2563eb", "#e11d48", "#059669", "#9333ea", "#0891b2", "#ca8a04")
+OBJECT_COLOR = "#c08a4e"
+# These are topics of every robot already.
+RESERVED_NAMES = ("odom", "cmd_vel", "ground_truth", "tf", "tf_static", "robot_description")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Holds for one group, however many members it has."""
+
+    kind: int
+    body: Body
+    count: int
+    names: Sequence[str]
+    start: Start
+    observers: tuple[Chosen, ...]
+    ros: RosSettings = field(default_factory=RosSettings)
+    drive: Chosen | None = None
+    sensors: Mapping[str, Chosen] = field(default_factory=dict)
+    actuators: Mapping[str, Chosen] = field(default_factory=dict)
+    controller: Chosen | None = None
+
+
+def choose_each(kind: str, blocks: list[Any], keys: KeyPath, folders: Sequence[Path]) -> tuple[Chosen, ...]:
+    return tuple(choose(kind, block, (*keys, index), folders) for index, block in enumerate(blocks))
+
+
+def make_plans(settings: ScenarioSettings, surroundings: Surroundings, folders: Sequence[Path]) -> dict[str, Plan]:
+    plans = {}
+    for index, (name, group) in enumerate(settings.groups.items()):
+        body = _body(group.body, 1.0, ROBOT_COLORS[index % len(ROBOT_COLORS)], static=group.ros.mirror is not None)
+        plan = _plan(group, ("groups", name), PERSON if group.kind == "person" else ROBOT, body, folders)
+        plans[name] = _with_plugins(plan, group, surroundings, folders)
+    for name, objects in settings.objects.items():
+        if name in plans:
+            raise SettingError(("objects", name), "is also the name of a group of robots. Rename one of them.")
+        plans[name] = _plan(objects, ("objects", name), OBJECT, _body(objects.body, 0.3, OBJECT_COLOR), folders)
+    for plan in plans.values():
+        _check_fit(plan, settings.physics, surroundings)
+    _check_given_names(plans)
+    return plans
+
+
+def _radius(given: BodySettings) -> float:
+    if len(corners := given.corners):
+        return float(np.hypot(*corners.T).max())
+    if given.mask:
+        drawn = np.argwhere(read_colors(Path(given.mask.image)).min(axis=2) < 255)
+        return (np.ptp(drawn, axis=0).max() + 1 if len(drawn) else 1) * given.mask.pixel / 2
+    return max(given.half_extents[:2]) if given.half_extents else given.radius or DEFAULT_RADIUS
+
+
+def _body(given: BodySettings, floor_friction: float, color: str, static: bool = False) -> Body:
+    radius = float(_radius(given))
+    usual_height = 2 * given.half_extents[2] if given.half_extents else 2 * radius if given.look == "ball" else radius
+    return Body(
+        radius=radius,
+        polygon=given.corners,
+        height=given.height or usual_height,
+        mass=given.mass,
+        friction=given.friction,
+        floor_friction=floor_friction if given.floor_friction is None else given.floor_friction,
+        restitution=given.restitution,
+        damping=given.damping,
+        rest_speed=given.rest_speed,
+        static=given.static or static or not given.solid,
+        solid=given.solid,
+        color=rgb(given.color or color),
+        look=given.look or "cylinder",
+        model=given.model.file if given.model else None,
+        model_scale=given.model.scale if given.model else 1.0,
+    )
+
+
+def _plan(group: ObjectSettings, keys: KeyPath, kind: int, body: Body, folders: Sequence[Path]) -> Plan:
+    start = Start(keys, np.array(group.poses, np.float64).reshape(-1, 3), group.zone, group.z)
+    observers = choose_each("observers", group.observers, (*keys, "observers"), folders)
+    return Plan(kind, body, group.members, group.names, start, observers)
+
+
+def _check_fit(plan: Plan, physics: str, surroundings: Surroundings) -> None:
+    keys, zone, z = plan.start.keys, plan.start.zone, plan.start.z
+    if physics != "dynamic" and plan.kind == OBJECT and not plan.body.static:
+        problem = f"cannot be pushed in {physics} physics. Set `static: true`, or use `physics: dynamic`."
+        raise SettingError((*keys, "body"), problem)
+    if physics == "kinematic" and len(plan.body.polygon) and not plan.body.static:
+        raise SettingError((*keys, "body"), "must be a disc in kinematic physics. Give a radius, or use dynamic.")
+    if zone is not None and zone not in surroundings.zones:
+        raise SettingError((*keys, "zone"), f"there is no zone '{zone}'. {suggest(zone, surroundings.zones)}")
+    top = surroundings.map.depth if isinstance(surroundings.map, Tank) else 0.0
+    if z and not z[0] <= z[1] <= top:
+        raise SettingError((*keys, "z"), f"should be [lowest, highest], within a tank's depth of {top:g} m.")
+
+
+def _check_given_names(plans: Mapping[str, Plan]) -> None:
+    seen: set[str] = set()
+    for plan in plans.values():
+        for index, name in enumerate(plan.names):
+            group, _, number = name.rpartition("_")
+            numbered = (
+                group in plans and number.isdigit() and len(plans[group].names) <= int(number) < plans[group].count
+            )
+            if name in seen or numbered:
+                raise SettingError((*plan.start.keys, "names", index), f"'{name}' is taken. Choose another.")
+            seen.add(name)
+
+
+def _named(kind: str, blocks: Mapping[str, Any], keys: KeyPath, taken: Sequence[Any], folders: Sequence[Path]) -> dict:
+    for name in blocks:
+        if name in taken:
+            raise SettingError((*keys, kind, name), "is a topic that these robots have already. Choose another name.")
+    return {
+        name: choose(kind, block, (*keys, kind, name), folders) for name, block in blocks.items() if block is not None
+    }
+
+
+def _with_plugins(plan: Plan, group: GroupSettings, surroundings: Surroundings, folders: Sequence[Path]) -> Plan:
+    keys, controller = plan.start.keys, group.controller
+    drive = choose("drives", {"type": "differential", **group.drive}, (*keys, "drive"), folders)
+    taken = [*RESERVED_NAMES, drive.cls.raw_topic]
+    sensors = _named("sensors", group.sensors, keys, taken, folders)
+    with drive.building():
+        decided = None if group.count is not None or group.poses else drive.cls.members(drive.params, surroundings)
+    count = plan.count if decided is None else decided
+    for sensor in sensors.values():
+        if count * getattr(sensor.params, "beams", 1) > limits.READINGS:
+            raise SettingError(sensor.keys, f"makes more than {limits.READINGS:,} beams. Lower the beams or the count.")
+    return dataclasses.replace(
+        plan,
+        count=count,
+        ros=group.ros,
+        drive=drive,
+        sensors=sensors,
+        actuators=_named("actuators", group.actuators, keys, [*taken, *sensors], folders),
+        controller=None if controller is None else choose("controllers", controller, (*keys, "controller"), folders),
+    )

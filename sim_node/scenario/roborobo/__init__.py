@@ -1,0 +1,1 @@
+"""Reads Roborobo's .properties files as scenarios."""
