@@ -1,18 +1,75 @@
-"""Reading and writing files, with errors that say what to do."""
+"""Reading and writing files, with errors that say what to do.
+
+Loading looks at the disk only through `is_file` and `read_bytes`, so it can be recorded and replayed elsewhere.
+"""
 
 from __future__ import annotations
 
 import codecs
 import contextlib
 import os
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError, suggest
 
 
+@dataclass
+class Shelf:
+    """What some code asked of the disk, and the answers. Keys are absolute paths on the machine that recorded it."""
+
+    cwd: str
+    contents: dict[str, bytes] = field(default_factory=dict)
+    probes: dict[str, bool] = field(default_factory=dict)
+
+    def key(self, path: Path) -> str:
+        return os.path.normpath(os.path.join(self.cwd, path))
+
+
+@dataclass(frozen=True)
+class _Replay:
+    shelf: Shelf
+    moved: Sequence[tuple[str, str]]
+
+    def key(self, path: Path) -> str:
+        plain = Path(self.shelf.key(path))
+        elsewhere = [there / plain.relative_to(here) for here, there in self.moved if plain.is_relative_to(here)]
+        known = (key for key in map(str, [plain, *elsewhere]) if key in self.shelf.contents or key in self.shelf.probes)
+        return next(known, str(plain))
+
+
+_recorders: ContextVar[tuple[Shelf, ...]] = ContextVar("recorders", default=())
+_replay: ContextVar[_Replay | None] = ContextVar("replay", default=None)
+
+
+@contextlib.contextmanager
+def recording() -> Iterator[Shelf]:
+    """Keep whatever this thread reads or looks for."""
+    shelf = Shelf(os.getcwd())
+    token = _recorders.set((*_recorders.get(), shelf))
+    try:
+        yield shelf
+    finally:
+        _recorders.reset(token)
+
+
+@contextlib.contextmanager
+def replaying(shelf: Shelf, moved: Sequence[tuple[str, str]]) -> Iterator[None]:
+    """Answer this thread from `shelf` alone. `moved` pairs folders here, such as the home, with the recorded ones."""
+    token = _replay.set(_Replay(shelf, moved))
+    try:
+        yield
+    finally:
+        _replay.reset(token)
+
+
 def missing(path: Path) -> str:
     """Words for a file that is not there, with the nearest name that is."""
+    if _replay.get():
+        return "is not among the files that were packed with the scenario. Read it while loading, as in `setup`."
     try:
         neighbours = [other.name for other in path.parent.iterdir()]
     except OSError:
@@ -23,21 +80,43 @@ def missing(path: Path) -> str:
 
 def is_file(path: Path) -> bool:
     """Like Path.is_file, but false too for names that the system refuses to look up."""
-    return os.path.isfile(path)
+    if replay := _replay.get():
+        key = replay.key(path)
+        found = replay.shelf.probes.get(key, key in replay.shelf.contents)
+    else:
+        found = os.path.isfile(path)
+    for shelf in _recorders.get():
+        shelf.probes[shelf.key(path)] = found
+    return found
 
 
-def read_bytes(path: Path, most: int) -> bytes:
+def read_bytes(path: Path, most: int = limits.TEXT_BYTES) -> bytes:
+    replay = _replay.get()
+    content = replay.shelf.contents.get(replay.key(path)) if replay else _read_disk(path, most)
+    if content is None:
+        raise InputError(f"{path}: {missing(path)}")
+    _check_size(path, len(content), most)
+    for shelf in _recorders.get():
+        if shelf.contents.setdefault(shelf.key(path), content) != content:
+            raise InputError(f"{path}: changed while the scenario was loading. Try again once it is saved.")
+    return content
+
+
+def _read_disk(path: Path, most: int) -> bytes | None:
     try:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
-            content = b"" if size > most else file.read(size or limits.TEXT_BYTES)
+            _check_size(path, size, most)
+            return file.read(size or min(most, limits.TEXT_BYTES))
     except FileNotFoundError:
-        raise InputError(f"{path}: {missing(path)}") from None
+        return None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Name a readable file.") from None
+
+
+def _check_size(path: Path, size: int, most: int) -> None:
     if size > most:
         raise InputError(f"{path}: is larger than the limit of {most // 2**20} MiB. Make it smaller.")
-    return content
 
 
 def read_text(path: Path) -> str:

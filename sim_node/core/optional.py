@@ -14,3 +14,10 @@ def require_ros(purpose: str) -> None:
                 f"{purpose} needs ROS 2, and {module} cannot be imported. Source a ROS 2 install "
                 "(source /opt/ros/jazzy/setup.bash), or run `make env` in sim's checkout and use .venv/bin/sim."
             )
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """As in require_extra("rl", "sim_node.rl", "gymnasium", "pettingzoo"). The modules are not imported."""
+    absent = [module for module in modules if not importlib.util.find_spec(module)]
+    if absent:
+        raise InputError(f"{purpose} needs {', '.join(absent)}. In sim's checkout, run: pip install '.[{extra}]'")
