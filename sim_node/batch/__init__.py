@@ -1,0 +1,1 @@
+"""Seeds times parameter sweeps of a scenario, on a Dask cluster."""

@@ -1,0 +1,114 @@
+"""A whole batch, from a plan to the table and the report."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from dask.system import CPU_COUNT
+from distributed import Client
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from sim_node.batch.cluster import local_client, remote_client
+from sim_node.batch.dispatch import Run, dispatch
+from sim_node.batch.folder import REPORT, TABLE, Folder, open_folder
+from sim_node.batch.plan import Plan, make_plan
+from sim_node.batch.report import as_html
+from sim_node.batch.run import Result
+from sim_node.batch.table import as_csv
+from sim_node.core.errors import InputError
+from sim_node.core.files import write_atomically
+from sim_node.runtime.runner import on_interrupt
+
+__all__ = ["Outcome", "make_plan", "run_batch"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How the plan's runs went. `results` is the whole table, with earlier batches' runs in that folder."""
+
+    results: list[Result]
+    resumed: int
+    finished: int
+    failures: list[Result]
+    unfinished: int
+    table: Path
+    report: Path
+
+
+def run_batch(
+    plan: Plan, out: str | os.PathLike, *, workers: int | None = None, scheduler: str | Client | None = None
+) -> Outcome:
+    """Run what the folder lacks. Ctrl-C ends it early, with `unfinished` above zero."""
+    if workers is not None and scheduler is not None:
+        raise InputError("--workers is for a local cluster, and --scheduler for another. Give one of them.")
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers is a whole number from 1 up, not {workers}.")
+    runs = [(variant, seed) for variant in plan.variants for seed in plan.seeds]
+    arrived: list[Result] = []
+    interrupts: list[bool] = []
+    with open_folder(Path(out), plan) as folder, on_interrupt(lambda: interrupts.append(True)):
+        due = [(variant, seed) for variant, seed in runs if not folder.has_finished(variant.parameters, seed)]
+        resumed = len(runs) - len(due)
+        try:
+            results_to_come = _run_all(due, workers, scheduler, lambda: bool(interrupts))
+            with _progress(len(runs), resumed) as advance, contextlib.closing(results_to_come):
+                for result in results_to_come:
+                    folder.add(result)
+                    arrived.append(result)
+                    advance(result)
+        finally:
+            results = _write_out(folder, len(due) - len(arrived))
+    failed_now = {id(result) for result in arrived if result.error}
+    return Outcome(
+        results=results,
+        resumed=resumed,
+        finished=resumed + len(arrived) - len(failed_now),
+        failures=[result for result in results if id(result) in failed_now],
+        unfinished=len(due) - len(arrived),
+        table=folder.path / TABLE,
+        report=folder.path / REPORT,
+    )
+
+
+def _run_all(
+    runs: list[Run], workers: int | None, scheduler: str | Client | None, stopped: Callable[[], bool]
+) -> Generator[Result, None, None]:
+    if not runs:
+        return
+    with _client(min(workers or CPU_COUNT, len(runs)), scheduler) as client:
+        yield from dispatch(client, runs, stopped)
+
+
+def _client(workers: int, scheduler: str | Client | None) -> contextlib.AbstractContextManager[Client]:
+    if scheduler is None:
+        return local_client(workers)
+    return remote_client(scheduler) if isinstance(scheduler, str) else contextlib.nullcontext(scheduler)
+
+
+@contextlib.contextmanager
+def _progress(total: int, resumed: int) -> Iterator[Callable[[Result], None]]:
+    console, failed = Console(stderr=True), 0
+    columns = (TextColumn("runs"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "{task.description}")
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=total, completed=resumed)
+
+        def advance(result: Result) -> None:
+            nonlocal failed
+            failed += bool(result.error)
+            bar.update(task, advance=1, description=f"[red]{failed} failed" if failed else "")
+
+        yield advance
+
+
+def _write_out(folder: Folder, unfinished: int) -> list[Result]:
+    results = folder.results()
+    table = as_csv(list(folder.manifest.sweeps), results)
+    write_atomically(folder.path / TABLE, table.encode(errors="backslashreplace"))
+    report = as_html(folder.manifest, results, unfinished)
+    write_atomically(folder.path / REPORT, report.encode(errors="backslashreplace"))
+    return results

@@ -1,0 +1,114 @@
+"""Hands runs to a cluster a few at a time, and yields their results as they come."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import logging
+import queue
+import time
+import uuid
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from distributed import Client, Future, KilledWorker
+
+import sim_node
+from sim_node.batch.plan import Variant
+from sim_node.batch.run import Result, run_one
+from sim_node.core.errors import SimError
+
+Run = tuple[Variant, int]
+
+# Each task carries its files, so that no worker holds the only copy. Few are out at once, to spare the scheduler.
+TASKS_PER_THREAD = 3
+POLL_SECONDS, RECOUNT_SECONDS = 0.1, 2.0
+CRASHED = "its worker died each time it was tried. Look for a crash or a lack of memory, with `sim run`."
+LOST = "the scheduler has gone. Finished runs are kept; repeat the command to resume."
+
+log = logging.getLogger("sim")
+
+
+def dispatch(client: Client, runs: Sequence[Run], stopped: Callable[[], bool]) -> Iterator[Result]:
+    suspects = []
+    for run, result in _outcomes(client, runs, stopped):
+        if result:
+            yield result
+        else:
+            suspects.append(run)
+    # Dask blames every task that a dying worker had. Tried alone, only the guilty one fails again.
+    for variant, seed in suspects:
+        for _, result in _outcomes(client, [(variant, seed)], stopped):
+            yield result or Result(parameters=variant.parameters, seed=seed, error=CRASHED)
+
+
+def _outcomes(client: Client, runs: Sequence[Run], stopped: Callable[[], bool]) -> Iterator[tuple[Run, Result | None]]:
+    waiting = deque(runs)
+    out: dict[Future, Run] = {}
+    done: queue.SimpleQueue[Future] = queue.SimpleQueue()
+    threads, recount_at = -1, 0.0
+    try:
+        while (waiting or out) and not stopped():
+            if client.status != "running":
+                raise SimError(LOST)
+            if time.monotonic() >= recount_at:
+                before, threads = threads, _threads(client)
+                recount_at = time.monotonic() + RECOUNT_SECONDS
+                if before and not threads:
+                    log.warning("waiting for workers to join %s", client.scheduler.address)
+            while waiting and len(out) < TASKS_PER_THREAD * max(threads, 1):
+                future = _submit(client, waiting[0])
+                out[future] = waiting.popleft()
+                future.add_done_callback(done.put)
+            try:
+                future = done.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                continue
+            try:
+                result = _result(future, out[future])
+            except TimeoutError:  # its worker died with the result, and Dask is running it again
+                done.put(future)
+                continue
+            yield out.pop(future), result
+    finally:
+        if out and client.status == "running":
+            with contextlib.suppress(OSError):
+                client.cancel(list(out))
+
+
+def _threads(client: Client) -> int:
+    try:
+        return sum(client.nthreads().values())
+    except OSError:
+        raise SimError(LOST) from None
+
+
+def _submit(client: Client, run: Run) -> Future:
+    variant, seed = run
+    # Inside a partial, Dask does not search the scenario's data for tasks and keys.
+    task = partial(run_one, *variant.bundle.to_data(), seed, variant.steps, sim_node.__version__)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(task, key=f"sim-{uuid.uuid4().hex}", pure=False)
+
+
+def _result(future: Future, run: Run) -> Result | None:
+    """None if its workers died."""
+    variant, seed = run
+    try:
+        answer = future.result(timeout=RECOUNT_SECONDS)
+    except KilledWorker:
+        return None
+    except (TimeoutError, asyncio.TimeoutError):
+        raise TimeoutError from None
+    except (concurrent.futures.CancelledError, OSError):
+        raise SimError(LOST) from None
+    except Exception as error:
+        raise SimError(
+            f"the cluster cannot run sim ({type(error).__name__}: {str(error).partition(chr(10))[0]}). Install the "
+            "same sim, with the extra `batch`, for the scheduler and every worker, and repeat the command to resume."
+        ) from error
+    return Result(parameters=variant.parameters, seed=seed, **answer)

@@ -1,0 +1,168 @@
+"""A batch's folder: what it was started with, and a journal of its runs that survives a kill."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import sim_node
+from sim_node.batch.plan import Plan, combinations, described, variant_key
+from sim_node.batch.run import Result
+from sim_node.core.documents import read_document
+from sim_node.core.errors import InputError, SimError
+from sim_node.core.files import write_atomically
+from sim_node.core.params import Params, validate
+
+FORMAT_VERSION = 1
+MANIFEST, JOURNAL, TABLE, REPORT = "batch.json", "runs.jsonl", "results.csv", "report.html"
+
+log = logging.getLogger("sim")
+
+
+class Manifest(Params):
+    version: int = FORMAT_VERSION
+    sim: str
+    name: str
+    scenario_data: dict[str, Any] | None
+    settings: dict[str, Any]
+    length: str
+    sweeps: dict[str, list[Any]]
+    files: dict[str, dict[str, str]]  # for each variant, its files' fingerprints
+
+
+class Folder:
+    def __init__(self, path: Path, journal: BinaryIO, plan: Plan) -> None:
+        self.path, self._journal = path, journal
+        self._results: dict[tuple[str, int], Result] = {}
+        self.manifest = _manifest_of(plan)
+        earlier = self._read_manifest()
+        whole_lines = self._read_journal()
+        if earlier and any(result.digest for result in self._results.values()):
+            if difference := _difference(earlier, self.manifest):
+                raise InputError(f"{path}: holds results {difference}. Choose another --out, or undo the change.")
+            self.manifest = _joined(earlier, self.manifest)
+        else:
+            # Nothing has succeeded, so there is nothing to mix with: a mended controller may start over here.
+            self._results, whole_lines = {}, 0
+        journal.truncate(whole_lines)
+        write_atomically(path / MANIFEST, json.dumps(self.manifest.model_dump(), indent=1).encode())
+
+    def has_finished(self, parameters: dict[str, Any], seed: int) -> bool:
+        result = self._results.get((variant_key(parameters), seed))
+        return result is not None and not result.error
+
+    def add(self, result: Result) -> None:
+        line = json.dumps({"version": FORMAT_VERSION, **result.model_dump()}).encode() + b"\n"
+        try:
+            while line:
+                line = line[self._journal.write(line) :]
+            os.fsync(self._journal.fileno())
+        except OSError as error:
+            remedy = "Make room, and repeat the command to resume."
+            raise SimError(f"{self.path / JOURNAL}: cannot be written ({error.strerror}). {remedy}") from None
+        self._results[variant_key(result.parameters), result.seed] = result
+
+    def results(self) -> list[Result]:
+        """By variant in the order of the sweeps, then by seed, whatever order they came in."""
+        rank = {variant_key(each): place for place, each in enumerate(combinations(self.manifest.sweeps))}
+        known = [key for key in self._results if key[0] in rank]
+        return [self._results[key] for key in sorted(known, key=lambda key: (rank[key[0]], key[1]))]
+
+    def _read_manifest(self) -> Manifest | None:
+        if not (self.path / MANIFEST).exists():
+            return None
+        try:
+            document = read_document(self.path / MANIFEST)
+            version = document.data.get("version") if isinstance(document.data, dict) else None
+            if version != FORMAT_VERSION:
+                raise document.error(("version",), f"is {version!r}, but this sim reads version {FORMAT_VERSION}.")
+            with document.blamed():
+                return validate(Manifest, document.data)
+        except InputError as error:
+            raise InputError(f"{error} The batch there cannot be resumed; choose another --out.") from None
+
+    def _read_journal(self) -> int:
+        """Returns the size without a last line that a kill has torn."""
+        self._journal.seek(0)
+        content = self._journal.read()
+        for number, line in enumerate(content.split(b"\n")[:-1], 1):
+            try:
+                data = json.loads(line)
+                if data.pop("version") != FORMAT_VERSION:
+                    raise ValueError
+                result = Result.model_validate(data)
+            except (ValueError, KeyError, TypeError, AttributeError):
+                log.warning("%s:%d: is damaged, and does not count as a finished run.", self.path / JOURNAL, number)
+            else:
+                self._results[variant_key(result.parameters), result.seed] = result
+        return content.rfind(b"\n") + 1
+
+
+@contextlib.contextmanager
+def open_folder(path: Path, plan: Plan) -> Iterator[Folder]:
+    """Holds the folder against other batches. The system lets go of it however the process ends."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        strays = [name for name in (TABLE, REPORT, JOURNAL) if (path / name).exists() and (path / name).stat().st_size]
+        if strays and not (path / MANIFEST).exists():
+            raise InputError(f"{path}: has a {strays[0]} but no {MANIFEST} to say what made it. Choose another --out.")
+        journal = (path / JOURNAL).open("a+b", buffering=0)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be used as a folder ({error.strerror}). Choose another --out.") from None
+    with journal:
+        try:
+            fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{path}: another batch is running there. Wait for it, or choose another --out.") from None
+        except OSError:  # some cluster file systems have no locks
+            log.warning("%s: cannot be locked. Start no other batch there while this one runs.", path)
+        yield Folder(path, journal, plan)
+
+
+def _manifest_of(plan: Plan) -> Manifest:
+    return Manifest(
+        sim=sim_node.__version__,
+        name=plan.name,
+        scenario_data=plan.scenario_data,
+        settings=plan.settings,
+        length=plan.length,
+        sweeps=plan.sweeps,
+        files={variant_key(variant.parameters): variant.bundle.fingerprints() for variant in plan.variants},
+    )
+
+
+def _difference(old: Manifest, new: Manifest) -> str | None:
+    """Why the two may not share a table. More seeds and more values of a sweep are no reason."""
+    if old.sim != new.sim:
+        return f"from sim {old.sim}, and this is {new.sim}"
+    if old.name != new.name or json.dumps(old.scenario_data) != json.dumps(new.scenario_data):
+        return f"of another scenario ({old.name})"
+    if old.length != new.length:
+        return f"of runs of {old.length}, not {new.length}"
+    if variant_key(old.settings) != variant_key(new.settings):
+        return f"with other --set values ({described(old.settings) or 'none'})"
+    if set(old.sweeps) != set(new.sweeps):
+        return f"with other --sweep keys ({', '.join(old.sweeps) or 'none'})"
+    known = {name: sha for files in old.files.values() for name, sha in files.items()}
+    for variant, files in new.files.items():
+        before = old.files.get(variant, files)
+        # The same bytes under other names, as when a project has moved away from a map, are the same input.
+        renamed = sorted(before.values()) == sorted(files.values())
+        changed = [name for name, sha in files.items() if known.get(name, sha) != sha]
+        if changed or not renamed:
+            return f"from before a change to {', '.join(changed or sorted(set(before) ^ set(files)))}"
+    return None
+
+
+def _joined(old: Manifest, new: Manifest) -> Manifest:
+    sweeps = {}
+    for key, values in new.sweeps.items():
+        before, now = ({variant_key({key: value}): value for value in each} for each in (old.sweeps[key], values))
+        sweeps[key] = values if set(before) <= set(now) else list({**before, **now}.values())
+    return new.model_copy(update={"sweeps": sweeps, "files": {**old.files, **new.files}})

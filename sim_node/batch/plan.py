@@ -1,0 +1,168 @@
+"""What a batch is to run, checked and packed before any work starts."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sim_node.batch.arguments import MOST_RUNS
+from sim_node.core.clock import Clock
+from sim_node.core.errors import InputError, PluginError
+from sim_node.scenario.bundle import Bundle
+from sim_node.scenario.compile import Scenario, checked_seed
+from sim_node.scenario.description import Source
+from sim_node.simulation.api import Simulation
+
+USUAL_SECONDS = 60.0
+# A crowded map may have no room under one seed. Only a variant that starts under none of these is bad input.
+SEEDS_TRIED = 3
+
+
+def variant_key(parameters: Mapping[str, Any]) -> str:
+    return json.dumps(parameters, sort_keys=True)
+
+
+def shown(value: Any) -> str:
+    """A value as one would type it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def described(parameters: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={shown(value)}" for key, value in parameters.items())
+
+
+def combinations(sweeps: Mapping[str, Sequence[Any]]) -> Iterable[dict[str, Any]]:
+    """The last key changes fastest."""
+    return (dict(zip(sweeps, values)) for values in itertools.product(*sweeps.values()))
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One combination of the swept values."""
+
+    parameters: dict[str, Any]
+    bundle: Bundle
+    steps: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    settings: dict[str, Any]
+    length: str
+    sweeps: dict[str, list[Any]]
+    seeds: list[int]
+    variants: list[Variant]
+    # A file is known by its fingerprint; a dict has to be kept.
+    scenario_data: dict[str, Any] | None
+
+
+def make_plan(
+    source: Source,
+    seeds: Iterable[int] | None = None,
+    *,
+    steps: int | None = None,
+    duration: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    sweeps: Mapping[str, Iterable[Any]] | None = None,
+) -> Plan:
+    """Loads and starts every variant, so that bad input shows now. Without seeds, the scenario's own is run."""
+    length = _length(steps, duration)
+    chosen = None if seeds is None else sorted({checked_seed(seed) for seed in seeds})
+    if chosen == []:
+        raise InputError("there are no seeds to run. Give at least one.")
+    fixed = _plain(dict(settings or {}))
+    swept = _plain({key: list(values) for key, values in (sweeps or {}).items()})
+    _check_sweeps(swept, fixed, len(chosen or [0]))
+    variants = []
+    blobs: dict[str, bytes] = {}
+    for parameters in combinations(swept):
+        scenario, bundle = _pack(source, fixed, parameters, chosen)
+        chosen = chosen or [scenario.settings.seed]
+        # One copy of a large map serves all variants.
+        data, own = bundle.to_data()
+        blobs = {**own, **blobs}
+        seconds = USUAL_SECONDS if duration is None else duration
+        ticks = Clock(scenario.settings.step).ticks(seconds) if steps is None else steps
+        variants.append(Variant(parameters, Bundle.from_data(data, blobs), ticks))
+    if isinstance(source, Mapping):
+        return Plan("the scenario", fixed, length, swept, chosen or [], variants, data["source"])
+    return Plan(os.path.basename(source), fixed, length, swept, chosen or [], variants, None)
+
+
+def _plain(values: dict[str, Any]) -> dict[str, Any]:
+    """As they will come back from the folder, so that they compare equal on resuming."""
+    try:
+        return json.loads(json.dumps(values, default=lambda v: v.tolist() if hasattr(v, "tolist") else os.fspath(v)))
+    except TypeError:
+        raise InputError(f"{', '.join(values)}: a value is not plain data. Use numbers, text and lists.") from None
+
+
+def _length(steps: int | None, duration: float | None) -> str:
+    if steps is not None and duration is not None:
+        raise InputError("--steps and --duration both say how long to run. Give one of them.")
+    if steps is not None:
+        if steps < 0:
+            raise InputError(f"--steps is a whole number from 0 up, not {steps}.")
+        return f"{steps} steps"
+    seconds = USUAL_SECONDS if duration is None else duration
+    if not 0 <= seconds < math.inf:
+        raise InputError(f"--duration is a number of seconds from 0 up, not {seconds}.")
+    return f"{seconds:.15g} s"
+
+
+def _check_sweeps(sweeps: Mapping[str, list[Any]], settings: Mapping[str, Any], seeds: int) -> None:
+    for key, values in sweeps.items():
+        if key == "seed":
+            raise InputError("--sweep seed: seeds have their own option. Use --seeds.")
+        if key in settings:
+            raise InputError(f"--sweep {key}: is also given with --set. Keep one of them.")
+        if not values:
+            raise InputError(f"--sweep {key}: has no values. Give at least one.")
+        seen = set()
+        for value in values:
+            if (identity := variant_key({key: value})) in seen:
+                raise InputError(f"--sweep {key}: lists {shown(value)} twice. Keep one.")
+            seen.add(identity)
+    runs = seeds * math.prod(map(len, sweeps.values()))
+    if runs > MOST_RUNS:
+        raise InputError(f"the seeds and sweeps make {runs:,} runs, more than {MOST_RUNS:,}. Split the batch.")
+
+
+def _pack(
+    source: Source, settings: dict[str, Any], parameters: dict[str, Any], seeds: list[int] | None
+) -> tuple[Scenario, Bundle]:
+    def start(scenario: Scenario) -> None:
+        refusals = []
+        for seed in (seeds or [scenario.settings.seed])[:SEEDS_TRIED]:
+            try:
+                Simulation(scenario, seed, threads=1)
+            except PluginError:
+                continue  # a failure of that run, to be recorded with it
+            except InputError as error:
+                refusals.append(error)
+            else:
+                return
+        if len(refusals) == len((seeds or [0])[:SEEDS_TRIED]):
+            raise refusals[0]
+
+    imported = set(sys.modules)
+    try:
+        scenario, bundle = Bundle.capture(source, {**settings, **parameters}, start)
+    except InputError as error:
+        if not parameters:
+            raise
+        message = str(error)
+        for key in parameters:
+            message = message.replace(f"--set {key}:", f"--sweep {key}:")
+        raise InputError(f"with {described(parameters)}: {message}") from error
+    # The next variant has to import them again, or its bundle would lack the files that they read on import.
+    for name in set(bundle.modules) - imported:
+        sys.modules.pop(name, None)
+    return scenario, bundle

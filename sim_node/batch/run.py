@@ -1,0 +1,55 @@
+"""One run, as a worker does it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import threadpoolctl
+
+import sim_node
+from sim_node.core.errors import SimError, describe
+from sim_node.core.params import Params
+from sim_node.scenario.bundle import Bundle
+from sim_node.simulation.api import Simulation
+
+
+class Result(Params):
+    """A run has either a digest or an error. A metric that is not finite is None."""
+
+    parameters: dict[str, Any]
+    seed: int
+    digest: str = ""
+    metrics: dict[str, int | float | str | None] = {}  # noqa: RUF012
+    error: str = ""
+
+
+def run_one(data: Any, blobs: Mapping[str, bytes], seed: int, steps: int, version: str) -> dict[str, Any]:
+    """The digest and metrics, or the error. It raises only if this worker is unfit for any run."""
+    if version != sim_node.__version__:
+        raise SimError(f"it has sim {sim_node.__version__}, and the batch was started with {version}")
+    bundle = Bundle.from_data(data, blobs)
+    # The cluster has given this run one core. The limits stay, since other runs may share the process.
+    threadpoolctl.threadpool_limits(1)
+    cv2.setNumThreads(1)
+    try:
+        # Whoever may submit to a Dask cluster may run any code on it already.
+        with bundle.opened(bundle.plugins, packed_code=True) as scenario:
+            simulation = Simulation(scenario, seed, threads=1)
+            simulation.step(steps)
+            metrics = {str(name): _plain(value) for name, value in simulation.metrics().items()}
+            return {"digest": simulation.digest(), "metrics": metrics}
+    except SimError as error:
+        return {"error": str(error) or type(error).__name__}
+    except (Exception, SystemExit) as error:
+        return {"error": describe(error)}
+
+
+def _plain(value: object) -> int | float | str | None:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, int):
+        return int(value)
+    return None if value is None else str(value)

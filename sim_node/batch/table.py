@@ -1,0 +1,41 @@
+"""results.csv."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from sim_node.batch.plan import shown
+from sim_node.batch.run import Result
+
+
+def metric_names(results: Sequence[Result]) -> list[str]:
+    return list(dict.fromkeys(name for result in results for name in result.metrics))
+
+
+def as_csv(keys: Sequence[str], results: Sequence[Result]) -> str:
+    metrics = metric_names(results)
+    header = [*keys, "seed", "digest"]
+    for name in metrics:
+        column = name
+        while column in (*header, "error"):
+            column = f"metrics.{column}"
+        header.append(column)
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, [*header, "error"]))
+    for result in results:
+        parameters = [result.parameters[key] for key in keys]
+        figures = ["" if result.metrics.get(name) is None else result.metrics[name] for name in metrics]
+        writer.writerow(map(_cell, [*parameters, result.seed, result.digest, *figures, result.error]))
+    return text.getvalue()
+
+
+def _cell(value: Any) -> str:
+    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
+    text = shown(value).replace("\0", "\\0")
+    if isinstance(value, str) and (text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))):
+        return f"'{text}"
+    return text

@@ -1,0 +1,88 @@
+"""The command for experiments at scale."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sim_node.batch.arguments import parse_seeds, split_sweep
+from sim_node.cli.options import Duration, Seed, Settings, Source, Steps, overrides_from
+from sim_node.core.errors import InputError, SimError
+from sim_node.core.optional import require_extra
+
+if TYPE_CHECKING:
+    from sim_node.batch.api import Outcome
+
+FAILURES_SHOWN = 5
+
+
+def _sweeps_from(texts: Sequence[str] | None) -> dict[str, list[Any]]:
+    sweeps = {}
+    for key, values in map(split_sweep, texts or ()):
+        if key in sweeps:
+            raise InputError(f"--sweep {key}: is given twice. List all its values in one --sweep.")
+        try:
+            sweeps[key] = [overrides_from([f"{key}={value}"])[key] for value in values]
+        except InputError as error:
+            raise InputError(str(error).replace("--set", "--sweep", 1)) from None
+    return sweeps
+
+
+def _tell(outcome: Outcome) -> None:
+    from sim_node.batch.plan import described
+
+    total = outcome.finished + len(outcome.failures) + outcome.unfinished
+    earlier = f" ({outcome.resumed} of them earlier)" if outcome.resumed else ""
+    print(f"{outcome.finished} of {total} runs finished{earlier}\n{outcome.table}\n{outcome.report}")
+    for run in outcome.failures[:FAILURES_SHOWN]:
+        print(f"sim: {described({**run.parameters, 'seed': run.seed})}: {run.error}", file=sys.stderr)
+    if outcome.unfinished:
+        print("sim: interrupted. Repeat the command to resume.", file=sys.stderr)
+        raise KeyboardInterrupt
+    if outcome.failures:
+        raise SimError(f"{len(outcome.failures)} of {total} runs failed. See the error column of {outcome.table}.")
+
+
+def batch(
+    source: Source,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For results.csv and report.html. A batch there resumes.")],
+    seeds: Annotated[
+        str | None, typer.Option(metavar="A..B", help="Ranges, with their ends, and single seeds: 0..9,20.")
+    ] = None,
+    steps: Steps = None,
+    duration: Duration = None,
+    sweeps: Annotated[
+        list[str] | None,
+        typer.Option("--sweep", metavar="KEY=A,B", help="Try each value. Repeat it for every combination."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Local processes; one for each core if absent.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A running Dask scheduler, in place of local processes.")
+    ] = None,
+    seed: Seed = None,
+    settings: Settings = None,
+) -> None:
+    """Run seeds times parameter sweeps in parallel, and write a table and a report.
+
+    Each run takes 60 simulated seconds unless told. Try: sim batch swarm --seeds 0..9 --out results
+    """
+    require_extra("batch", "sim batch", "distributed", "jinja2", "matplotlib", "scipy", "threadpoolctl")
+    if seeds is not None and seed is not None:
+        raise InputError("--seed and --seeds both say which seeds to run. Give one of them.")
+    chosen = parse_seeds(seeds) if seeds is not None else None if seed is None else [seed]
+    swept = _sweeps_from(sweeps)
+    from sim_node.batch.plan import make_plan
+
+    plan = make_plan(source, chosen, steps=steps, duration=duration, settings=overrides_from(settings), sweeps=swept)
+    from sim_node.batch.api import run_batch
+
+    _tell(run_batch(plan, out, workers=workers, scheduler=scheduler))
+
+
+COMMANDS = {"batch": batch}
