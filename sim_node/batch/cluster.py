@@ -12,6 +12,7 @@ from multiprocessing import resource_tracker
 import dask
 from distributed import Client, LocalCluster
 from distributed.core import Status
+from distributed.utils import silence_logging_cmgr
 
 from sim_node.core.errors import InputError
 
@@ -29,7 +30,8 @@ def remote_client(address: str) -> Iterator[Client]:
             f"--scheduler {address}: cannot connect ({str(error).splitlines()[0] if str(error) else 'no answer'}). "
             "Give the address that `dask scheduler` prints, as in tcp://HOST:8786."
         ) from None
-    with contextlib.closing(client):
+    # Dask logs a lost connection with a traceback; the batch says it in a line.
+    with silence_logging_cmgr(logging.CRITICAL), contextlib.closing(client):
         yield client
 
 

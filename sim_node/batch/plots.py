@@ -55,7 +55,7 @@ def _histogram(axes: Axes, metric: str, estimate: Estimate) -> None:
     values = np.array(estimate.values)
     low, high = values.min(), values.max()
     if (values == np.rint(values)).all() and high - low < 30 and abs(high) < 1e12:
-        edges = np.arange(low - 0.5, high + 1)
+        edges = np.arange(low - 1.5, high + 2)  # with an empty bin on each side
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     else:
         # Values that differ only by rounding leave no room for bins.
@@ -79,7 +79,7 @@ def _against_sweep(axes: Axes, metric: str, sweeps: Mapping[str, Sequence[Any]],
     for summary in summaries:
         series.setdefault(variant_key({other: summary.parameters[other] for other in others}), []).append(summary)
     gaps = np.diff(np.unique(list(places.values())))
-    width = min(gaps.min() * 0.5, gaps.sum() * 0.04 * len(series)) / len(series) if len(gaps) else 0.1
+    width = min(gaps.min() * 0.5, gaps.sum() * 0.02 * len(series)) / len(series) if len(gaps) else 0.1
     with_dots = sum(len(summary.estimates[metric].values) for summary in summaries) <= MOST_DOTS
     few, handles, labels = len(series) <= len(COLORS), [], []
     for number, members in enumerate(series.values()):

@@ -69,6 +69,7 @@ img { width: 100% }
 {% if plots %}
 <h2>Plots</h2>
 <p>{% if swept %}Means with their 95% intervals. Faint dots are single runs.
+{% if batch.sweeps | length > 1 %}Colours are shifted sideways to keep them apart.{% endif %}
 {% else %}How the runs are spread. The line is the mean, and the band its 95% interval.{% endif %}
 {% if plots | length < metrics | length %}Only the first {{ plots | length }} metrics are drawn.{% endif %}</p>
 <div class="plots">

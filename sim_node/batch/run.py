@@ -31,13 +31,13 @@ def run_one(data: Any, blobs: Mapping[str, bytes], seed: int, steps: int, versio
     if version != sim_node.__version__:
         raise SimError(f"it has sim {sim_node.__version__}, and the batch was started with {version}")
     bundle = Bundle.from_data(data, blobs)
-    # The cluster has given this run one core. The limits stay, since other runs may share the process.
-    threadpoolctl.threadpool_limits(1)
     cv2.setNumThreads(1)
     try:
         # Whoever may submit to a Dask cluster may run any code on it already.
         with bundle.opened(bundle.plugins, packed_code=True) as scenario:
             simulation = Simulation(scenario, seed, threads=1)
+            # Only now are numba's and the plug-ins' libraries loaded. The limit stays: other runs may share them.
+            threadpoolctl.threadpool_limits(1)
             simulation.step(steps)
             metrics = {str(name): _plain(value) for name, value in simulation.metrics().items()}
             return {"digest": simulation.digest(), "metrics": metrics}
