@@ -39,6 +39,8 @@ def remote_client(address: str) -> Iterator[Client]:
 def local_client(workers: int) -> Iterator[Client]:
     """One single-threaded process for each worker. Every port is on loopback, and there is no dashboard."""
     with contextlib.ExitStack() as stack:
+        # The cluster's own silence ends before its thread does, which may still log the killed workers' connections.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="sim-batch-", ignore_cleanup_errors=True))
         # A run that has been on two dying workers is set aside and tried alone.
         stack.enter_context(

@@ -126,7 +126,7 @@ def test_ctrl_c_on_a_terminal_keeps_finished_runs_and_leaves_no_process(lab):
     assert "1 still to run" in (lab.out / "report.html").read_text()
     assert "1/2" in shown.result(PATIENCE)
     assert "Repeat the command to resume" in shown.result()
-    assert "Traceback" not in shown.result()
+    assert "Traceback" not in shown.result(), shown.result()
 
 
 def test_runs_that_raise_or_crash_are_recorded_and_the_rest_go_on(lab):
