@@ -1,0 +1,79 @@
+"""An environment's keyword arguments, checked, with their scenario and plug-ins loaded."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import Field
+
+from sim_node.core.clock import Clock
+from sim_node.core.errors import InputError, SettingError, suggest
+from sim_node.core.model import ROBOT
+from sim_node.core.params import Count, Params, Positive, validate
+from sim_node.rl.catalogue import choose, choose_each
+from sim_node.rl.tasks import TASKS
+from sim_node.rl.variation import Ranges
+from sim_node.scenario.compile import load_scenario
+from sim_node.scenario.description import Source
+
+
+class Settings(Params):
+    overrides: dict[str, Any] | None = Field(None, description="Dotted keys of the scenario, and their values.")
+    observation: Any = Field("sensors", description="One plug-in.")
+    reward: Any = Field("forward", description="Plug-ins whose rewards are added.")
+    termination: Any = Field(None, description="Plug-ins, any of which ends an episode.")
+    goal: Any = Field(None, description="One plug-in.")
+    period: Positive | None = Field(None, description="Seconds an action is held; the first lidar's period if absent.")
+    time_limit: Positive = Field(60.0, description="Simulated seconds until an episode is truncated.")
+    action_scale: Positive = Field(1.0, le=1, description="The share of the drive's limits that an action of 1 is.")
+    randomize: Ranges = Field(Ranges(), description="What is drawn anew for each episode.")
+    render_mode: Literal["rgb_array"] | None = None
+    render_size: Count = Field(512, ge=64, le=8192, description="Pixels along a frame's longer side.")
+    threads: Count = Field(1, ge=1, description="For rays.")
+
+
+class Task:
+    def __init__(self, source: Source, keywords: Mapping[str, Any]) -> None:
+        if not isinstance(source, str | os.PathLike | Mapping):
+            raise InputError(f"an environment's source is a name, a path or a dict, not {source!r}.")
+        if isinstance(source, str) and source in TASKS:
+            keywords = {**TASKS[source], **keywords}
+            source = keywords.pop("source")
+        self.settings = settings = validate(Settings, dict(keywords))
+        self.scenario = load_scenario(source, settings.overrides)
+        folder = self.scenario.description.folder
+        self.goal = None if settings.goal is None else choose("goal", settings.goal, folder)
+        self.observation = choose("observation", settings.observation, folder)
+        self.rewards = choose_each("reward", settings.reward, folder)
+        self.terminations = choose_each("termination", settings.termination, folder)
+        self.clock = Clock(self.scenario.settings.step)
+        self._model = self.scenario.model(self.scenario.first_rosters())
+
+    def groups(self, names: str | Sequence[str] | None) -> list[str]:
+        """The groups named, or else those without a controller, or else all."""
+        plans = {name: plan for name, plan in self.scenario.plans.items() if plan.kind == ROBOT and plan.count}
+        if not plans:
+            raise InputError(f"{self.scenario.description.document.name}: has no robots to control. Add a group.")
+        if not names:
+            return [name for name, plan in plans.items() if not plan.controller] or list(plans)
+        names = [names] if isinstance(names, str) else names
+        for name in names:
+            if name not in plans:
+                raise SettingError(("groups",), f"there is no group '{name}' with robots. {suggest(name, plans)}")
+        return list(dict.fromkeys(names))
+
+    def robot(self, name: str | None) -> tuple[str, int]:
+        """The group and index of a robot, by default the first of the first of `groups`."""
+        if name is None:
+            return self.groups(None)[0], 0
+        group, index = self._model.find(name)
+        if group.kind != ROBOT:
+            raise SettingError(("robot",), f"{name} is an object, which has no drive. Name a robot.")
+        return group.name, index
+
+    def ticks_per_action(self, group: str) -> int:
+        sensors = self.scenario.plans[group].sensors.values()
+        rate = next((sensor.params.rate for sensor in sensors if sensor.cls.prompts_reply), None)
+        return max(self.clock.ticks(self.settings.period or (1 / rate if rate else 0)), 1)

@@ -1,0 +1,32 @@
+"""The registered environments. Each is a scenario and settings, with no code of its own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+
+TASKS: dict[str, dict[str, Any]] = {
+    "sim/Navigate-v0": {
+        "source": "navigate",
+        "goal": "point",
+        "observation": "navigation",
+        "reward": ["progress", {"type": "events", "step": -0.01, "arrival": 3, "wall": -3, "robot": -3, "object": -3}],
+        "termination": ["arrival", "collision"],
+    },
+    "sim/Flaky-v0": {
+        "source": "flaky",
+        "observation": "ranges",
+        "reward": ["forward", {"type": "events", "wall": -0.1, "object": -0.1}],
+        # One newton of the thrusters' hundred already gives Flaky 3.7 m/s2.
+        "action_scale": 0.01,
+    },
+}
+# The others need what a stack of worlds does not have, so Gymnasium vectorises them itself.
+STACKED = ("sim/Navigate-v0",)
+
+
+def register_tasks() -> None:
+    for name, settings in TASKS.items():
+        stacked = "sim_node.rl:SimVectorEnv" if name in STACKED else None
+        gymnasium.register(name, "sim_node.rl:SimEnv", vector_entry_point=stacked, kwargs=settings)

@@ -1,0 +1,30 @@
+"""The built-in ways for an episode to end before its time."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.rl.plugins import Termination
+
+
+class Arrival(Termination):
+    """The robot is at its goal."""
+
+    needs_goal = True
+
+    def terminated(self) -> np.ndarray:
+        return self.agents.arrived
+
+
+class Collision(Termination):
+    """The robot touched something."""
+
+    class Params(kinds.Params):
+        kinds: list[Literal["wall", "robot", "object"]] = Field(default_factory=list, description="All if absent.")
+
+    def terminated(self) -> np.ndarray:
+        return self.agents.touched(*self.params.kinds)
