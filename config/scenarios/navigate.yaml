@@ -1,20 +1,31 @@
 version: 1
-description: A TurtleBot3 Burger among walls, crates and pillars that stand anew for each seed; for sim/Navigate-v0.
+description: A TurtleBot3 Burger among walls, crates and posts; the world of sim/Navigate-v0.
 map:
   x_margin: [0, 8]
   y_margin: [0, 8]
   obstacles:
+    # Walls, with two doors.
     - [[2.6, 0], [2.7, 0], [2.7, 1.6], [2.6, 1.6]]
     - [[0, 4.9], [1.4, 4.9], [1.4, 5.0], [0, 5.0]]
     - [[2.3, 4.9], [3.8, 4.9], [3.8, 6.3], [3.7, 6.3], [3.7, 5.0], [2.3, 5.0]]
     - [[3.7, 7.1], [3.8, 7.1], [3.8, 8], [3.7, 8]]
+    # Crates.
     - [[5.2, 2.4], [6.8, 2.4], [6.8, 3.1], [5.2, 3.1]]
+    - [[0.9, 2.6], [1.5, 2.2], [1.9, 2.8], [1.3, 3.2]]
+    - [[1.0, 6.2], [1.9, 6.2], [1.9, 6.8], [1.0, 6.8]]
+    - [[5.0, 5.6], [5.7, 5.1], [6.0, 5.5], [5.3, 6.0]]
+    - [[7.1, 4.2], [8, 4.2], [8, 4.7], [7.1, 4.7]]
+    - [[3.9, 0.9], [4.7, 0.8], [4.4, 1.6]]
+    # Posts.
+    - [[3.2, 3.0], [3.45, 3.0], [3.45, 3.25], [3.2, 3.25]]
+    - [[4.5, 3.9], [4.7, 4.05], [4.55, 4.25], [4.35, 4.1]]
+    - [[6.2, 1.0], [6.4, 1.0], [6.4, 1.2], [6.2, 1.2]]
+    - [[6.7, 6.6], [7.0, 6.6], [7.0, 6.9], [6.7, 6.9]]
+    - [[1.2, 0.9], [1.4, 1.05], [1.25, 1.25], [1.05, 1.1]]
+    - [[5.2, 7.0], [5.4, 7.0], [5.4, 7.2], [5.2, 7.2]]
 physics: kinematic
 step: 0.1
 groups:
   robot:
     profile: turtlebot3_burger
     sensors: {scan: {beams: 72}, imu: null, joint_states: null, battery_state: null}
-objects:
-  crate: {count: 5, body: {box: [0.8, 0.5], static: true}}
-  pillar: {count: 8, body: {radius: 0.15, static: true}}

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import math
+from statistics import NormalDist
 
 import numpy as np
 
 from sim_node.kernels.jit import inlined, kernel
+from sim_node.kernels.scalars import least, most
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+# Looking up equally likely values of the normal distribution is ten times quicker than working them out.
+BITS = 12
+QUANTILES = np.array([NormalDist().inv_cdf((k + 0.5) / 2**BITS) for k in range(2**BITS)])
 
 
 @inlined
@@ -26,15 +30,8 @@ def add_range_noise(ranges: np.ndarray, spread: np.ndarray, keys: np.ndarray, ne
     A miss reads `reach` and stays so.
     """
     for i in range(len(ranges)):
-        state, spare = _mixed(keys[i]), 0.0
+        state = _mixed(keys[i])
         for beam in range(ranges.shape[1]):
-            normal = spare
-            # Box and Muller's method gives two values from one draw.
-            if beam % 2 == 0:
-                state += GOLDEN
-                bits = _mixed(state)
-                size = math.sqrt(-2 * math.log((float(bits >> np.uint64(32)) + 1) / 2**32))
-                angle = float(bits & np.uint64(2**32 - 1)) * (math.tau / 2**32)
-                normal, spare = size * math.cos(angle), size * math.sin(angle)
-            if ranges[i, beam] < np.float32(reach):
-                ranges[i, beam] = min(max(ranges[i, beam] + spread[i] * normal, nearest), reach)
+            state += GOLDEN
+            noisy = ranges[i, beam] + spread[i] * QUANTILES[_mixed(state) >> np.uint64(64 - BITS)]
+            ranges[i, beam] = least(most(noisy, nearest), reach) if ranges[i, beam] < np.float32(reach) else reach

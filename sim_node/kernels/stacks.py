@@ -1,7 +1,4 @@
-"""Neighbours and rays for many copies of a world that share one map and one set of arrays.
-
-Each copy is gathered in turn and handed to the kernels that serve a world on its own.
-"""
+"""Neighbours and rays for many copies of a world that share one map and one set of arrays."""
 
 from __future__ import annotations
 
@@ -9,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_node.core.model import Shapes
-from sim_node.kernels.grid import Grid, fill_grid, find_pairs, new_grid
-from sim_node.kernels.jit import helper, kernel
+from sim_node.core.model import ROBOT, Shapes
+from sim_node.kernels.grid import Grid, fill_grid, new_grid
+from sim_node.kernels.jit import kernel
 from sim_node.kernels.rays import Fan, Scratch, cast_fans
 from sim_node.kernels.walls import Walls
 
@@ -27,27 +24,26 @@ def new_gathered(bodies: int) -> Gathered:
     return Gathered(np.empty((bodies, 3)), new_grid(bodies))
 
 
-@helper
-def _gather(rows: np.ndarray, world: int, pose: np.ndarray, radius: np.ndarray, gathered: Gathered) -> None:
-    for body in range(rows.shape[1]):
-        for axis in range(3):
-            gathered.pose[body, axis] = pose[rows[world, body], axis]
-    fill_grid(gathered.grid, gathered.pose, radius)
-
-
 @kernel
 def find_pairs_in_worlds(
-    rows: np.ndarray, pose: np.ndarray, radius: np.ndarray, margin: float, gathered: Gathered, pairs_out: np.ndarray
+    shapes: Shapes, rows: np.ndarray, pose: np.ndarray, margin: float, pairs_out: np.ndarray
 ) -> int:
-    """`find_pairs` within each world. `rows` (worlds, bodies) index `pose`; radius (bodies,) is one world's."""
+    """As `find_pairs`, for each robot and the other bodies of its world; `rows` (worlds, bodies) index `pose`.
+
+    `shapes` are those of one world on its own. It has few robots, so trying all is quicker than filling a grid.
+    """
     found = 0
-    for world in range(len(rows)):
-        _gather(rows, world, pose, radius, gathered)
-        first = min(found, len(pairs_out))
-        found += find_pairs(gathered.grid, margin, pairs_out[first:])
-        for pair in range(first, min(found, len(pairs_out))):
-            for side in range(2):
-                pairs_out[pair, side] = rows[world, pairs_out[pair, side]]
+    for i in range(rows.shape[1]):
+        for j in range(rows.shape[1]):
+            if shapes.kind[i] != ROBOT or (shapes.kind[j] == ROBOT and j <= i):
+                continue
+            apart = shapes.radius[i] + shapes.radius[j] + margin
+            for world in range(len(rows)):
+                a, b = rows[world, i], rows[world, j]
+                if (pose[a, 0] - pose[b, 0]) ** 2 + (pose[a, 1] - pose[b, 1]) ** 2 <= apart * apart:
+                    if found < len(pairs_out):
+                        pairs_out[found, 0], pairs_out[found, 1] = a, b
+                    found += 1
     return found
 
 
@@ -66,9 +62,12 @@ def cast_fans_in_worlds(
 ) -> None:
     """`cast_fans` within each world, into ranges_out (worlds, n, mounts, beams).
 
-    `shapes` and `first_body` are those of one world on its own.
+    Each world is gathered in turn, so `shapes` and `first_body` are those of one world on its own.
     """
     for world in range(len(rows)):
-        _gather(rows, world, pose, shapes.radius, gathered)
         out, bodies = ranges_out[world], rows.shape[1]
+        for body in range(bodies):
+            for axis in range(3):
+                gathered.pose[body, axis] = pose[rows[world, body], axis]
+        fill_grid(gathered.grid, gathered.pose, shapes.radius)
         cast_fans(fan, mounts, walls, shapes, gathered.pose, gathered.grid, 0, bodies, first_body, scratch, out)

@@ -7,11 +7,14 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, SettingError, suggest
+from sim_node.core.streams import Streams
 from sim_node.maps.polygon_map import sample_inside
 from sim_node.rl.plugins import Goal
 
-# Few draws are enough on a small map; on a large one, most land too far away.
-DRAWS = (32, 256, 4096, 65_536, 1_048_576)
+# Goals are picked among places that are found once, because asking the map takes longer than a step.
+FEWEST_DRAWS, MOST_DRAWS, DRAWS_PER_SQUARE_METRE = 20_000, 1_000_000, 100
+# A few tries are enough on a small map; on a large one, most places are too far away.
+TRIES = (32, 1024)
 
 
 class Point(Goal):
@@ -29,32 +32,46 @@ class Point(Goal):
         if self.params.distance[0] >= self.params.distance[1]:
             raise SettingError(("distance",), "should be a least and then a greater most, as in [1, 5].")
         shapes, rows = self.agents.world.model.shapes, self.agents.world_rows[0]
-        self._room = 2 * self.agents.robots.radius
+        room = 2 * self.agents.robots.radius
         self._static = np.flatnonzero(shapes.inverse_mass[rows] == 0)
-        self._kept_off = shapes.radius[rows[self._static]] + self._room
+        self._kept_off = shapes.radius[rows[self._static]] + room
+        self._places = self._find_places(room)
+
+    def _find_places(self, room: float) -> np.ndarray:
+        """(m,) x + iy in the map frame; the same for every seed."""
+        world, zone, rng = self.agents.world, self.params.zone, Streams(0).fresh("goals")
+        if zone is None:
+            draws = min(max(round(world.map.free_area * DRAWS_PER_SQUARE_METRE), FEWEST_DRAWS), MOST_DRAWS)
+            points = world.map.sample(rng, draws, room)
+        else:
+            points = sample_inside(world.zones[zone], rng, FEWEST_DRAWS)
+            points = points[world.map.is_open(points)]
+        if not len(points):
+            raise SettingError((), f"there is no free place in {zone or world.map.name}. Use a roomier zone or map.")
+        return points[:, 0] + 1j * points[:, 1]
 
     def reset(self, which: np.ndarray) -> None:
+        agents = self.agents
+        x, y, _ = agents.world.bodies.pose.T
         for agent in which.tolist():
-            self.agents.goal[agent] = self._draw(agent)
+            row, static = agents.rows[agent], agents.world_rows[agent, self._static]
+            goal = self._draw(agents.random[agent], complex(x[row], y[row]), x[static] + 1j * y[static])
+            agents.goal[agent] = goal.real, goal.imag
 
-    def _draw(self, agent: int) -> tuple[float, float]:
-        agents, world, zone = self.agents, self.agents.world, self.params.zone
-        places = world.bodies.pose[:, :2]
-        start, obstacles = places[agents.rows[agent]], places[agents.world_rows[agent, self._static]]
-        least, most = self.params.distance
-        for draws in DRAWS:
-            if zone is None:
-                points = world.map.sample(agents.random[agent], draws, self._room)
-                away = np.hypot(*(points - start).T)
-                points = points[(away >= least) & (away <= most)]
-            else:
-                points = sample_inside(world.zones[zone], agents.random[agent], draws)
-                points = points[world.map.is_open(points)]
-            for point in points[:1000]:
-                if (np.hypot(*(obstacles - point).T) >= self._kept_off).all():
-                    return point[0], point[1]
-        where = f"in zone '{zone}'" if zone else f"{least:g} to {most:g} m from ({start[0]:.2f}, {start[1]:.2f})"
-        raise InputError(f"goal: there is no free place {where}. Change the goal's {'zone' if zone else 'distance'}.")
+    def _draw(self, rng: np.random.Generator, start: complex, obstacles: np.ndarray) -> complex:
+        least, most = (0, np.inf) if self.params.zone else self.params.distance
+        for tries in (*TRIES, None):
+            places = (
+                self._places[rng.integers(len(self._places), size=tries)] if tries else rng.permutation(self._places)
+            )
+            away = np.abs(places - start)
+            for place in places[(away >= least) & (away <= most)]:
+                if (np.abs(obstacles - place) >= self._kept_off).all():
+                    return place
+        if self.params.zone:
+            raise InputError(f"goal: static bodies fill zone '{self.params.zone}'. Move them, or widen the zone.")
+        where = f"{least:g} to {most:g} m from ({start.real:.2f}, {start.imag:.2f})"
+        raise InputError(f"goal: there is no free place {where}. Change the goal's `distance`.")
 
     def update(self) -> None:
         agents = self.agents

@@ -53,12 +53,11 @@ class StackedWorld(World):
 class _StackedPhysics(Kinematic):
     def __init__(self, world: StackedWorld) -> None:
         super().__init__(world.model, world.map.walls, world.bodies)
-        self._rows, self._radius = world.rows, world.one.shapes.radius
-        self._gathered = new_gathered(len(self._radius))
+        self._rows, self._shapes_of_one = world.rows, world.one.shapes
 
     def _pairs_within(self, margin: float) -> np.ndarray:
-        scene = (self._rows, self.bodies.pose, self._radius)
-        while (found := find_pairs_in_worlds(*scene, margin, self._gathered, self._pairs)) > len(self._pairs):
+        scene = (self._shapes_of_one, self._rows, self.bodies.pose)
+        while (found := find_pairs_in_worlds(*scene, margin, self._pairs)) > len(self._pairs):
             self._pairs = np.empty((2 * found, 2), np.int64)
         return self._pairs[:found]
 
