@@ -192,6 +192,7 @@ def main() -> None:
         ("sim, native", native, 4096),
         ("sim, single", single, 1),
     ]
+    build: Callable[[int], Stepper]
     for label, module, package, build, worlds in (
         ("VMAS", "vmas", "vmas", vmas_worlds, 256),
         ("IR-SIM", "irsim", "ir-sim", ir_sim, 1),

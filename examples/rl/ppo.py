@@ -39,7 +39,7 @@ class Adam:
         for parameter, gradient, (mean, square) in zip(self._parameters, gradients, self._moments):
             mean[...] = 0.9 * mean + 0.1 * gradient
             square[...] = 0.999 * square + 0.001 * gradient**2
-            parameter -= rate * mean / (np.sqrt(square) + 1e-7)
+            parameter[...] -= rate * mean / (np.sqrt(square) + 1e-7)
 
 
 class Learner:

@@ -64,7 +64,7 @@ class Agents:
         return self.world.bodies.twist[self.rows]
 
     def touched(self, *kinds: str) -> np.ndarray:
-        """(n,) whether each touched a "wall", "robot" or "object" at any time in the last step; any if none is named."""
+        """(n,) whether each touched a "wall", "robot" or "object" during the last step; any if none is named."""
         return self.contact & sum(KINDS[kind] for kind in set(kinds or KINDS)) != 0
 
     def read(self, sensor: str) -> np.ndarray:

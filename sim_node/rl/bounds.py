@@ -58,8 +58,7 @@ def reading_bounds(agents: Agents, name: str) -> tuple[np.ndarray, np.ndarray]:
     rim_speed = math.sqrt(2) * speed + turn_rate * agents.robots.radius
     if isinstance(sensor, Battery):
         drain = params.idle_current + params.drive_current * rim_speed
-        low, high = [0, 0.9 * params.voltage, -drain], [1, 1.1 * params.voltage, max(params.charge_current, 1e-3)]
-        return np.array(low), np.array(high)
+        return np.array([0, 0.9 * params.voltage, -drain]), np.array([1, 1.1 * params.voltage, params.charge_current])
     if isinstance(sensor, Imu):
         jolt = rim_speed * (2 / sensor.dt + turn_rate) + SIGMAS * params.acceleration_noise
         high = np.array([math.pi, turn_rate + abs(params.gyro_bias) + SIGMAS * params.gyro_noise, jolt, jolt])

@@ -37,7 +37,8 @@ class SimParallelEnv(pettingzoo.ParallelEnv):
             self._names[Team(task, lambda: self.simulation.engine, group, np.arange(len(names)), ticks)] = names
         self._teams = list(self._names)
         self._places = {name: (team, row) for team, names in self._names.items() for row, name in enumerate(names)}
-        self.possible_agents, self.agents = list(self._places), []
+        self.possible_agents = list(self._places)
+        self.agents: list[str] = []
         # Copies, so that seeding one agent's space leaves the others' alone.
         self.observation_spaces = {name: copy.deepcopy(at[0].observation_space) for name, at in self._places.items()}
         self.action_spaces = {name: copy.deepcopy(at[0].action_space) for name, at in self._places.items()}

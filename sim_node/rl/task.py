@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -27,11 +27,11 @@ class Settings(Params):
     goal: Any = Field(None, description="One plug-in.")
     period: Positive | None = Field(None, description="Seconds an action is held; the first lidar's period if absent.")
     time_limit: Positive = Field(60.0, description="Simulated seconds until an episode is truncated.")
-    action_scale: Positive = Field(1.0, le=1, description="The share of the drive's limits that an action of 1 is.")
+    action_scale: Annotated[Positive, Field(le=1)] = Field(1.0, description="The share of the limits that 1 asks for.")
     randomize: Ranges = Field(Ranges(), description="What is drawn anew for each episode.")
     render_mode: Literal["rgb_array"] | None = None
-    render_size: Count = Field(512, ge=64, le=8192, description="Pixels along a frame's longer side.")
-    threads: Count = Field(1, ge=1, description="For rays.")
+    render_size: Annotated[Count, Field(ge=64, le=8192)] = Field(512, description="Pixels along the longer side.")
+    threads: Annotated[Count, Field(ge=1)] = Field(1, description="For rays.")
 
 
 class Task:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -24,9 +24,9 @@ from sim_node.scenario.description import Source
 
 
 class _Batching(Params):
-    num_envs: Count = Field(ge=1)
+    num_envs: Annotated[Count, Field(ge=1)]
     autoreset_mode: AutoresetMode
-    max_episode_steps: Count | None = Field(ge=1)
+    max_episode_steps: Annotated[Count, Field(ge=1)] | None
 
 
 class SimVectorEnv(VectorEnv):

@@ -1,0 +1,171 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.wrappers.vector import RecordEpisodeStatistics
+
+from sim_node import InputError
+from sim_node.rl import SimEnv, SimVectorEnv
+from support.worlds import scenario
+
+NAVIGATE = "sim/Navigate-v0"
+VARIED = {"noise": [0, 0.03], "limits": [0.7, 1], "delay": [0, 0.3]}
+RING = {"type": "range", "count": 5, "fov": 0.3, "ring_radius": 0.1}
+BUSY = {
+    "map": {"x_margin": [0, 4], "y_margin": [0, 3]},
+    "physics": "kinematic",
+    "step": 0.05,
+    "groups": {
+        "traffic": {"count": 6, "sensors": {"scan": RING}, "controller": {"type": "avoid", "distance": 0.05}},
+        "nobody": {"count": 0, "sensors": {"scan": RING}},
+        "car": {
+            "count": 2,
+            "drive": {"type": "ackermann", "max_acceleration": 4},
+            "sensors": {
+                "scan": {"type": "lidar", "beams": 50, "fov": 4, "rate": 10, "mount": [0.1, 0, 0]},
+                **{name: {"type": name} for name in ("imu", "bumper", "encoders", "battery")},
+            },
+        },
+    },
+    "objects": {"crate": {"count": 3, "body": {"box": [0.5, 0.3], "static": True}}},
+}
+
+
+def forward(rng, worlds):
+    return rng.uniform((0.5, -0.3), (1, 0.3), (worlds, 2))
+
+
+def assert_same(ours, theirs):
+    *values, info = ours
+    assert data_equivalence(tuple(values), theirs[:-1], exact=True)
+    assert set(info) == set(theirs[-1])
+    for key in (key for key in info if not key.startswith("_") and key != "final_info"):
+        mask = info[f"_{key}"]
+        assert np.array_equal(mask, theirs[-1][f"_{key}"])
+        assert np.array_equal(list(info[key][mask]), list(theirs[-1][key][mask])), key
+
+
+def compare(native, singles, steps, seed=3):
+    """Step both alike, and return how many episodes terminated and were truncated."""
+    assert (native.observation_space, native.action_space) == (singles.observation_space, singles.action_space)
+    assert_same(native.reset(seed=seed), singles.reset(seed=seed))
+    rng, ends = np.random.default_rng(0), np.zeros(2, int)
+    for _ in range(steps):
+        actions = forward(rng, native.num_envs)
+        result = native.step(actions)
+        assert_same(result, singles.step(actions))
+        ends += result[2].sum(), result[3].sum()
+        done = result[2] | result[3]
+        if native.metadata["autoreset_mode"] is AutoresetMode.DISABLED and done.any():
+            assert_same(native.reset(options={"reset_mask": done}), singles.reset(options={"reset_mask": done}))
+    return ends
+
+
+def test_make_vec_gives_the_native_environment():
+    env = gymnasium.make_vec(NAVIGATE, 256)
+    assert isinstance(env, SimVectorEnv) and isinstance(env, gymnasium.vector.VectorEnv)
+    observed, info = env.reset(seed=0)
+    assert observed.shape == (256, 77) and observed in env.observation_space
+    assert len(np.unique(info["pose"], axis=0)) == 256
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_each_world_equals_a_single_environment_to_the_bit(mode):
+    settings = {"randomize": VARIED, "time_limit": 10}
+    native = gymnasium.make_vec(NAVIGATE, 4, autoreset_mode=mode, **settings)
+    singles = gymnasium.make_vec(NAVIGATE, 4, "sync", vector_kwargs={"autoreset_mode": mode}, **settings)
+    assert (compare(native, singles, 400) > 5).all()
+
+
+def test_worlds_with_traffic_objects_and_every_sensor_equal_single_ones():
+    settings = {"robot": "car_1", "termination": {"type": "collision", "kinds": ["robot"]}, "time_limit": 3}
+    singles = SyncVectorEnv([lambda: SimEnv(BUSY, **settings)] * 3)
+    assert (compare(SimVectorEnv(BUSY, 3, **settings), singles, 300, seed=[5, 1, 9]) > 5).all()
+
+
+def test_resetting_one_world_leaves_the_others_alone_even_between_readings():
+    sensors = {"scan": {"type": "lidar", "beams": 16, "rate": 2}, "imu": {"type": "imu", "rate": 2}}
+    world = scenario(sensors=sensors, top={"physics": "kinematic"})
+    disturbed, calm = (SimVectorEnv(world, 2, period=0.1) for _ in range(2))
+    first, _ = disturbed.reset(seed=0)
+    calm.reset(seed=0)
+    for step in range(20):
+        actions = np.full((2, 2), 0.1 + step / 50)
+        seen, expected = disturbed.step(actions)[0], calm.step(actions)[0]
+        again, _ = disturbed.reset(seed=0, options={"reset_mask": np.array([True, False])})
+        for name in first:
+            assert np.array_equal(seen[name][1], expected[name][1])
+            assert np.array_equal(again[name], [first[name][0], expected[name][1]])
+
+
+def test_a_seed_also_repeats_the_noise_of_the_scenario():
+    overrides = {"groups.robot.sensors.scan.noise": 0.05, "groups.robot.drive.drift.angular": 0.1}
+    env = SimVectorEnv("navigate", 3, overrides=overrides)
+
+    def run(seed):
+        env.reset(seed=seed)
+        return [env.step(np.ones((3, 2)))[0] for _ in range(5)]
+
+    assert data_equivalence(run(1), run(1), exact=True)
+
+
+def test_every_episode_draws_its_own_parameters_within_the_ranges():
+    env = SimVectorEnv(NAVIGATE, 200, randomize=VARIED)
+    first, second = env.reset(seed=0)[1], env.reset()[1]
+    for name, (low, high) in VARIED.items():
+        assert (first[name].min(), first[name].max()) == pytest.approx((low, high), abs=0.05 * (high - low))
+        assert np.mean(first[name] != second[name]) > 0.5
+
+
+def test_gymnasiums_wrappers_and_step_limit_apply():
+    env = RecordEpisodeStatistics(gymnasium.make_vec(NAVIGATE, 3, max_episode_steps=4))
+    env.reset(seed=0)
+    *_, truncated, info = [env.step(np.zeros((3, 2))) for _ in range(9)][-1]
+    assert truncated.all()
+    assert (info["episode"]["l"].tolist(), info["episode"]["r"]) == ([4] * 3, pytest.approx([-0.04] * 3))
+
+
+def test_each_world_is_drawn_as_its_single_environment_is():
+    settings = {"render_mode": "rgb_array", "render_size": 200}
+    native, single = SimVectorEnv(BUSY, 2, goal="point", **settings), SimEnv(BUSY, goal="point", **settings)
+    native.reset(seed=0)
+    single.reset(seed=1)
+    assert [np.array_equal(frame, single.render()) for frame in native.render()] == [False, True]
+
+
+def test_gymnasium_vectorises_what_cannot_be_stacked():
+    with pytest.raises(InputError, match=r"has dynamic physics.*vectorization_mode='sync'"):
+        SimVectorEnv("sim/Flaky-v0", 2)
+    assert gymnasium.make_vec("sim/Flaky-v0", 2).reset(seed=0)[0].shape == (2, 32)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"num_envs": 0}, "num_envs: should be greater"),
+        ({"num_envs": 10**8}, "Lower num_envs"),
+        ({"autoreset_mode": "later"}, "autoreset_mode: .*NextStep"),
+        ({"overrides": {"faults": [{"type": "command_latency", "delay": 1}]}}, "has faults"),
+    ],
+)
+def test_bad_settings_are_explained(settings, message):
+    with pytest.raises(InputError, match=message):
+        SimVectorEnv(NAVIGATE, **settings)
+
+
+def test_misuse_is_explained():
+    env = SimVectorEnv(NAVIGATE, 2, autoreset_mode="Disabled", max_episode_steps=1)
+    with pytest.raises(ResetNeeded):
+        env.step(np.zeros((2, 2)))
+    with pytest.raises(InputError, match="3 seeds for 2 worlds"):
+        env.reset(seed=[1, 2, 3])
+    with pytest.raises(InputError, match="reset_mask is 2 booleans"):
+        env.reset(options={"reset_mask": [0]})
+    env.reset(seed=0)
+    with pytest.raises(InputError, match=r"has shape \(2,\).*\(2, 2\)"):
+        env.step(np.zeros(2))
+    env.step(np.zeros((2, 2)))
+    with pytest.raises(ResetNeeded, match="world 0 is done"):
+        env.step(np.zeros((2, 2)))
