@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sim_node.core.model import OBJECT, ROBOT, WALL
+from sim_node.core.model import OBJECT, PERSON, ROBOT, WALL
 from sim_node.rl.ranging import finite_ranges
 from sim_node.rl.variation import Variation
 from sim_node.sensors.ranging import RangingParams
@@ -14,7 +14,7 @@ from sim_node.simulation.crew import Crew, robots_of
 from sim_node.simulation.engine import Engine
 from sim_node.world.world import World
 
-KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT}
+KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT, "person": PERSON}
 
 
 class Agents:
@@ -64,7 +64,7 @@ class Agents:
         return self.world.bodies.twist[self.rows]
 
     def touched(self, *kinds: str) -> np.ndarray:
-        """(n,) whether each touched a "wall", "robot" or "object" during the last step; any if none is named."""
+        """(n,) whether each touched a "wall", "robot", "object" or "person" in the last step; any if none is named."""
         return self.contact & sum(KINDS[kind] for kind in set(kinds or KINDS)) != 0
 
     def read(self, sensor: str) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from sim_node.controllers.base import Robots
 from sim_node.core import limits
 from sim_node.drives.base import ForceDrive
+from sim_node.drives.thrusters import Thrusters
 from sim_node.rl.agents import Agents
 from sim_node.sensors.battery import Battery
 from sim_node.sensors.encoders import Encoders
@@ -36,7 +37,7 @@ def largest_twist(robots: Robots) -> tuple[float, float]:
 
 def _top_speeds(agents: Agents) -> tuple[float, float]:
     speed, turn_rate = largest_twist(agents.robots)
-    if issubclass(agents.robots.drive, ForceDrive):
+    if issubclass(agents.robots.drive, Thrusters):
         body = agents.crew.group.body
         seconds = min(agents.time_limit, 1 / body.damping if body.damping else math.inf)
         return min(speed / body.mass * seconds, limits.SPEED), min(turn_rate / body.moment * seconds, limits.SPEED)
@@ -55,6 +56,8 @@ def reading_bounds(agents: Agents, name: str) -> tuple[np.ndarray, np.ndarray]:
         return params.range_min * ones, params.range_max * ones
     if np.dtype(sensor.reading().dtype) == np.bool_:
         return 0 * ones, ones
+    if hasattr(sensor, "reading_range"):
+        return np.multiply(sensor.reading_range[0], ones), np.multiply(sensor.reading_range[1], ones)
     rim_speed = math.sqrt(2) * speed + turn_rate * agents.robots.radius
     if isinstance(sensor, Battery):
         drain = params.idle_current + params.drive_current * rim_speed
@@ -64,7 +67,7 @@ def reading_bounds(agents: Agents, name: str) -> tuple[np.ndarray, np.ndarray]:
         high = np.array([math.pi, turn_rate + abs(params.gyro_bias) + SIGMAS * params.gyro_noise, jolt, jolt])
     elif isinstance(sensor, Encoders):
         lever = np.hypot(*sensor.wheels.wheel_mounts()[:, :2].T).max()
-        high = (math.sqrt(2) * speed + turn_rate * lever) / sensor.wheels.wheel_radius * ones * [[seconds], [1]]
+        high = (math.sqrt(2) * speed + turn_rate * lever) / sensor.wheels.wheel_radii().min() * ones * [[seconds], [1]]
     else:
         high = limits.METRES * ones
     return -high, high

@@ -9,15 +9,20 @@ from typing import Any
 
 from sim_node.core.errors import KeyPath, SettingError, suggest
 from sim_node.core.params import validate
-from sim_node.rl import goals, observations, rewards, terminations
+from sim_node.rl import goals, observations, rewards, routes, terminations
 from sim_node.rl.navigation import Navigation
 from sim_node.rl.plugins import Goal, Observation, Reward, Termination
-from sim_node.scenario.plugins import Chosen, _import
+from sim_node.scenario.plugins import Chosen, import_user_module
 
 BASES = {"goal": Goal, "observation": Observation, "reward": Reward, "termination": Termination}
 BUILT_IN: dict[str, dict[str, type]] = {
-    "goal": {"point": goals.Point},
-    "observation": {"sensors": observations.Sensors, "ranges": observations.Ranges, "navigation": Navigation},
+    "goal": {"point": goals.Point, "route": routes.EndOfRoute},
+    "observation": {
+        "sensors": observations.Sensors,
+        "ranges": observations.Ranges,
+        "navigation": Navigation,
+        "route": routes.RouteHistory,
+    },
     "reward": {"forward": rewards.Forward, "progress": rewards.Progress, "events": rewards.Events},
     "termination": {"arrival": terminations.Arrival, "collision": terminations.Collision},
 }
@@ -49,7 +54,9 @@ def _find(kind: str, name: str, keys: KeyPath, folder: Path) -> Any:
     if not colon:
         hint = suggest(name, BUILT_IN[kind])
         raise SettingError(keys, f"unknown type '{name}'. {hint} Name your own as module:Class.")
-    classes = dict(inspect.getmembers(_import(module_name.removesuffix(".py"), keys, folder), inspect.isclass))
+    classes = dict(
+        inspect.getmembers(import_user_module(module_name.removesuffix(".py"), keys, [folder]), inspect.isclass)
+    )
     if class_name not in classes:
         raise SettingError(keys, f"{module_name} has no class '{class_name}'. {suggest(class_name, classes)}")
     return classes[class_name]

@@ -46,6 +46,7 @@ class Events(Reward):
         wall: kinds.Number = Field(0.0, description="For touching a wall.")
         robot: kinds.Number = Field(0.0, description="For touching another robot.")
         object: kinds.Number = Field(0.0, description="For touching an object.")
+        person: kinds.Number = Field(0.0, description="For touching a person.")
 
     def reward(self) -> np.ndarray:
         total = self.params.step + self.params.arrival * self.agents.arrived

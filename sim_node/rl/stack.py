@@ -12,7 +12,7 @@ import numpy as np
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-from sim_node.core.model import ROBOT, Model, Roster
+from sim_node.core.model import PERSON, ROBOT, Model, Roster
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
 from sim_node.kernels.rays import Fan, new_scratch
@@ -20,8 +20,13 @@ from sim_node.kernels.stacks import cast_fans_in_worlds, find_pairs_in_worlds, n
 from sim_node.physics.kinematic import Kinematic
 from sim_node.scenario.compile import Scenario
 from sim_node.sensors.base import RaySensor, Sensor
+from sim_node.sensors.inbox import Inbox
+from sim_node.sensors.landmarks import Landmarks
+from sim_node.sensors.proximity import Proximity
+from sim_node.sensors.route import Route
 from sim_node.simulation.crew import Crew
 from sim_node.simulation.engine import Engine
+from sim_node.simulation.zone_watch import ZoneWatch
 from sim_node.world.placement import place_all
 from sim_node.world.scene import Scene
 from sim_node.world.world import World
@@ -32,7 +37,7 @@ class StackedWorld(World):
         self.one: Model = scenario.model(scenario.first_rosters())
         counts = {name: worlds * plan.count for name, plan in scenario.plans.items()}
         model = scenario.model({name: Roster(np.arange(count), count) for name, count in counts.items()})
-        super().__init__(model, scenario.map, scenario.zones, seed, workers)
+        super().__init__(model, scenario.surroundings, seed, workers)
         # (worlds, bodies) each world's rows, in the order that they have in a world on its own.
         of_groups = [np.arange(model.body_count)[group.rows] for group in model.groups.values()]
         self.rows = np.hstack([rows.reshape(worlds, len(rows) // worlds) for rows in of_groups])
@@ -52,7 +57,7 @@ class StackedWorld(World):
 
 class _StackedPhysics(Kinematic):
     def __init__(self, world: StackedWorld) -> None:
-        super().__init__(world.model, world.map.walls, world.bodies)
+        super().__init__(world.model, world.map, world.bodies)
         self._rows, self._shapes_of_one = world.rows, world.one.shapes
 
     def _pairs_within(self, margin: float) -> np.ndarray:
@@ -72,7 +77,7 @@ class _StackedScene(Scene):
         out = ranges_out.reshape(worlds, len(ranges_out) // worlds, *ranges_out.shape[1:])
 
         def cast_worlds(first: int, end: int) -> None:
-            scene = (self._walls, self._shapes, self._rows[first:end], self._pose, rows.start // worlds)
+            scene = (self.walls, self.shapes, self._rows[first:end], self.pose, rows.start // worlds)
             cast_fans_in_worlds(fan, mounts, *scene, new_gathered(bodies), new_scratch(fan), out[first:end])
 
         self._workers.split(cast_worlds, worlds, ranges_out.size)
@@ -91,8 +96,11 @@ class Stack(Engine):
         with scenario.description.blamed():
             robots = [group for group in self.world.model.groups.values() if group.kind == ROBOT]
             self.crews = {group.name: Crew(self.world, group, scenario.plans[group.name], ()) for group in robots}
+            for crew in self.crews.values():
+                crew.link()
+        self.zone_watch = ZoneWatch(self.world, ())
         # Bodies are placed in a world on its own, so that a seed gives the same places there and here.
-        self._alone = World(self.world.one, scenario.map, scenario.zones, seed, workers)
+        self._alone = World(self.world.one, scenario.surroundings, seed, workers)
         self._starts = {name: plan.start for name, plan in scenario.plans.items()}
         # Views (worlds, members, ...) of the groups' arrays, and what one world's part holds at first.
         self._by_world = {
@@ -148,11 +156,20 @@ def _check_stackable(scenario: Scenario, worlds: int) -> None:
         f"{scenario.settings.physics} physics": scenario.settings.physics != "kinematic",
         "observers": scenario.observers or any(plan.observers for plan in plans),
         "faults": scenario.faults,
+        "people": any(plan.kind == PERSON for plan in plans),
+        "bodies that are not solid": not all(plan.body.solid for plan in plans),
+        "robots on their own clocks": any(plan.controller and plan.controller.params.jitter for plan in plans),
+        # These would see into the other worlds, or choose the starting places.
+        "proximity, inbox, landmarks or route sensors": any(
+            issubclass(each.cls, Proximity | Inbox | Landmarks | Route)
+            for plan in plans
+            for each in plan.sensors.values()
+        ),
     }
     if found := [name for name, present in obstacles.items() if present]:
         raise InputError(
             f"{scenario.description.document.name}: has {' and '.join(found)}, and the native vector environment "
-            "runs kinematic physics without observers or faults. Change that, or use vectorization_mode='sync'."
+            "runs plain kinematic worlds only. Change that, or use vectorization_mode='sync'."
         )
     beams = sum(plan.count * getattr(each.params, "beams", 1) for plan in plans for each in plan.sensors.values())
     if worlds * sum(plan.count for plan in plans) > limits.BODIES or worlds * beams > limits.READINGS:

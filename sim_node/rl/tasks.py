@@ -14,6 +14,14 @@ TASKS: dict[str, dict[str, Any]] = {
         "reward": ["progress", {"type": "events", "step": -0.01, "arrival": 3, "wall": -3, "robot": -3, "object": -3}],
         "termination": ["arrival", "collision"],
     },
+    "sim/Crowd-v0": {
+        "source": "crowd",
+        "goal": "route",
+        "observation": "route",
+        "reward": {"type": "events", "step": -0.1 / 2000, "arrival": 1, "person": -5, "wall": -2, "object": -2},
+        "termination": ["arrival", "collision"],
+        "time_limit": 200,
+    },
     "sim/Flaky-v0": {
         "source": "flaky",
         "observation": "ranges",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import logging
 import math
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -26,6 +27,8 @@ LOSSLESS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 
 # Asking a thousand idle subscriptions for news on every step would cost a fifth of a core.
 CHECKS_PER_STEP = 50
+# Most polls find nothing, so beyond this many channels they are spaced out: a thousand are polled every 50 ms.
+LARGE_FLEET, SECONDS_PER_CHANNEL = 300, 50e-6
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Commands:
         self._node, self._qos = node, LOSSLESS if lossless else ANY_PUBLISHER
         self.channels: dict[str, Channel] = {}
         self.received = 0
+        self._next_poll = 0.0
         self._warned: set[tuple[str, str]] = set()
 
     def serve(self, engine: Engine) -> None:
@@ -82,6 +86,10 @@ class Commands:
 
     def worth_polling(self) -> list[Channel]:
         """The channels that have a publisher. A few are checked on each call, and always polled."""
+        if len(self._connected) > LARGE_FLEET:
+            if time.monotonic() < self._next_poll:
+                return []
+            self._next_poll = time.monotonic() + SECONDS_PER_CHANNEL * len(self._connected)
         checked = [next(self._rota) for _ in range(min(CHECKS_PER_STEP, len(self.channels)))]
         for channel in checked:
             if channel.inbox.publishers():

@@ -16,7 +16,7 @@ from sim_node.ros.inboxes import FleetNode
 CENSUS_SHARE = 0.005
 # Fast DDS has half a megabyte of shared memory for messages on their way, and drops what does not fit.
 # So after this many bytes we give up the core for a moment, and let the readers' threads run.
-LONGEST_BURST, BREATH = 100_000, 0.0001
+LONGEST_BURST, BREATH = 150_000, 0.00005
 
 
 def qos_of(delivery: Delivery, depth: int) -> QoSProfile:

@@ -22,7 +22,9 @@ from sim_node.ros.session import message_class
 from support.reference import placed
 from support.worlds import LIDAR, load
 
-PROFILES = pytest.mark.parametrize("profile", [name for name in resources.profiles() if name != "pedestrian"])
+PROFILES = pytest.mark.parametrize(
+    "profile", [name for name in resources.profiles() if not name.startswith(("pedestrian", "bluebot"))]
+)
 
 
 def decoded(simulation):
@@ -48,7 +50,7 @@ def fleet(profile, **ros):
 
 @PROFILES
 def test_every_profile_passes_slam_toolboxs_beam_count_rule(profile):
-    for scan in decoded(fleet(profile)).get("robot_10/scan") or pytest.skip("it has no lidar"):
+    for scan in decoded(fleet(profile))["robot_10/scan"]:
         span = scan.angle_max - scan.angle_min
         steps = round(span / scan.angle_increment)
         full_turn = abs(span - math.tau) < scan.angle_increment
