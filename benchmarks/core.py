@@ -117,7 +117,7 @@ def plot(rates: dict[tuple[str, str], float], peers: dict[str, float], path: Pat
 
     figure = Figure((8, 3.8), layout="constrained")
     axes = figure.subplots()
-    series = {
+    series: dict[str, tuple[dict[str, Any], str]] = {
         "sim, kinematic": ({name: rates[name, "kinematic"] for name in QUOTED_ARGOS}, "#2563eb"),
         "sim, dynamic": ({name: rates[name, "dynamic"] for name in QUOTED_ARGOS}, "#93c5fd"),
         "ARGoS, tuned (quoted)": (dict(QUOTED_ARGOS), "#64748b"),

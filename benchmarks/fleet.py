@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import json
 import os
 import statistics
@@ -189,7 +190,9 @@ def main() -> None:
     parser.add_argument("--reliable", action="store_true", help="subscribe reliably, and not as sensor data")
     options = parser.parse_args()
     qos = QoSProfile(depth=5) if options.reliable else SENSOR_DATA
-    runs = [lambda robots=robots: full_fleet(robots, options.seconds, qos) for robots in options.robots or (20, 1000)]
+    runs: list[Any] = [
+        functools.partial(full_fleet, robots, options.seconds, qos) for robots in options.robots or (20, 1000)
+    ]
     if not options.robots:
         runs += [
             lambda: unread(1000, 5),

@@ -27,7 +27,7 @@ def _starts(robots: int) -> list[list[float]]:
 
 def _avoid(ranges: np.ndarray, angles: np.ndarray) -> list[tuple[float, float]]:
     in_front = np.cos(angles) >= math.cos(math.pi / 4) - 1e-9
-    return [TURN if blocked else AHEAD for blocked in (ranges[:, in_front] < 0.5).any(axis=1)]
+    return [TURN if blocked else AHEAD for blocked in np.atleast_1d((ranges[:, in_front] < 0.5).any(axis=1))]
 
 
 def ir_sim(robots: int) -> Stepper:

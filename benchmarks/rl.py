@@ -135,7 +135,8 @@ def ir_sim(worlds: int) -> Stepper:
         "sensors": [lidar],
     }
     edge = {"name": "linestring", "vertices": [[0, 0], [8, 0], [8, 8], [0, 8], [0, 0]]}
-    polygons = [{"name": "polygon", "vertices": each} for each in load_scenario("navigate").settings.map.obstacles]
+    drawn = load_scenario("navigate").description.data["map"]["obstacles"]
+    polygons = [{"name": "polygon", "vertices": each} for each in drawn]
     obstacles = [{"shape": shape, "state": [0, 0, 0]} for shape in (edge, *polygons)]
     # It reads its lidar on every step, so it takes one of 0.2 s for each action.
     world = {"world": {"height": 8, "width": 8, "step_time": TICKS * STEP}, "robot": [robot], "obstacle": obstacles}

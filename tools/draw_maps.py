@@ -207,7 +207,7 @@ def square() -> None:
         zone(12, 27, 18, 29.5),
     )
     across, up = [(4, 16), (16, 17), (24, 19.5), (34, 16), (41, 15.5)], [(18, 4), (18, 12), (17.5, 21), (15, 27)]
-    places = {
+    places: dict[str, list] = {
         **{f"{who}_{end}_zones": [west, east, south, north] for who in ("robot", "ped") for end in ("spawn", "goal")},
         "ped_crowded_zones": [zone(27, 7, 36, 13)],
         "robot_routes": [route(0, 1, (5, 15), (17, 13), (24, 10.5), (33, 14.5), (40, 15)), route(2, 3, *up)],

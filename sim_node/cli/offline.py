@@ -199,7 +199,8 @@ def export_map(
     for path in (out, out.with_suffix(".pgm")):
         if path.exists() and not force:
             raise InputError(f"{path}: exists already. Choose another --out, or add --force.")
-    image = write_nav2(scenario.map.occupancy, out, unknown_is_solid=scenario.settings.map.unknown == "solid")
+    given = scenario.settings.map
+    image = write_nav2(scenario.map.occupancy, out, unknown_is_solid=given is not None and given.unknown == "solid")
     print(f"{out}\n{image}")
 
 

@@ -11,6 +11,8 @@ from sim_node.core.params import Count, Positive, Size
 from sim_node.core.state import Array
 from sim_node.kernels.sight import GROUP, X, Y
 
+LOOKS_TO_CALM = 4
+
 
 class Fountain(Align):
     """Fish align; from a predator they flee to their own side, turn back once it has gone, and align again."""
@@ -24,7 +26,7 @@ class Fountain(Align):
 
     def arrays(self) -> Mapping[str, Array]:
         # `side` is 1 with the predator on the left, -1 on the right, and 0 when not fleeing.
-        return {**super().arrays(), "side": Array(), "returning": Array()}
+        return {**super().arrays(), "side": Array(), "returning": Array(), "unseen": Array()}
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         params, memory, neighbours = self.params, self.memory, self.neighbours(readings)
@@ -35,14 +37,16 @@ class Fountain(Align):
 
         alarmed = (memory.side == 0) & (distance < params.alarm) & (predator[:, X] < 0)
         memory.side[alarmed] = np.where(bearing[alarmed] >= 0, 1, -1)
-        calmed = (memory.side != 0) & (distance > params.calm)
+        # One look may fail, for the blind spot or for another fish in the way.
+        memory.unseen = np.where(distance > params.calm, memory.unseen + 1, 0)
+        calmed = (memory.side != 0) & (memory.unseen > LOOKS_TO_CALM)
         memory.returning[calmed], memory.side[calmed] = memory.side[calmed] * params.turns_back, 0
 
         fins = self.aligning(neighbours, (neighbours[:, :, GROUP] >= 0) & ~is_predator, self.depth(readings))
-        off_course = np.angle(np.exp(1j * (bearing - memory.side * params.escape_angle)))
+        off_course = np.angle(np.exp(1j * (bearing - memory.side * params.escape_angle))) * np.isfinite(distance)
         fleeing, returning = memory.side != 0, (memory.returning != 0) & (memory.side == 0)
         turn = np.where(fleeing, np.clip(2 * off_course, -1, 1), np.sign(memory.returning))
-        caudal = 0.15 * np.abs(turn) + 0.05 * fleeing
+        caudal = 0.15 * np.abs(turn) + 0.08 * fleeing
         fins[fleeing | returning, 1:] = np.column_stack([caudal, *pectorals(turn)])[fleeing | returning]
         memory.returning -= np.sign(memory.returning)
         return self.carried_out(fins)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-
 import numpy as np
 
 from sim_node.kernels.sight import LED_SPACING
@@ -15,20 +13,23 @@ SAME_BEARING, SAME_PLACE = 1e-5, 2e-3
 def parse_leds(directions: np.ndarray, depth: float) -> np.ndarray:
     """(k, 4) x, y, z and relative heading, nearest first, from one fish's (m, 3) raw reading and its own depth.
 
-    Two LEDs above one another give the distance, and the third the heading. Reflections lie above the surface, which
-    tells them apart, and they settle which way a fish at one's own depth faces.
+    Two LEDs above one another give the distance, and the third the heading. Reflections lie above their LEDs, on
+    the same bearing; they also settle which way a fish at one's own depth faces.
     """
     directions = np.asarray(directions, np.float64)
     directions = directions[np.hypot(directions[:, 0], directions[:, 1]) > 1e-9]
     level = np.hypot(directions[:, 0], directions[:, 1])
     outward, slope = (directions[:, 0] + 1j * directions[:, 1]) / level, directions[:, 2] / level
+    together = np.abs(outward[:, None] - outward) < SAME_BEARING
+    # The lower LED is always deep enough to be mirrored, so with reflections a mere pair is a third LED and its image.
+    stacked = together.sum(axis=1) >= min(max(together.sum(axis=1).max(initial=0), 2), 3)
     found = []
-    for upper, lower in itertools.permutations(range(len(directions)), 2):
-        if slope[upper] > slope[lower] and abs(outward[upper] - outward[lower]) < SAME_BEARING:
-            distance = LED_SPACING / (slope[upper] - slope[lower])
-            place, z = distance * outward[upper], distance * slope[upper]
-            if z <= depth + SAME_PLACE and (nose := _nose(place, z, depth, outward, slope)) is not None:
-                found.append((place.real, place.imag, z, np.angle(nose - place)))
+    for ray in np.flatnonzero(stacked & (together.argmax(axis=1) == np.arange(len(slope)) if len(slope) else stacked)):
+        lower, upper = np.sort(slope[together[ray]])[:2]
+        distance = LED_SPACING / max(upper - lower, 1e-9)
+        place, z = distance * outward[ray], distance * upper
+        if (nose := _nose(place, z, depth, outward, slope)) is not None:
+            found.append((place.real, place.imag, z, np.angle(nose - place)))
     return np.array(sorted(found, key=lambda row: np.linalg.norm(row[:3]))).reshape(-1, 4)
 
 
@@ -44,6 +45,6 @@ def _nose(place: complex, z: float, depth: float, outward: np.ndarray, slope: np
             above = np.abs(outward - outward[ray]) < SAME_BEARING
             unreflected = np.abs(distance[ray] * slope[above] - (2 * depth - z)).min() > SAME_PLACE / 10
             doubt = misfit[ray] + 1e-5 * unreflected + 1e-4 * (abs(on_ray[ray].imag) < SAME_BEARING * abs(place))
-            if doubt < least and (misfit[ray] < SAME_PLACE / 20 or not unreflected):
+            if doubt < least:
                 best, least = distance[ray] * outward[ray], doubt
     return best

@@ -23,7 +23,8 @@ class Milling(FishController):
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         seen, wanted = self.neighbours(readings), self.memory.depth
-        wanted[np.isnan(wanted)] = self.rng.uniform(*self.params.depths, np.isnan(wanted).sum())
+        shallowest, deepest = self.params.depths
+        wanted[np.isnan(wanted)] = self.rng.uniform(shallowest, deepest, np.isnan(wanted).sum())
         in_sight = ((seen[:, :, GROUP] >= 0) & (seen[:, :, X] > 0) & (np.abs(seen[:, :, Y]) < self.params.width)).any(
             axis=1
         )

@@ -12,7 +12,7 @@ import shapely
 
 from sim_node.core.errors import InputError
 from sim_node.core.files import write_atomically
-from sim_node.core.model import ROBOT, GroupModel
+from sim_node.core.model import OBJECT, PERSON, GroupModel
 from sim_node.maps.base import UNKNOWN, Map
 from sim_node.maps.floor import Floor
 from sim_node.maps.grid_map import GridMap
@@ -82,12 +82,12 @@ class Picture:
         # The segments are what rays and bodies meet; they also show walls thinner than a pixel.
         self.lines(world_map.walls.segments.reshape(-1, 2, 2), WALL)
 
-    def zone(self, name: str, zone: shapely.Geometry) -> None:
+    def zone(self, name: str, zone: shapely.Geometry, is_painted: bool) -> None:
         for part in shapely.get_parts(shapely.buffer(zone, 0)):
             outline = shapely.get_coordinates(part.exterior)
-            self.tint(outline, ZONE, 0.15)
+            self.tint(outline, ZONE, 0 if is_painted else 0.1)
             self.lines([outline], ZONE)
-        self.label(name, (zone.bounds[0], zone.bounds[3]), ZONE)
+        self.label(name, (zone.bounds[0], zone.bounds[3]), WALL if is_painted else ZONE)
 
     def bodies(self, group: GroupModel, pose: np.ndarray, color: Color | None = None) -> None:
         body, color = group.body, color or group.body.color
@@ -99,7 +99,7 @@ class Picture:
         outlines = pose[:, None, :2] + shape[:, :1] * forward[:, None] + shape[:, 1:] * left[:, None]
         for outline in self._at(outlines):
             cv2.fillConvexPoly(self.pixels, outline, color, cv2.LINE_AA, SHIFT)
-        if group.kind == ROBOT:
+        if group.kind != OBJECT:
             noses = np.stack([pose[:, :2], pose[:, :2] + 0.9 * shape[:, 0].max() * forward], axis=1)
             self.lines(noses, PAPER, max(1, round(body.inradius * self.scale / 6)))
 
@@ -150,7 +150,10 @@ def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
     usual = np.quantile(moves[moves > 0], 0.9) if moves.any() else 0
     jumps = (moves > 8 * usual) | ((moves > 0) & ((moves > 0).mean(axis=0) < 0.02))
     return [
-        line for body in range(paths.shape[1]) for line in np.split(paths[:, body], 1 + np.flatnonzero(jumps[:, body]))
+        line
+        for body in range(paths.shape[1])
+        for line in np.split(paths[:, body], 1 + np.flatnonzero(jumps[:, body]))
+        if np.ptp(line, axis=0).any()
     ]
 
 
@@ -158,14 +161,17 @@ def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scan
     """`paths` is (times, bodies, 2): earlier positions of every body, in the map frame."""
     world = engine.world
     picture = Picture(world.map, size, world.floor)
-    for name, zone in world.zones.items():
-        picture.zone(name, zone)
+    # Maps often give one area several names; the first stands for all.
+    first_names = {zone.wkb: name for name, zone in reversed(list(world.zones.items()))}
+    own = engine.scenario.settings.zones
+    for name in first_names.values():
+        picture.zone(name, world.zones[name], name in own and own[name].color is not None)
     if scans:
         _draw_scans(picture, engine)
     for group in world.model.groups.values():
-        if paths is not None and group.count:
+        if paths is not None and group.count and group.kind != PERSON:
             red, green, blue = ((channel + 255) // 2 for channel in group.body.color)
-            picture.lines(_unbroken(paths[:, group.rows]), (red, green, blue), 2 if group.count < 100 else 1)
+            picture.lines(_unbroken(paths[:, group.rows]), (red, green, blue), 2 if group.count < 30 else 1)
     for group in world.model.groups.values():
         shown = world.bodies.solid[group.rows] | (not group.body.solid and not isinstance(world.map, Tank))
         pose, colors = world.bodies.pose[group.rows][shown], world.bodies.color[group.rows][shown]

@@ -174,7 +174,7 @@ class SocialForce(Drive):
             if len(free) == len(members):
                 for member, place in zip(members, free):
                     try:
-                        world.teleport(self.group.name_of(member), place)
+                        world.teleport(self.group.name_of(member), place.tolist())
                     except InputError:  # another of the party still stands there
                         continue
                 return True

@@ -85,7 +85,10 @@ def walk(
                     if distance < BODY_REACH + shapes.radius[i] + grid.discs[slot, 2]:
                         # Measured as if every robot had the 1 m radius that the strength was chosen for.
                         strength = BODY_STRENGTH / max(distance + 1 - grid.discs[slot, 2], 0.5) ** 3 / distance
-                        fx, fy = fx + strength * dx, fy + strength * dy
+                        # Something in the way also pushes aside, or a walker who met it squarely would wait for ever.
+                        in_the_way = max(gx * dx + gy * dy, 0.0) / distance
+                        aside = in_the_way * (1.0 if gx * dy - gy * dx >= 0 else -1.0)
+                        fx, fy = fx + strength * (dx - aside * dy), fy + strength * (dy + aside * dx)
                 elif distance < walkers.reach:
                     px, py = _pair_force(dx, dy, velocity[j, 0] - vx, velocity[j, 1] - vy)
                     other = j - walkers.first_row

@@ -48,7 +48,9 @@ class RouteHistory(Observation):
         self._lidar, self._route = ranging_sensor(agents.robots, None), _route_of(agents).name
         x0, y0, x1, y1 = agents.world.map.bounds
         self._greatest = np.array([*largest_twist(agents.robots), math.hypot(x1 - x0, y1 - y0), math.pi, math.pi])
-        self._history = {name: np.zeros((agents.count, *box.shape), np.float32) for name, box in self.space().items()}
+        self._history = {
+            name: np.zeros((agents.count, *(box.shape or ())), np.float32) for name, box in self.space().items()
+        }
 
     def space(self) -> spaces.Dict:
         steps, beams = self.params.steps, len(self.agents.robots.sensors[self._lidar].angles)

@@ -24,7 +24,9 @@ class Collision(Termination):
     """The robot touched something."""
 
     class Params(kinds.Params):
-        kinds: list[Literal["wall", "robot", "object"]] = Field(default_factory=list, description="All if absent.")
+        kinds: list[Literal["wall", "robot", "object", "person"]] = Field(
+            default_factory=list, description="All if absent."
+        )
 
     def terminated(self) -> np.ndarray:
         return self.agents.touched(*self.params.kinds)

@@ -77,7 +77,7 @@ class Description:
                 raise self.document.error(("include", index), str(error)) from None
             chain = (*including, os.path.realpath(self.document.name))
             if os.path.realpath(path) in chain:
-                circle = " -> ".join(os.path.basename(link) for link in (*chain, path))
+                circle = " -> ".join(os.path.basename(link) for link in (*chain, str(path)))
                 raise self.document.error(("include", index), f"goes round in a circle: {circle}. Remove one link.")
             other = Description.of(path, chain)
             base = merged(base, other.data)

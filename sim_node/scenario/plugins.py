@@ -56,7 +56,7 @@ class Chosen:
 
 
 @cache
-def built_in(kind: str) -> dict[str, type]:
+def built_in(kind: str) -> dict[str, Any]:
     """A module such as sensors/lidar.py is a plug-in if it has the class Lidar."""
     package = importlib.import_module(f"sim_node.{kind}")
     found = {}

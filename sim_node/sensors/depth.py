@@ -29,3 +29,6 @@ class Depth(Sensor):
         out[:, 0] = self._surface - self.world.bodies.z[self.group.rows]
         if self.params.noise:
             out += self.rng.normal(0, self.params.noise, out.shape)
+
+    def refresh(self) -> None:
+        self.take()

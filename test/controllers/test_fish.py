@@ -50,8 +50,8 @@ def test_a_cylinder_holds_its_fish():
     assert (math.dist(fish.position[0, :2], (2, 2)), fish.position[0, 2]) == pytest.approx((2, 1))
 
 
-def mean_late(name, seed, metric, start, end):
-    simulation = Simulation.load(name, seed)
+def mean_late(name, seed, metric, start, end, **options):
+    simulation = Simulation.load(name, seed, **options)
     simulation.step(20 * start)
     return np.mean([simulation.step(20) or simulation.metrics()[metric] for _ in range(end - start)])
 
@@ -128,7 +128,8 @@ def heap_run(seed, target):
 
 @pytest.mark.parametrize(("name", "target"), [("fish_dispersion", 1.0), ("fish_aggregation", 0.3)])
 def test_outcomes_equal_those_of_a_one_at_a_time_heap(name, target):
-    ours = np.mean([mean_late(name, seed, "pair_distance", 90, 120) for seed in range(3)])
+    perfect = {"groups.fish.sensors.neighbours": PERFECT}
+    ours = np.mean([mean_late(name, seed, "pair_distance", 90, 120, overrides=perfect) for seed in range(3)])
     assert ours == pytest.approx(np.mean([heap_run(seed, target) for seed in range(3)]), rel=0.1)
 
 

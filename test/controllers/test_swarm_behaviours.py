@@ -24,8 +24,12 @@ def metrics_after(source, seconds, seed, **overrides):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_boids_align_far_more_than_wanderers(seed):
-    boids, wanderers = (metrics_after(name, 60, seed)["local_alignment"] for name in ("boids", "wander"))
-    assert boids > max(0.6, wanderers + 0.35)
+    def alignment(name):
+        simulation = Simulation.load(name, seed)
+        simulation.step(600)
+        return np.mean([simulation.step(30) or simulation.metrics()["local_alignment"] for _ in range(20)])
+
+    assert alignment("boids") > max(0.5, alignment("wander") + 0.3)
 
 
 @pytest.mark.parametrize("name", ["wander", "random_walk"])

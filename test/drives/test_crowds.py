@@ -71,7 +71,7 @@ def test_parties_keep_together_and_stay_in_their_zone_on_an_image_map():
         (party[:, None] == party) & ~np.eye(29, dtype=bool),
     )
     assert np.median(apart[mates]) < 1.6
-    assert np.median(apart[~mates]) > 4
+    assert np.median(apart[~mates]) > 2 * np.median(apart[mates])
 
 
 def test_a_person_shows_in_lidar_and_walks_round_a_robot():

@@ -35,7 +35,7 @@ def test_the_crowd_launch_publishes_people_and_the_robots_task(ros):
         after.translation.x - before.translation.x
         for before, after in zip(states[-2].transforms, states[-1].transforms)
     ]
-    assert np.median(np.abs(np.subtract(moved, [0.1 * twist.linear.x for twist in states[-1].twists]))) < 0.01
+    assert np.median(np.abs(np.subtract(moved, [0.1 * twist.linear.x for twist in states[-1].twist]))) < 0.01
     assert path[-1].poses[-1].pose.position == goal[-1].pose.position
 
 

@@ -34,7 +34,7 @@ def convert(path: Path) -> dict[str, Any]:
     pixel, step = properties.number("sim.pixel", 0.01, 1e-3, 100), properties.number("sim.step", 0.1, 1e-4, 10)
     units = Units(pixel, step, width, height)
     things = {**objects.physical_objects(properties, units), **objects.landmarks(properties, units)}
-    scenario = {
+    scenario: dict[str, Any] = {
         "version": 1,
         "map": {"file": environment, "resolution": pixel, "walls": "not_white"},
         "floor": {layer: properties.file(key) for layer, keys in LAYERS.items() for key in keys if key in properties},
