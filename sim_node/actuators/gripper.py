@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import cmath
 import math
+import zlib
 from collections.abc import Mapping
 
 import numpy as np
@@ -37,6 +38,10 @@ class Gripper(Actuator):
         if self.world.model.physics != "dynamic":
             raise SettingError(("type",), "carries loose objects, so it needs `physics: dynamic`.")
         self._jaws = shapely.box(0, -self.params.width / 2, self.params.depth, self.params.width / 2)
+        model = self.world.model
+        # By the group's name, because its place in the scenario shifts when a group is added.
+        groups = model.per_body([zlib.crc32(name.encode()) for name in model.groups], np.int64)
+        self._identities = np.column_stack([groups, model.identities[:, 1]])
         self._carried: list[tuple[int, int]] = []
         self.world.physics.pushers.append(self._carry)
 
@@ -49,7 +54,7 @@ class Gripper(Actuator):
             self._grasp(index)
         self._carried = []
         for index in np.flatnonzero(state.held[:, 0] != NOTHING).tolist():
-            rows = np.flatnonzero((self.world.model.identities == state.held[index]).all(axis=1))
+            rows = np.flatnonzero((self._identities == state.held[index]).all(axis=1))
             if len(rows) and abs(self._place_of(index, 0)[0] - self._position(rows[0])) < self.params.depth:
                 self._carried.append((index, int(rows[0])))
             else:  # deleted, or torn out of the jaws
@@ -68,11 +73,11 @@ class Gripper(Actuator):
             in_jaws = (on_body - complex(x, y)) * cmath.exp(-1j * facing)
             reached = self._jaws.distance(shapely.Point(in_jaws.real, in_jaws.imag)) < shapes.inradius[row]
             fits = abs(in_jaws.imag) + shapes.inradius[row] <= self.params.width / 2 and in_jaws.real > 0
-            if reached and fits and tuple(world.model.identities[row].tolist()) not in taken:
+            if reached and fits and tuple(self._identities[row].tolist()) not in taken:
                 found.append((abs(in_jaws), row, on_body.real, on_body.imag))
         if found:
             _, row, along, aside = min(found)
-            self.state.held[index] = world.model.identities[row]
+            self.state.held[index] = self._identities[row]
             self.state.grasp[index] = along, aside, world.bodies.pose[row, 2] - yaw
 
     def _place_of(self, index: int, ahead: float) -> tuple[complex, float]:

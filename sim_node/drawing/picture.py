@@ -82,7 +82,7 @@ class Picture:
         # The segments are what rays and bodies meet; they also show walls thinner than a pixel.
         self.lines(world_map.walls.segments.reshape(-1, 2, 2), WALL)
 
-    def zone(self, name: str, zone: shapely.Geometry, is_painted: bool) -> None:
+    def zone(self, name: str, zone: shapely.Geometry, is_painted: bool = False) -> None:
         for part in shapely.get_parts(shapely.buffer(zone, 0)):
             outline = shapely.get_coordinates(part.exterior)
             self.tint(outline, ZONE, 0 if is_painted else 0.1)

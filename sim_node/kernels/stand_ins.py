@@ -19,6 +19,7 @@ class Lending(NamedTuple):
     next_idle: np.ndarray  # (s,) chains each group's idle stand-ins
     first_idle: np.ndarray  # (groups,) the start of each chain, or IDLE
     short_by: np.ndarray  # (groups,) how many more stand-ins the last `lend` needed
+    borrowing: np.ndarray  # (groups,) whether any member needed one
 
 
 @kernel
@@ -29,12 +30,13 @@ def lend(lending: Lending, contact: np.ndarray, velocity: np.ndarray) -> int:
     """
     needing = 0
     for group in range(len(lending.short_by)):
-        lending.short_by[group] = 0
+        lending.short_by[group], lending.borrowing[group] = 0, False
     for i in range(len(contact)):
         slides = lending.drags[i] and (velocity[i, 0] != 0 or velocity[i, 1] != 0 or velocity[i, 2] != 0)
         if contact[i, 0] or slides:
             needing += 1
             group = lending.group[i]
+            lending.borrowing[group] = True
             if lending.stand_in[i] != IDLE:
                 continue
             if lending.first_idle[group] == IDLE:

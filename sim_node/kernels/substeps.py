@@ -20,6 +20,7 @@ LONGEST_MOVE = 0.9
 # Overlaps under this, in metres, are rounding.
 SLACK = 1e-9
 SEPARATION_ROUNDS = 8
+AT_A_WALL = 1e-4
 
 
 @kernel
@@ -134,13 +135,16 @@ def separate(
         overlapping = False
         for pair in range(len(pairs)):
             i, j = pairs[pair, 0], pairs[pair, 1]
-            give = shapes.inverse_mass[i] + shapes.inverse_mass[j]
+            # A body at a wall may be unable to give way, however light it is.
+            give_i = shapes.inverse_mass[i] * (AT_A_WALL if near_wall[i] else 1.0)
+            give_j = shapes.inverse_mass[j] * (AT_A_WALL if near_wall[j] else 1.0)
+            give = give_i + give_j
             gap, nx, ny = body_to_body(shapes, pose, i, j)
             if gap < -TOUCH / 10 and give > 0:
                 overlapping = True
-                for body, sign in ((i, -1.0), (j, 1.0)):
-                    pushes[body, 0] += sign * gap * nx * shapes.inverse_mass[body] / give
-                    pushes[body, 1] += sign * gap * ny * shapes.inverse_mass[body] / give
+                for body, share in ((i, -give_i / give), (j, give_j / give)):
+                    pushes[body, 0] += share * gap * nx
+                    pushes[body, 1] += share * gap * ny
         if not overlapping:
             return
         for pair in range(len(pairs)):

@@ -28,6 +28,7 @@ BODY_ARRAYS = {
     "contact": Array((2,), np.uint32),  # bits: the kinds touched now, the sectors touching now
     "touching": Array((), np.uint32),  # the kinds touched after the last step
     "collisions": Array((), np.int64),  # contacts begun
+    "born": Array((), np.int64),  # the tick at which it was added
     "travelled": Array(),  # m
 }
 

@@ -21,6 +21,8 @@ GRAVITY = 9.81
 SKIN = 0.6 * TOUCH
 # Above this many bodies a spatial hash beats pymunk's tree of boxes.
 HASH_FROM = 200
+# Iterations for equal masses, and the most that iterations times bodies may come to for unequal ones.
+ITERATIONS, MOST_WORK = 10, 100_000
 
 _READ = BodyFields.VELOCITY | BodyFields.ANGULAR_VELOCITY
 _WRITTEN = BodyFields.ANGLE | BodyFields.POSITION | _READ
@@ -52,6 +54,7 @@ class ContactSolver:
             next_idle=np.empty(0, np.int64),
             first_idle=np.full(len(self._groups), IDLE),
             short_by=np.zeros(len(self._groups), np.int64),
+            borrowing=np.zeros(len(self._groups), np.bool_),
         )
         self._read, self._written = pymunk.batch.Buffer(), pymunk.batch.Buffer()
         self._records = np.zeros((1, 6))
@@ -104,6 +107,12 @@ class ContactSolver:
                 wall.friction = wall.elasticity = 1.0
                 self._space.add(wall)
 
+    def _iterations(self, bodies: int) -> int:
+        """A light body between a heavy one and a wall passes on only its share of the push in each iteration."""
+        involved = zip(self._groups, self._lending.borrowing.tolist())
+        masses = [group.body.mass for group, borrows in involved if borrows and not group.body.static] or [1.0]
+        return int(max(ITERATIONS, min(ITERATIONS * max(masses) / min(masses), MOST_WORK / max(bodies, 20))))
+
     def solve(self, contact: np.ndarray, dt: float) -> None:
         """Change the velocities by the impulses of contacts and floor friction over dt."""
         needing = lend(self._lending, contact, self._velocity)
@@ -113,6 +122,7 @@ class ContactSolver:
             self._add_stand_ins()
             lend(self._lending, contact, self._velocity)
         self._busy = needing > 0
+        self._space.iterations = self._iterations(needing)
         pack(self._lending, self._pose, self._velocity, dt, self._parking, self._records)
         pymunk.batch.set_space_bodies(self._space, _WRITTEN, self._written)
         self._space.step(dt)

@@ -102,7 +102,7 @@ def run_world(
     with world_node(load, options) as (runner, _), on_interrupt(runner.stop):
         engine = runner.simulation.engine
         log.info(
-            "%d robots on %s, seed %d, in ROS domain %s with discovery range %s",
+            "%d robot(s) on %s, seed %d, in ROS domain %s with discovery range %s",
             sum(crew.group.count for crew in engine.crews.values() if crew.group.kind == ROBOT),
             engine.scenario.map.name,
             runner.simulation.seed,

@@ -100,7 +100,7 @@ def _compile(description: Description, loaded_map: Map | None = None) -> Scenari
         check_ros_names(settings.groups)
         surroundings = _surroundings(settings, loaded_map or _load_map(settings, description))
         plans = make_plans(settings, surroundings, description.folders)
-        if description.is_bare_map and not plans["people"].count:
+        if description.is_bare_map and "people" in plans and not plans["people"].count:
             del plans["people"]
         if sum(plan.count for plan in plans.values()) > limits.BODIES:
             raise SettingError(("groups",), f"hold more than {limits.BODIES:,} bodies. Lower the counts.")

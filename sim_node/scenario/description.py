@@ -18,6 +18,9 @@ from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION
 
 Source = str | os.PathLike | Mapping[str, Any]
 
+SECTIONS = ("groups", "objects", "zones")
+FILE_KEYS = ("file", "image", "specs", "profile", "sensed", "background", "foreground")
+
 
 def merged(base: Any, own: Any) -> Any:
     """`own` laid over `base`, key by key. Another `type` or another shape replaces instead of mixing."""
@@ -31,6 +34,24 @@ def merged(base: Any, own: Any) -> Any:
                 return own
             base = {key: value for key, value in base.items() if key not in alternatives}
     return {**base, **{key: merged(base.get(key), value) for key, value in own.items()}}
+
+
+def _overlaid(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Like `merged`, for whole scenarios: null removes a group or a zone that the base has."""
+    result = merged(base, own)
+    for section in SECTIONS:
+        if isinstance(result.get(section), dict) and isinstance(base.get(section), dict):
+            kept = [name for name, entry in result[section].items() if entry is not None or not base[section].get(name)]
+            result[section] = {name: result[section][name] for name in kept}
+    return result
+
+
+def _anchored(value: Any, folder: Path, key: object = None) -> Any:
+    """The same data with the files that it names made absolute, so that they stay the included file's own."""
+    if isinstance(value, dict):
+        return {name: _anchored(item, folder, name) for name, item in value.items()}
+    names_a_file = key in FILE_KEYS and isinstance(value, str) and is_file(folder / value)
+    return os.path.abspath(folder / value) if names_a_file else value
 
 
 def _plain(value: Any) -> Any:
@@ -80,10 +101,10 @@ class Description:
                 circle = " -> ".join(os.path.basename(link) for link in (*chain, str(path)))
                 raise self.document.error(("include", index), f"goes round in a circle: {circle}. Remove one link.")
             other = Description.of(path, chain)
-            base = merged(base, other.data)
+            base = _overlaid(base, _anchored(other.data, other.folder))
             self._included.insert(0, other)
             self.folders += other.folders
-        self.data = merged(base, self.data)
+        self.data = _overlaid(base, self.data)
 
     def folder_of(self, name: str) -> Path:
         """The first of the folders that has this file."""
@@ -143,6 +164,8 @@ class Description:
                     for shape in BODY_SHAPES:
                         holder.pop(shape, None)
                 holder[keys[-1]] = _plain(value)
+                if value is None and depth == 1 and keys[0] in SECTIONS:
+                    del holder[part]
             else:
                 holder = holder[keys[-1]]
         self._overridden.append(tuple(keys))

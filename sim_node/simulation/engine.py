@@ -61,7 +61,9 @@ class Engine:
     def begin(self) -> None:
         with self.scenario.description.blamed():
             place_all(self.world, {name: plan.start for name, plan in self.scenario.plans.items()})
-        self._notify(self._world_observers + self._group_observers, "start")
+            for chosen, observer in self._chosen_observers:
+                with chosen.building():
+                    observer.start()
         self.world.physics.refresh()
         for crew in self.crews.values():
             crew.sense(moved=False)
@@ -80,6 +82,7 @@ class Engine:
             old_rows.append(before.rows.start + was)
             new_rows.append(after.rows.start + now)
         moves[ALL_BODIES] = np.concatenate(old_rows), np.concatenate(new_rows)
+        self.world.bodies.born[:] = old.world.clock.tick
         self.world.state.copy_rows(old.world.state, moves)
         self.world.streams.continue_from(old.world.streams)
         self.world.clock.tick = old.world.clock.tick
@@ -101,7 +104,7 @@ class Engine:
         bodies, robots = self.world.bodies, self.world.model.shapes.kind == ROBOT
         distance, robot_seconds = (
             float(bodies.travelled[robots].sum()),
-            self.world.clock.time * int(robots.sum()),
+            self.world.model.step * int((self.world.clock.tick - bodies.born[robots]).sum()),
         )
         figures: dict[str, float] = {
             "distance": distance,

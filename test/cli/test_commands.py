@@ -44,6 +44,7 @@ def test_json_is_all_that_is_printed_even_with_a_chatty_controller_beside_the_sc
         ),
         (["run", "swarm", "--set", "groups.robto.count=3"], "Did you mean 'robot'"),
         (["run", "swarm", "--steps", "1", "--duration", "1"], "Give one of them"),
+        (["check", "foraging", "--set", "objects.gate.count=0"], "opens: there is no robot or object named 'gate_0'"),
         (["render", "swarm", "--out", "picture.txt"], "ends in .png"),
     ],
 )

@@ -97,6 +97,7 @@ def test_the_robot_reaches_its_goal_through_the_crowd_in_both_directions(sim_tes
     expect = [{"type": "metric", "name": "success", "min": 1}, {"type": "metric", "name": "collisions_wall", "max": 0}]
     outcomes = sim_test(scenario="crowd", seeds=list(range(6)), duration=120, expect=expect)
     assert all(20 < each.metrics["path_length"] < each.metrics["time_to_goal"] for each in outcomes)
+    assert all(each.metrics["personal_space_time"] <= each.metrics["time_to_goal"] for each in outcomes)
     starts = {
         int(Simulation.load("crowd", seed).engine.crews["robot"].sensors["route"].state.route[0]) for seed in range(20)
     }

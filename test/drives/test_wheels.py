@@ -170,3 +170,13 @@ def test_a_gripper_does_not_take_what_is_too_wide_or_pull_things_through_walls()
     robot.drive(1, 0)
     field.simulation.step(100)
     assert ball.pose[0] <= 0.95 + 1e-6
+
+
+def test_a_gripper_keeps_its_load_when_another_group_is_added():
+    simulation = Simulation.load("first_field")
+    simulation.teleport("cube_0", [-1.33, -1.3, 0])
+    simulation.groups["robot"].set("gripper", 1)
+    simulation.step(30)
+    simulation.spawn("epuck")
+    simulation.step(10)
+    assert simulation.groups["robot"].read("held")[0, 0]

@@ -147,3 +147,14 @@ def test_friction_decides_how_far_a_robot_slides_along_a_wall():
 
     assert slid(0) == pytest.approx(math.sin(0.5), abs=0.05)
     assert slid(2) < slid(0) / 2
+
+
+@pytest.mark.parametrize(("mass", "speed"), [(8, 0.5), (50, 2.0)])
+def test_a_heavy_robot_does_not_crush_a_light_box_against_a_wall(mass, speed):
+    top = {"objects": {"box": {"poses": [[7, 2, 0]], "body": {"box": [0.1, 0.5], "mass": 0.2}}}}
+    simulation, robots = load(top=top, poses=[[6, 2, 0]], body={"radius": 0.2, "mass": mass})
+    robots.command([speed, 0])
+    for _ in range(400):
+        simulation.step()
+        assert robots.pose2d[0, 0] < 7.7 + 0.005
+        assert np.hypot(*simulation.objects["box"].twist[0, :2]) < 2.1 * speed

@@ -124,6 +124,8 @@ def test_scenarios_include_others_but_not_in_a_circle(tmp_path):
     (tmp_path / "base/room.json").write_text('{"x_margin": [0, 3], "y_margin": [0, 3]}')
     (tmp_path / "base/b.yaml").write_text("map: room.json\ngroups:\n  robot: {count: 2, body: {radius: 0.2}}\n")
     (tmp_path / "a.yaml").write_text("include: [base/b.yaml]\ngroups: {robot: {count: 4}}\n")
+    (tmp_path / "room.json").write_text('{"x_margin": [0, 9], "y_margin": [0, 9]}')
+    assert Simulation.load(tmp_path / "a.yaml").engine.world.map.bounds == (0, 0, 3, 3)
     plan = Simulation.load(tmp_path / "a.yaml").engine.scenario.plans["robot"]
     assert (plan.count, plan.body.radius) == (4, 0.2)
     (tmp_path / "base/b.yaml").write_text("map: room.json\nstpe: 1\n")

@@ -190,3 +190,16 @@ def test_the_racers_lap_without_touching_anything():
     simulation.step(1750)
     assert simulation.metrics()["collisions"] == 0
     assert simulation.metrics()["distance"] > 3 * 90
+
+
+def test_mean_speed_counts_each_robot_for_as_long_as_it_has_been_there():
+    simulation, robots = load(poses=[[0, 0, 0]])
+    robots.command([0.5, 0])
+    simulation.step(100)
+    simulation.spawn("robot")
+    assert simulation.metrics()["mean_speed"] == pytest.approx(0.5)
+
+
+def test_null_removes_a_group():
+    assert list(Simulation.load("crowd", overrides={"groups.people": None}).groups) == ["robot"]
+    assert list(Simulation.load({"include": ["crowd"], "groups": {"robot": None}}).groups) == ["people"]
