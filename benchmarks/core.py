@@ -75,12 +75,15 @@ def threads(seconds: float) -> str:
     one.step(SETTLING_STEPS)
     two.step(SETTLING_STEPS)
     same = one.digest() == two.digest()
-    rates = [steps_per_second(each.step, seconds, time.perf_counter) for each in (one, two)]
+    # In turns, so that a busy neighbour on the host slows both alike.
+    rates = [[steps_per_second(each.step, seconds / 10, time.perf_counter) for each in (one, two)] for _ in range(10)]
+    gains = sorted(with_two / with_one for with_one, with_two in rates)
     idle = time.process_time()
     time.sleep(0.5)
     idle = (time.process_time() - idle) / 0.5
     return (
-        f"Two threads on LIDAR 1,000: {rates[1] / rates[0]:.2f}x in wall time; same digest: {same}; idle {idle:.1%} CPU"
+        f"Two threads on LIDAR 1,000: {np.median(gains):.2f}x in wall time ({gains[0]:.2f} to {gains[-1]:.2f}); "
+        f"same digest: {same}; idle {idle:.1%} CPU"
     )
 
 

@@ -20,7 +20,7 @@ from sim_node.core.files import is_file, missing
 class Params(BaseModel):
     """Settings that are checked once and never change. Unknown keys and NaN are refused."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 def _not_a_switch(value: Any) -> Any:

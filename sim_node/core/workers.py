@@ -41,16 +41,17 @@ class Workers:
         edges = [rows * piece // (PIECES * threads) for piece in range(PIECES * threads + 1)]
         waiting = deque(zip(edges, edges[1:]))
 
-        def work_off() -> None:
+        def work_off(take: Callable[[], tuple[int, int]]) -> None:
             while True:
                 try:
-                    start, stop = waiting.popleft()
+                    start, stop = take()
                 except IndexError:
                     return
                 job(start, stop)
 
-        others = [self._pool.submit(work_off) for _ in range(threads - 1)]
-        work_off()
+        # From opposite ends, so that rows mostly stay in the cache of the core that wrote them last time.
+        others = [self._pool.submit(work_off, waiting.pop) for _ in range(threads - 1)]
+        work_off(waiting.popleft)
         for other in others:
             if not other.cancel():
                 other.result()

@@ -74,13 +74,23 @@ def _partition(segments: np.ndarray, first: int, end: int) -> int:
 
 
 @inlined
+def _any_near(walls: Walls, leaf: int, x: float, y: float, reach: float) -> bool:
+    """`is_near` for a whole leaf, in vectors. Most bodies are inside some leaf's box, and near none of its walls."""
+    columns, near = walls.columns, False
+    for s in range(np.uint64(walls.links[leaf, 0]), np.uint64(walls.links[leaf, 1])):
+        ax, ay, bx, by = columns[0, s] - x, columns[1, s] - y, columns[2, s] - x, columns[3, s] - y
+        near |= most(most(least(ax, bx), least(ay, by)), -least(most(ax, bx), most(ay, by))) <= reach
+    return near
+
+
+@inlined
 def next_leaf(walls: Walls, node: int, x: float, y: float, reach: float) -> int:
-    """The first leaf from `node` on whose box comes within `reach` of (x, y) on both axes, or -1."""
+    """The first leaf from `node` on with a segment whose box comes within `reach` of (x, y) on both axes, or -1."""
     boxes, links = walls.boxes, walls.links
     while node < len(boxes):
         if most(most(boxes[node, 0] - x, boxes[node, 1] - y), most(x - boxes[node, 2], y - boxes[node, 3])) > reach:
             node = links[node, 2]
-        elif links[node, 2] == node + 1:
+        elif links[node, 2] == node + 1 and _any_near(walls, node, x, y, reach):
             return node
         else:
             node += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib
 import importlib.metadata
+import importlib.util
 import inspect
 import pkgutil
 import sys
@@ -58,13 +59,15 @@ class Chosen:
 @cache
 def built_in(kind: str) -> dict[str, Any]:
     """A module such as sensors/lidar.py is a plug-in if it has the class Lidar."""
-    package = importlib.import_module(f"sim_node.{kind}")
-    found = {}
-    for module in pkgutil.iter_modules(package.__path__):
-        imported = importlib.import_module(f"{package.__name__}.{module.name}")
-        if cls := getattr(imported, module.name.title().replace("_", ""), None):
-            found[module.name] = cls
-    return found
+    modules = pkgutil.iter_modules(importlib.import_module(f"sim_node.{kind}").__path__)
+    return {module.name: cls for module in modules if (cls := _built_in(kind, module.name))}
+
+
+def _built_in(kind: str, name: str) -> Any:
+    """Imports that one module only, which keeps the start quick."""
+    if not (name.isidentifier() and importlib.util.find_spec(f"sim_node.{kind}.{name}")):
+        return None
+    return getattr(importlib.import_module(f"sim_node.{kind}.{name}"), name.title().replace("_", ""), None)
 
 
 def installed(kind: str) -> dict[str, importlib.metadata.EntryPoint]:
@@ -96,8 +99,8 @@ def _full_params(cls: Any, base: Any) -> type[Params]:
 
 
 def _find(kind: str, name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
-    if name in built_in(kind):
-        return built_in(kind)[name]
+    if cls := _built_in(kind, name):
+        return cls
     if ":" not in name:
         if name not in installed(kind):
             hint = suggest(name, [*built_in(kind), *installed(kind)])

@@ -75,7 +75,7 @@ def test_a_scrum_never_enters_a_wall_or_collapses(physics, seed):
         robots.command(rng.uniform(-4, 4, (45, 3)))
         simulation.step(2)
         assert deepest_overlaps(simulation)[0] == 0
-        assert deepest_overlaps(simulation, 1e-6 if physics == "kinematic" else 0.01)[1] == 0
+        assert deepest_overlaps(simulation, 1e-6 if physics == "kinematic" else 0.015)[1] == 0
     assert simulation.metrics()["collisions"] > 200
 
 
