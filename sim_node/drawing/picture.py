@@ -148,7 +148,7 @@ def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
     """(times, bodies, 2) as lines, cut wherever a body jumps much further than bodies move."""
     moves = np.linalg.norm(np.diff(paths, axis=0), axis=2)
     usual = np.quantile(moves[moves > 0], 0.9) if moves.any() else 0
-    jumps = (moves > 8 * usual) | ((moves > 0) & ((moves > 0).mean(axis=0) < 0.02))
+    jumps = (moves > 8 * usual) | ((moves > 0) & ((moves > 0).sum(axis=0) < 0.02 * len(moves)))
     return [
         line
         for body in range(paths.shape[1])

@@ -86,7 +86,7 @@ def test_without_a_controller_only_the_world_starts_and_its_robots_wait(tmp_path
         (["robts:=3"], "Did you mean 'robots'"),
         (["map:=wearhouse"], "Did you mean 'warehouse'"),
         (["controller:=nobody/node"], "no ROS package 'nobody'"),
-        (["scenario:=race"], "controller:=scenario"),
+        (["scenario:=race", "controller:=example"], "controller:=scenario"),
         (["speed:=-1"], "above 0"),
     ],
 )

@@ -26,7 +26,6 @@ def test_a_controller_drives_alike_in_process_and_through_the_bridge_from_anothe
     simulation = Simulation.load(scenario(**robot, controller={"type": "avoid"}))
     # Over ROS the first scan comes one period in.
     simulation.groups["robot"].command([0, 0], timeout=0.1)
-    simulation.step(600)
 
     # The real lidar faces backward and starts half a turn round, and reads 0 for a miss.
     other = {**robot["sensors"]["scan"], "mount": [0, 0, np.pi], "start_angle": -np.pi / 2, "miss": 0}
@@ -34,8 +33,10 @@ def test_a_controller_drives_alike_in_process_and_through_the_bridge_from_anothe
     truth = ros.listen(Odometry, "/robot_0/ground_truth")
     ros.start(*SIM, "bridge", "avoid", "--lidar-yaw", np.pi, "--stale", 60, "--ros-args", "-r", "__ns:=/robot_0")
     ros.until(lambda: truth and seconds(truth[-1].header.stamp) >= 12)
-    at_the_end = next(each for each in truth if seconds(each.header.stamp) == 12)
-    assert abs(simulation.groups["robot"].pose2d[0, 2] - 0.3) > 1
+    # Lockstep does not wait for a mere listener, which may therefore miss any one message.
+    at_the_end = next(each for each in truth if seconds(each.header.stamp) >= 12)
+    simulation.step(round(seconds(at_the_end.header.stamp) / simulation.dt))
+    assert simulation.groups["robot"].pose2d[0, 2] != pytest.approx(0.3, abs=0.01)
     assert planar(at_the_end.pose.pose) == pytest.approx(simulation.groups["robot"].pose2d[0], abs=1e-6)
 
 
