@@ -17,7 +17,9 @@ def shared(folder: str) -> list[tuple[str, list[str]]]:
 OPENCV = [] if os.environ.get("SIM_SYSTEM_OPENCV") else ["opencv-python-headless>=4.5"]
 EXTRAS = {
     "batch": ["distributed", "jinja2", "matplotlib>=3.6", "scipy", "threadpoolctl"],
+    "record": ["av>=12", "rosbags>=0.11"],
     "rl": ["gymnasium>=1.1", "pettingzoo>=1.25"],
+    "viewer": ["trimesh>=4", "viser>=1.1,<2"],
 }
 
 setup(
