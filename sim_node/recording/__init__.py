@@ -1,0 +1,1 @@
+"""Recordings: writing them, reading them, playing them back and running them again."""

@@ -1,0 +1,36 @@
+"""What the viewer and the exporters need of something that was recorded."""
+
+from __future__ import annotations
+
+import abc
+
+import numpy as np
+
+from sim_node.simulation.engine import Engine
+
+
+class Playback(abc.ABC):
+    title: str
+    times: np.ndarray  # (frames,) s since the first frame's run began; it keeps rising across resets
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @abc.abstractmethod
+    def seek(self, frame: int) -> Engine:
+        """An engine that holds this frame. Never step it; it is valid until the next seek.
+
+        It is another object only where the scenario or its members differ, so whatever was built for one still fits.
+        """
+
+    @abc.abstractmethod
+    def metrics(self) -> dict[str, np.ndarray]:
+        """`time` (m,), on the scale of `times`, and each metric (m,), NaN where it was not reported."""
+
+    def has_readings(self, group: str, sensor: str) -> bool:
+        """Whether this sensor's readings were recorded."""
+        return False
+
+    def frame_at(self, time: float) -> int:
+        """The last frame that is not later than `time`, or the first."""
+        return max(0, int(np.searchsorted(self.times, time + 1e-9, "right")) - 1)
