@@ -7,7 +7,10 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import errno
 import os
+import shutil
+import threading
 from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -24,6 +27,7 @@ class Shelf:
     cwd: str
     contents: dict[str, bytes] = field(default_factory=dict)
     probes: dict[str, bool] = field(default_factory=dict)
+    sealed: bool = False  # whether `keeping` must do without the disk
 
     def key(self, path: Path) -> str:
         return os.path.normpath(os.path.join(self.cwd, path))
@@ -43,6 +47,7 @@ class _Replay:
 
 _recorders: ContextVar[tuple[Shelf, ...]] = ContextVar("recorders", default=())
 _replay: ContextVar[_Replay | None] = ContextVar("replay", default=None)
+_kept: ContextVar[Shelf | None] = ContextVar("kept", default=None)
 
 
 @contextlib.contextmanager
@@ -66,9 +71,19 @@ def replaying(shelf: Shelf, moved: Sequence[tuple[str, str]]) -> Iterator[None]:
         _replay.reset(token)
 
 
+@contextlib.contextmanager
+def keeping(shelf: Shelf) -> Iterator[None]:
+    """Answer this thread from `shelf` where it can, and add to it whatever else is read."""
+    token = _kept.set(shelf)
+    try:
+        yield
+    finally:
+        _kept.reset(token)
+
+
 def missing(path: Path) -> str:
     """Words for a file that is not there, with the nearest name that is."""
-    if _replay.get():
+    if _replay.get() or ((kept := _kept.get()) and kept.sealed):
         return "is not among the files that were packed with the scenario. Read it while loading, as in `setup`."
     try:
         neighbours = [other.name for other in path.parent.iterdir()]
@@ -80,23 +95,28 @@ def missing(path: Path) -> str:
 
 def is_file(path: Path) -> bool:
     """Like Path.is_file, but false too for names that the system refuses to look up."""
-    if replay := _replay.get():
+    kept = _kept.get()
+    if kept and ((on_shelf := kept.key(path) in kept.contents or kept.probes.get(kept.key(path))) or kept.sealed):
+        found = bool(on_shelf)
+    elif replay := _replay.get():
         key = replay.key(path)
         found = replay.shelf.probes.get(key, key in replay.shelf.contents)
     else:
         found = os.path.isfile(path)
-    for shelf in _recorders.get():
+    for shelf in (*_recorders.get(), *([kept] if kept and found else [])):
         shelf.probes[shelf.key(path)] = found
     return found
 
 
 def read_bytes(path: Path, most: int = limits.TEXT_BYTES) -> bytes:
-    replay = _replay.get()
-    content = replay.shelf.contents.get(replay.key(path)) if replay else _read_disk(path, most)
+    kept, replay = _kept.get(), _replay.get()
+    content = kept.contents.get(kept.key(path)) if kept else None
+    if content is None and not (kept and kept.sealed):
+        content = replay.shelf.contents.get(replay.key(path)) if replay else _read_disk(path, most)
     if content is None:
         raise InputError(f"{path}: {missing(path)}")
     _check_size(path, len(content), most)
-    for shelf in _recorders.get():
+    for shelf in (*_recorders.get(), *([kept] if kept else [])):
         if shelf.contents.setdefault(shelf.key(path), content) != content:
             raise InputError(f"{path}: changed while the scenario was loading. Try again once it is saved.")
     return content
@@ -136,14 +156,32 @@ def read_text(path: Path) -> str:
     raise InputError(f"{path}: is not a text file. Save it as UTF-8.")
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Readers see the old file or the whole new one, never a part."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a path to write, which takes the place of `path` if the block ends well.
+
+    Readers see the old file or the whole new one, never a part. A link is followed, and permissions stay.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.{threading.get_ident()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(path)
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path}: is a folder or a device. Name a file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        with contextlib.suppress(OSError):
+            shutil.copymode(target, partial)
+        partial.replace(target)
     except OSError as error:
+        remedy = "Make room, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Choose"
+        raise InputError(f"{path}: cannot be written ({error.strerror}). {remedy} another place.") from None
+    finally:
         with contextlib.suppress(OSError):
             partial.unlink()
-        raise InputError(f"{path}: cannot be written ({error.strerror}). Choose another place.") from None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
 
-from sim_node.core import limits
+from sim_node.core import files, limits
 from sim_node.core.errors import InputError, SettingError, suggest
 from sim_node.core.model import ROBOT, GroupModel, Model, Roster
 from sim_node.core.params import rgb, validate
@@ -20,10 +23,12 @@ from sim_node.maps.floor import Floor
 from sim_node.maps.load import load_map
 from sim_node.maps.tank import Tank
 from sim_node.scenario.description import Description, Source
+from sim_node.scenario.model_files import read_model_files
 from sim_node.scenario.plans import Plan, choose_each, make_plans
 from sim_node.scenario.plugins import Chosen
 from sim_node.scenario.ros_checks import check_ros_names
 from sim_node.scenario.schema import ScenarioSettings
+from sim_node.scenario.trust import Trust, trusting
 from sim_node.world.world import Surroundings
 
 # A map run without a scenario gets a robot for about this many square metres.
@@ -38,6 +43,14 @@ class Scenario:
     plans: Mapping[str, Plan]
     observers: tuple[Chosen, ...]
     faults: tuple[Chosen, ...]
+    shelf: files.Shelf  # every file that it and its plug-ins have read
+    trust: Trust | None  # set if it came out of a snapshot or a recording, and so may not import at will
+
+    @contextlib.contextmanager
+    def reading(self) -> Iterator[None]:
+        """Inside, files read as they did when this was loaded, even if they have since changed or gone."""
+        with files.keeping(self.shelf), trusting(self.trust):
+            yield
 
     @property
     def map(self) -> Map:
@@ -71,7 +84,7 @@ class Scenario:
             del entries[name]
         else:
             entries[name] = dict(settings)
-        return _compile(description, self.map)
+        return _compile(description, self.shelf, self.trust, self.map)
 
 
 def load_scenario(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
@@ -81,8 +94,10 @@ def load_scenario(source: Source, overrides: Mapping[str, Any] | None = None) ->
     return compile_description(description)
 
 
-def compile_description(description: Description) -> Scenario:
-    scenario = _compile(description)
+def compile_description(
+    description: Description, shelf: files.Shelf | None = None, trust: Trust | None = None
+) -> Scenario:
+    scenario = _compile(description, shelf or files.Shelf(os.getcwd()), trust)
     if not description.is_bare_map:
         return scenario
     groups = description.data["groups"]
@@ -91,11 +106,13 @@ def compile_description(description: Description) -> Scenario:
         groups["robot"]["count"] = len(groups["robot"].get("poses", ())) or min(
             groups["robot"].get("count", 1), fitting
         )
-    return _compile(description, scenario.map)
+    return _compile(description, scenario.shelf, trust, scenario.map)
 
 
-def _compile(description: Description, loaded_map: Map | None = None) -> Scenario:
-    with description.blamed():
+def _compile(
+    description: Description, shelf: files.Shelf, trust: Trust | None, loaded_map: Map | None = None
+) -> Scenario:
+    with description.blamed(), files.keeping(shelf), trusting(trust):
         settings = validate(ScenarioSettings, description.resolved(), (), description.folders)
         check_ros_names(settings.groups)
         surroundings = _surroundings(settings, loaded_map or _load_map(settings, description))
@@ -107,7 +124,9 @@ def _compile(description: Description, loaded_map: Map | None = None) -> Scenari
         observers = choose_each("observers", settings.observers, ("observers",), description.folders)
         faults = choose_each("faults", settings.faults, ("faults",), description.folders)
         _check_fault_targets(faults, plans)
-    return Scenario(description, settings, surroundings, plans, observers, faults)
+        for model in {plan.body.model for plan in plans.values() if plan.body.model}:
+            read_model_files(Path(model))
+    return Scenario(description, settings, surroundings, plans, observers, faults, shelf, trust)
 
 
 def _load_map(settings: ScenarioSettings, description: Description) -> Map:

@@ -22,6 +22,7 @@ from sim_node.core.params import Params, validate
 from sim_node.drives.base import Drive
 from sim_node.faults.base import Fault
 from sim_node.observers.base import Observer
+from sim_node.scenario.trust import current_trust
 from sim_node.sensors.base import Sensor
 
 # Each kind is a package of ours, and the entry point group sim.KIND.
@@ -101,13 +102,19 @@ def _full_params(cls: Any, base: Any) -> type[Params]:
 def _find(kind: str, name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
     if cls := _built_in(kind, name):
         return cls
+    trust = current_trust()
     if ":" not in name:
         if name not in installed(kind):
             hint = suggest(name, [*built_in(kind), *installed(kind)])
             raise SettingError(keys, f"unknown type '{name}'. {hint} Name your own as module:Class.")
         name = installed(kind)[name].value
     module_name, _, class_name = name.partition(":")
-    module = import_user_module(module_name.removesuffix(".py"), keys, folders)
+    module_name = module_name.removesuffix(".py")
+    if trust:
+        if name in trust.classes:
+            return trust.classes[name]
+        folders = trust.folders_for(module_name, keys, folders)
+    module = import_user_module(module_name, keys, folders)
     if not hasattr(module, class_name):
         classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
         raise SettingError(keys, f"{module_name} has no class '{class_name}'. {suggest(class_name, classes)}")
@@ -123,7 +130,7 @@ def import_user_module(name: str, keys: KeyPath, folders: Sequence[Path]) -> Any
         return importlib.import_module(name)
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
-            hint = suggest(name, [path.stem for path in folders[0].glob("*.py")])
+            hint = suggest(name, [path.stem for path in (*folders, Path())[0].glob("*.py")])
             remedy = hint if hint.startswith("Did") else f"Put {name}.py beside the scenario, or install it."
             raise SettingError(keys, f"there is no module '{name}'. {remedy}") from None
         raise SettingError(keys, f"importing {name} failed: {describe(error)}") from error

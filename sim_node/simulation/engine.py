@@ -26,7 +26,7 @@ class Engine:
         self.world = World(scenario.model(rosters), scenario.surroundings, seed, workers)
         self.crews: dict[str, Crew] = {}
         self._chosen_observers: list[tuple[Chosen, Observer]] = []
-        with scenario.description.blamed():
+        with scenario.description.blamed(), scenario.reading():
             self._world_observers = [self._observer(chosen, None) for chosen in scenario.observers]
             self._group_observers = []
             for name, group in self.world.model.groups.items():
@@ -59,7 +59,7 @@ class Engine:
         self.zone_watch.update()
 
     def begin(self) -> None:
-        with self.scenario.description.blamed():
+        with self.scenario.description.blamed(), self.scenario.reading():
             place_all(self.world, {name: plan.start for name, plan in self.scenario.plans.items()})
             for chosen, observer in self._chosen_observers:
                 with chosen.building():

@@ -1,0 +1,32 @@
+"""Reads a 3D model and the files that it refers to, so that snapshots and recordings carry them."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from sim_node.core.errors import InputError
+from sim_node.core.files import is_file, read_bytes
+
+MODEL_BYTES = 512 * 2**20
+_REFERENCES = {
+    ".gltf": rb'"uri"\s*:\s*"(?!data:)([^"]{1,1000})"',
+    ".obj": rb"(?m)^mtllib[ \t]+([^\r\n]{1,1000})",
+    ".mtl": rb"(?m)^[ \t]*map_\w+[ \t]+([^\r\n]{1,1000})",
+    ".dae": rb"<init_from>([^<]{1,1000})</init_from>",
+}
+# Nothing else is taken, so that a model cannot slip some other file of the user's into a snapshot.
+_PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
+
+
+def read_model_files(path: Path) -> None:
+    """What cannot be read is left out: models are only drawn, and whatever draws them says so."""
+    with contextlib.suppress(InputError):
+        content = read_bytes(path, MODEL_BYTES)
+        pattern = _REFERENCES.get(path.suffix.lower())
+        for name in set(re.findall(pattern, content)) if pattern else ():
+            part = path.parent / unquote(name.decode(errors="replace").strip().replace("\\/", "/"))
+            if part.suffix.lower() in set(_PARTS) - {path.suffix.lower()} and is_file(part):
+                read_model_files(part)

@@ -1,0 +1,80 @@
+"""Which modules a scenario out of a snapshot or a recording may import."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.machinery
+import inspect
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from sim_node.core.errors import InputError, KeyPath, SettingError
+from sim_node.core.files import missing
+
+# A module's name, its .py file, the module itself, or one class.
+Allowed = str | os.PathLike | ModuleType | type
+
+
+def name_of_class(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+@dataclass(frozen=True)
+class Trust:
+    modules: Mapping[str, Path | None]  # with the folder, where the user named a file
+    classes: Mapping[str, type]  # by module:Class
+
+    @classmethod
+    def of(cls, allow: Iterable[Allowed] | Allowed) -> Trust:
+        modules: dict[str, Path | None] = {}
+        classes = {}
+        for entry in [allow] if isinstance(allow, Allowed) else allow:
+            if inspect.isclass(entry):
+                classes[name_of_class(entry)] = entry
+            elif isinstance(entry, ModuleType):
+                modules[entry.__name__] = None
+            elif not isinstance(entry, str | os.PathLike):
+                raise InputError(f"allow holds names of modules, .py files or classes, not {entry!r}.")
+            elif (path := Path(entry)).suffix != ".py":
+                modules[os.fspath(entry).partition(":")[0]] = None
+            elif path.is_file():
+                modules[path.stem] = path.absolute().parent
+            else:
+                raise InputError(f"{path}: {missing(path)}")
+        return cls(modules, classes)
+
+    def folders_for(self, module: str, keys: KeyPath, scenario_folders: Sequence[Path]) -> list[Path]:
+        """Where to look for a module besides the usual places. Raises if it is not allowed."""
+        if module.startswith("sim_node.") and "__" not in module:
+            return []
+        if module not in self.modules:
+            raise SettingError(
+                keys,
+                f"would run the module '{module}'. If you trust it, add it to `allow`, or give --allow {module}.",
+            )
+        if folder := self.modules[module]:
+            return [folder]
+        # The file chose these folders, so they never come before what the user has installed or works in.
+        top, find = module.partition(".")[0], importlib.machinery.PathFinder.find_spec
+        importlib.invalidate_caches()
+        if top in sys.modules or find(top, [os.getcwd(), *sys.path]):
+            return []
+        return [folder for folder in scenario_folders if find(top, [str(folder)])][:1]
+
+
+_trust: ContextVar[Trust | None] = ContextVar("trust", default=None)
+current_trust = _trust.get
+
+
+@contextlib.contextmanager
+def trusting(trust: Trust | None) -> Iterator[None]:
+    token = _trust.set(trust)
+    try:
+        yield
+    finally:
+        _trust.reset(token)
