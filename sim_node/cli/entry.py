@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import importlib.util
 import logging
 import os
@@ -35,8 +34,6 @@ def _run(arguments: list[str]) -> None:
     _ensure_dependencies(arguments)
     # Nothing here multiplies large matrices, and BLAS's idle threads spin for a while after loading.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing numba makes objects by the hundred thousand, and collecting after every 700 slows the start.
-    gc.set_threshold(100_000)
     from sim_node.cli.app import app
 
     handler = logging.StreamHandler()
