@@ -1,12 +1,35 @@
-"""Bounds on input, set well above real use, so that a slip is refused before it fills the memory."""
+"""Bounds on input, set well above real use, so that a slip is refused before it fills the memory.
+
+docs/files.md has a row for each, and a test checks that it is current.
+"""
 
 BODIES = 4_000_000
+GROUPS = 10_000
 BEAMS = 65_536
 READINGS = 1_000_000_000
-PIXELS = 400_000_000
+STATE_BYTES = 8 * 2**30
 POLYGON_CORNERS = 64
+
+PIXELS = 400_000_000
+WALL_SEGMENTS = 10_000_000
+VERTICES = 500_000
+CROSSINGS = 100_000
+EDGE_PAIRS = 10_000_000
+
 TEXT_BYTES = 64 * 2**20
-VALUES_FROM_ALIASES = 2_000_000
+IMAGE_BYTES = 1536 * 2**20
+VALUES = 2_000_000
+XML_ELEMENTS = 500_000
+CLONES = 100_000
+ENTITIES = 200
+CHARACTERS_FROM_ENTITIES = 1_000_000
 NESTING = 64
+INCLUDES = 200
+LINE_BYTES = 64 * 2**10
+
 METRES = 1e7
+SMALLEST_SIZE = 1e-4
+LARGEST_SIZE = 1e4
 SPEED = 1000.0
+NAME_LENGTH = 100
+TOPIC_LENGTH = 247

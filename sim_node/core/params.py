@@ -5,16 +5,24 @@ from __future__ import annotations
 import math
 import os
 import re
+import reprlib
 import typing
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic_core import core_schema
 
 from sim_node.core import limits
 from sim_node.core.errors import KeyPath, SettingError, suggest
 from sim_node.core.files import is_file, missing
+from sim_node.core.outline import decimal_comma
+
+NAME_PATTERN = r"[A-Za-z](_?[A-Za-z0-9])*"
+COLOR_PATTERN = r"#[0-9a-fA-F]{6}"
 
 
 class Params(BaseModel):
@@ -29,25 +37,43 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
-def _within(low: float, high: float, above: bool = False) -> AfterValidator:
+def _whole(value: Any) -> Any:
+    """A quoted 1e3 is as whole as a plain one."""
+    is_scaled = isinstance(value, str) and re.fullmatch(r"[-+]?\d{1,9}(\.\d{0,9})?[eE][-+]?\d{1,2}", value)
+    return float(value) if is_scaled else _not_a_switch(value)
+
+
+@dataclass(frozen=True)
+class Within:
     """Not a Field, whose bounds would replace the tighter ones that a setting declares itself."""
 
-    def check(value: float) -> float:
-        if value < low or (above and value == low):
-            raise ValueError(f"should be greater than {'' if above else 'or equal to '}{low:g}, but is {value:g}")
-        if value > high:
-            raise ValueError(f"should be at most {high:g}, but is {value:g}")
-        return value
+    low: float
+    high: float
+    above: bool = False  # whether `low` itself is refused
 
-    return AfterValidator(check)
+    def check(self, value: float) -> float:
+        if value > self.high:
+            bound = f"at most {self.high:g}"
+        elif value < self.low or (self.above and value == self.low):
+            bound = f"greater than {'' if self.above else 'or equal to '}{self.low:g}"
+        else:
+            return value
+        raise ValueError(f"should be {bound}, but is {f'{value:g}' if isinstance(value, float) else _shown(value)}")
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return core_schema.no_info_after_validator_function(self.check, handler(source))
 
 
 def check_ros_name(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", name) or len(name) > 100:
-        nearest = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_0123456789")[:100] or "robot"
+    if len(name) > limits.NAME_LENGTH or not re.fullmatch(NAME_PATTERN, name):
+        unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name[: limits.NAME_LENGTH]))
+        nearest = re.sub(r"[^A-Za-z0-9]+", "_", unaccented).lstrip("_0123456789")[: limits.NAME_LENGTH].rstrip("_")
+        # rclpy lets these through, but ROS's naming rules forbid or hide them, or they make too long a topic.
+        is_unwise = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)
         raise ValueError(
-            f"ROS would refuse the name '{name}'. Use letters, digits and single underscores, "
-            f"starting with a letter, such as '{nearest}'"
+            f"{'ROS topics should not have' if is_unwise else 'ROS would refuse'} the name {_shown(name)}. "
+            f"Use up to {limits.NAME_LENGTH} letters and digits, with single underscores between them, "
+            f"starting with a letter, such as '{nearest or 'robot'}'"
         )
     return name
 
@@ -55,19 +81,28 @@ def check_ros_name(name: str) -> str:
 def _ros_path(path: str) -> str:
     for part in path.removeprefix("/").split("/"):
         check_ros_name(part)
+    if len(path.removeprefix("/")) >= limits.TOPIC_LENGTH:
+        raise ValueError(f"ROS would refuse a name of more than {limits.TOPIC_LENGTH} characters. Shorten it")
     return path
+
+
+def as_written(folder: Path, name: str) -> Path:
+    """The file that a name means, even if it has Windows' backslashes or starts with the home folder's ~."""
+    path = folder / (os.path.expanduser(name) if name.startswith("~/") else name)
+    forward = folder / name.replace("\\", "/")
+    return forward if "\\" in name and not is_file(path) and is_file(forward) else path
 
 
 def _existing_file(name: str, info: ValidationInfo) -> str:
     folders = (info.context or {}).get("folders") or [Path()]
     for folder in folders:
-        if is_file(folder / name):
-            return os.path.abspath(folder / name)
+        if is_file(path := as_written(folder, name)):
+            return os.path.abspath(path)
     raise ValueError(f"{folders[0] / name}: {missing(folders[0] / name)}")
 
 
 def _color(color: str) -> str:
-    if not re.fullmatch(r"#[0-9a-fA-F]{6}", color):
+    if not re.fullmatch(COLOR_PATTERN, color):
         raise ValueError("should look like '#3366cc', in quotes because # starts a comment")
     return color
 
@@ -79,14 +114,15 @@ def rgb(color: str) -> tuple[int, int, int]:
 
 File = Annotated[str, AfterValidator(_existing_file)]  # written relative to the scenario, held as an absolute path
 Color = Annotated[str, AfterValidator(_color)]
-Number = Annotated[float, BeforeValidator(_not_a_switch), _within(-limits.METRES, limits.METRES)]
-Positive = Annotated[float, BeforeValidator(_not_a_switch), _within(0, limits.METRES, above=True)]
-NonNegative = Annotated[float, BeforeValidator(_not_a_switch), _within(0, limits.METRES)]
-Size = Annotated[float, BeforeValidator(_not_a_switch), _within(1e-4, 1e4)]
-Speed = Annotated[float, BeforeValidator(_not_a_switch), _within(0, limits.SPEED)]
-Rate = Annotated[float, BeforeValidator(_not_a_switch), _within(1e-4, 1e6)]
-Fraction = Annotated[float, BeforeValidator(_not_a_switch), _within(0, 1)]
-Count = Annotated[int, BeforeValidator(_not_a_switch), _within(0, math.inf)]
+Number = Annotated[float, BeforeValidator(_not_a_switch), Within(-limits.METRES, limits.METRES)]
+Positive = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES, above=True)]
+NonNegative = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES)]
+Size = Annotated[float, BeforeValidator(_not_a_switch), Within(limits.SMALLEST_SIZE, limits.LARGEST_SIZE)]
+Speed = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.SPEED)]
+Rate = Annotated[float, BeforeValidator(_not_a_switch), Within(1e-4, 1e6)]
+Fraction = Annotated[float, BeforeValidator(_not_a_switch), Within(0, 1)]
+Count = Annotated[int, BeforeValidator(_whole), Within(0, math.inf)]
+Integer = Annotated[int, BeforeValidator(_whole), Within(-(2**31), 2**31)]
 Point = tuple[Number, Number]
 Pose = tuple[Number, Number, Number]
 Name = Annotated[str, AfterValidator(check_ros_name)]
@@ -110,7 +146,9 @@ def validate(schema: type[Schema], data: object, at: KeyPath = (), folders: Sequ
 
 
 def _shown(value: object) -> str:
-    text = repr(value)
+    brief = reprlib.Repr()
+    brief.maxlevel, brief.maxstring = 3, 120
+    text = brief.repr(value)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
@@ -124,6 +162,8 @@ def _explain(schema: type[BaseModel], keys: KeyPath, error: Any) -> str:
         return "is missing. Add it."
     if kind == "value_error":
         return f"{str(error['ctx']['error']).rstrip('.')}{'' if error['msg'].endswith('?') else '.'}"
+    if value is None and keys:
+        return "has no value. Give one, or remove it."
     if kind == "literal_error" and isinstance(value, str):
         choices = re.findall(r"'([^']*)'", error["ctx"]["expected"])
         if choices:
@@ -132,8 +172,12 @@ def _explain(schema: type[BaseModel], keys: KeyPath, error: Any) -> str:
         return f"should hold keys and values, as in {{key: value}}, but is {_shown(value)}."
     if kind in ("tuple_type", "list_type"):
         return f"should be a list, as in [a, b], but is {_shown(value)}."
-    if isinstance(value, str) and re.fullmatch(r"-?\d+,\d+", value):
-        return f"'{value}' has a decimal comma. Write {value.replace(',', '.')}."
+    if isinstance(value, str) and (problem := decimal_comma(value[:100])):
+        return problem
+    if kind == "too_long":
+        most, whole = error["ctx"]["max_length"], isinstance(value, list) and any(type(each) is int for each in value)
+        remedy = "If one has a decimal comma, write a point, as in 0.5." if whole else "Remove some."
+        return f"should have at most {most} values, but is {_shown(value)}. {remedy}"
     expectation = re.sub(r"^\w+ (?=should)|, unable to parse.*| after validation.*", "", error["msg"])
     return f"{expectation}, but is {_shown(value)}."
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.maps.base import FREE, OCCUPIED, UNKNOWN, Map, Occupancy
 
@@ -20,6 +21,9 @@ class GridMap(Map):
             self._open &= occupancy.cells != UNKNOWN
         if not self._open.any():
             raise InputError(f"{name}: is all wall. Draw free space in white, or check `negate`.")
+        if self._open.size > limits.WALL_SEGMENTS // 4 and _corners(self._open) > limits.WALL_SEGMENTS:
+            problem = f"its walls have more than {limits.WALL_SEGMENTS:,} straight edges"
+            raise InputError(f"{name}: {problem}. Remove speckles and dithering, or scale it down.")
         self._candidates: dict[float, np.ndarray] = {}
 
     @property
@@ -71,6 +75,14 @@ class GridMap(Map):
             return np.empty((0, 2))
         row, column = np.divmod(rng.choice(candidates, count), self._open.shape[1])
         return self._occupancy.to_map(np.column_stack([column, row]) + rng.random((count, 2)))
+
+
+def _corners(is_open: np.ndarray) -> int:
+    """How many wall segments there will be: one starts at each corner."""
+    padded, count = np.pad(is_open, 1).view(np.int8), 0
+    for row in range(0, len(is_open) + 1, 256):
+        count += int(np.abs(np.diff(np.diff(padded[row : row + 257], axis=0), axis=1)).sum())
+    return count
 
 
 def _runs(edges: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import logging
+import math
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,13 +14,14 @@ from pydantic import Field
 from sim_node.core import limits, resources
 from sim_node.core.errors import SettingError, suggest
 from sim_node.core.files import is_file, missing, read_text
-from sim_node.core.params import Params, Point, Pose, Size
+from sim_node.core.params import Params, Point, Pose, Size, as_written
 from sim_node.maps import images
 from sim_node.maps.base import FREE, OCCUPIED, Map
 from sim_node.maps.grid_map import GridMap
 from sim_node.maps.margins import read_margins
 from sim_node.maps.nav2 import Nav2File, occupancy_of, read_nav2
 from sim_node.maps.polygon_files import is_map_data, is_nav2_data, is_svg, parse_map_text, read_polygons
+from sim_node.maps.polygon_map import PolygonMap
 
 __all__ = ["MapSettings", "find_map", "is_always_a_map", "is_map_data", "load_map"]
 
@@ -79,17 +81,16 @@ def _warn(warnings: list[str], path: Path) -> None:
         log.warning("%s: and %d more warnings; `sim edit` lists them all.", path, len(warnings) - MOST_WARNINGS)
 
 
-def _checked(polygons: Map, settings: MapSettings) -> Map:
+def _checked(polygons: PolygonMap, settings: MapSettings) -> Map:
     if settings.origin:
         raise SettingError(("map", "origin"), "is for images; polygons keep their coordinates. Remove it.")
-    x0, y0, x1, y1 = polygons.bounds
-    if settings.resolution and (x1 - x0) * (y1 - y0) / settings.resolution**2 > limits.PIXELS:
+    if math.prod(polygons.grid_shape) > limits.PIXELS:
         raise SettingError(("map", "resolution"), f"gives more than {limits.PIXELS:,} cells. Raise it.")
     return polygons
 
 
 def find_map(name: str, folder: Path) -> Path:
-    path = folder / (Path(name).expanduser() if name.startswith("~/") else name)
+    path = as_written(folder, name)
     if is_file(path):
         return path
     if name in resources.maps():

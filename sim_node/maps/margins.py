@@ -9,10 +9,12 @@ from typing import Annotated, Any
 
 import numpy as np
 import shapely
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StrictInt
+from pydantic import AfterValidator, BeforeValidator, ConfigDict
 
+from sim_node.core import limits
 from sim_node.core.errors import KeyPath, SettingError, suggest
-from sim_node.core.params import Params, Point, validate
+from sim_node.core.params import Integer, Params, Point, validate
+from sim_node.maps.intricacy import TOO_MANY_VERTICES, check_outlines
 from sim_node.maps.layout import Layout, Notice, Obstacle, Place, RouteKind, WrittenRoute
 from sim_node.maps.polygon_map import mended
 
@@ -69,8 +71,8 @@ class _Corners(_Open):
 
 class _Route(_Open):
     waypoints: list[Point]
-    spawn_id: StrictInt | None = Field(None, ge=-(2**31), le=2**31)
-    goal_id: StrictInt | None = Field(None, ge=-(2**31), le=2**31)
+    spawn_id: Integer | None = None
+    goal_id: Integer | None = None
     reversible: bool = False
 
 
@@ -81,9 +83,15 @@ def read_margins(data: dict[str, Any], at: KeyPath = ()) -> Layout:
     margins = validate(_Margins, holder, holder_keys)
     (x0, x1), (y0, y1) = margins.x_margin, margins.y_margin
     layout = Layout((x0, y0, x1, y1), notices=notices)
+    outlines: dict[KeyPath, list[Point]] = {}
+    vertices = 0
     for key, inner in (("obstacles", "vertices"), ("Obstacles", "Vertex")):
-        for keys, item in _items(data, key, at, may_be_named=key == "Obstacles"):
-            layout.obstacles.append(Obstacle(Place(keys), mended(_points(_Outline, item, inner, keys))))
+        for keys, item in _items(data, key, at, limits.VERTICES, may_be_named=key == "Obstacles"):
+            outlines[keys] = _points(_Outline, item, inner, keys)
+            if (vertices := vertices + len(outlines[keys])) > limits.VERTICES:
+                raise SettingError(keys, TOO_MANY_VERTICES)
+    check_outlines(list(outlines.values()), next(iter(outlines), at)[:-1])
+    layout.obstacles += [Obstacle(Place(keys), mended(points)) for keys, points in outlines.items()]
     for key, kind in ZONE_KEYS.items():
         first = sum(zone.kind == kind for zone in layout.zones)
         for number, (keys, item) in enumerate(_items(data, key, at), first):
@@ -111,8 +119,12 @@ def _misspellings(data: dict[str, Any], at: KeyPath) -> Iterator[Notice]:
             yield Notice(Place((*at, key)), f"is not read. Did you mean '{near}'?")
 
 
-def _items(data: dict[str, Any], key: str, at: KeyPath, may_be_named: bool = False) -> list[tuple[KeyPath, Any]]:
+def _items(
+    data: dict[str, Any], key: str, at: KeyPath, most: int = limits.GROUPS, may_be_named: bool = False
+) -> list[tuple[KeyPath, Any]]:
     items = data.get(key, [])
+    if isinstance(items, dict | list) and len(items) > most:
+        raise SettingError((*at, key), f"has more than {most:,} entries. Use fewer.")
     if may_be_named and isinstance(items, dict):
         return [((*at, key, name), item) for name, item in items.items()]
     if not isinstance(items, list):
@@ -135,6 +147,7 @@ def _points(schema: type[_Outline | _Corners], item: Any, inner: str, keys: KeyP
 def _route(item: Any, kind: RouteKind, keys: KeyPath, layout: Layout) -> WrittenRoute:
     read = validate(_Route, item, keys)
     waypoints = np.array(read.waypoints, float).reshape(-1, 2)
+    check_outlines([waypoints], (*keys, "waypoints"))
     route = WrittenRoute(Place(keys), kind, waypoints, read.spawn_id, read.goal_id, read.reversible)
     if len(waypoints):
         return route

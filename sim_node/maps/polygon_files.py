@@ -5,9 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from sim_node.core.documents import Document, parse_json, parse_yaml
+from sim_node.core.documents import Document, parse_document
 from sim_node.core.errors import InputError, dotted
-from sim_node.maps.json_lines import JsonDocument
 from sim_node.maps.layout import Layout
 from sim_node.maps.layout_checks import notices_of
 from sim_node.maps.margins import read_margins
@@ -44,11 +43,7 @@ def parse_map_text(text: str, path: Path) -> Document:
     name = str(path)
     if not text.strip():
         raise InputError(f"{name}: is empty. A map needs at least its size.")
-    if is_svg(path):
-        return Document(name, None, text)
-    if path.suffix.lower() == ".json":
-        return JsonDocument(name, parse_json(text, name), text)
-    return Document(name, parse_yaml(text, name), text)
+    return Document(name, None, text) if is_svg(path) else parse_document(text, name)
 
 
 def read_polygons(document: Document, resolution: float | None = None) -> Reading:

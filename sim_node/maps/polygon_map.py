@@ -93,12 +93,15 @@ class PolygonMap(Map):
             self._samplers[clearance] = self._region.buffer(-clearance)
         return sample_inside(self._samplers[clearance], rng, count)
 
+    @property
+    def grid_shape(self) -> tuple[int, int]:
+        """Rows and columns of `occupancy`, with a ring of cells outside the margins, because they are walls too."""
+        (x0, y0, x1, y1), size = self._frame.bounds, self._resolution
+        return math.ceil((y1 - y0) / size - 1e-9) + 2, math.ceil((x1 - x0) / size - 1e-9) + 2
+
     @cached_property
     def occupancy(self) -> Occupancy:
-        x0, y0, x1, y1 = self._frame.bounds
-        size = self._resolution
-        # A ring of occupied cells outside the margins, because they are walls too.
-        shape = (math.ceil((y1 - y0) / size - 1e-9) + 2, math.ceil((x1 - x0) / size - 1e-9) + 2)
+        (x0, y0, _, _), size, shape = self._frame.bounds, self._resolution, self.grid_shape
         grid = Occupancy(np.full(shape, OCCUPIED, np.int8), size, (x0 - size, y0 - size, 0.0))
         edges = grid.to_cells(self.walls.segments.reshape(-1, 2)).reshape(-1, 4)
         grid.cells[_centres_left_of(edges, shape)] = FREE

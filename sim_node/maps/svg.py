@@ -11,7 +11,9 @@ import numpy as np
 import shapely
 import svgelements
 
-from sim_node.core.errors import InputError
+from sim_node.core import limits
+from sim_node.core.errors import InputError, SettingError
+from sim_node.maps.intricacy import TOO_MANY_VERTICES, check_outlines
 from sim_node.maps.layout import Layout, Notice, Obstacle, Place, RouteKind, WrittenRoute
 from sim_node.maps.svg_shapes import Shape, SvgError, length, shapes_in, view_box
 from sim_node.maps.xml_tree import Element, parse_xml
@@ -40,7 +42,9 @@ def read_svg(text: str, name: str) -> Layout:
             raise SvgError(root, "is not an SVG drawing. The outermost element should be <svg>.")
         (x, y, width, height), notices = _page(root)
         layout = Layout((0.0, 0.0, width, height), notices=notices)
-        _fill(layout, list(shapes_in(root, svgelements.Matrix(1, 0, 0, -1, -x, y + height))))
+        shapes = list(shapes_in(root, svgelements.Matrix(1, 0, 0, -1, -x, y + height)))
+        _check_intricacy(root, shapes)
+        _fill(layout, shapes)
     except SvgError as error:
         raise InputError(f"{name}:{error}") from None
     if not (layout.obstacles or layout.zones or layout.routes):
@@ -66,6 +70,30 @@ def _page(root: Element) -> tuple[list[float], list[Notice]]:
     return box, [Notice(Place(("viewBox",), root.line), problem)]
 
 
+def _check_intricacy(root: Element, shapes: list[Shape]) -> None:
+    """Decoration is never read, so it may be as intricate as it likes."""
+    walls = [shape for shape in shapes if _WALL.fullmatch(shape.label.lower())]
+    others = [
+        shape for shape in shapes if any(kind.fullmatch(shape.label.lower()) for kind in (_ZONE, _ROUTE, _SINGLE))
+    ]
+    if len(others) > limits.GROUPS:
+        raise SvgError(others[-1].element, f"makes more than {limits.GROUPS:,} zones and routes. Use fewer.")
+    written = flattened = 0
+    for shape in (*walls, *others):
+        if (written := written + max(shape.written_points, 2)) > limits.VERTICES:
+            raise SvgError(shape.element, TOO_MANY_VERTICES)
+    # Of a single pedestrian's ends only the centres are used, and a circle has one even without a radius.
+    drawn = [shape for shape in others if not _SINGLE.fullmatch(shape.label.lower())]
+    for shape in (*walls, *drawn):
+        if (flattened := flattened + sum(map(len, shape.lines))) > limits.VERTICES:
+            raise SvgError(shape.element, TOO_MANY_VERTICES)
+    for element, merged in [(root, walls), *((shape.element, [shape]) for shape in drawn)]:
+        try:
+            check_outlines([line for shape in merged for line in shape.lines])
+        except SettingError as error:
+            raise SvgError(element, error.problem) from None
+
+
 def _place(shape: Shape) -> Place:
     return Place((shape.label,), shape.element.line)
 
@@ -76,7 +104,7 @@ def _fill(layout: Layout, shapes: list[Shape]) -> None:
     for shape in shapes:
         label = shape.label.lower()
         if wall := _WALL.fullmatch(label):
-            geometry = shape.filled() if wall[1] == "obstacle" else shapely.MultiLineString(shape.lines())
+            geometry = shape.filled() if wall[1] == "obstacle" else shapely.MultiLineString(shape.lines)
             layout.obstacles.append(Obstacle(_place(shape), geometry))
         elif zone := _ZONE.fullmatch(label):
             kind = "ped_crowded" if zone[1] == "crowded" else zone[1]
@@ -84,7 +112,7 @@ def _fill(layout: Layout, shapes: list[Shape]) -> None:
         elif route := _ROUTE.fullmatch(label):
             who: RouteKind = "robot" if route[1] == "robot" else "pedestrian"
             ids = int(route[2] or 0), int(route[3] or 0)
-            layout.routes.append(WrittenRoute(_place(shape), who, np.concatenate(shape.lines()), *ids))
+            layout.routes.append(WrittenRoute(_place(shape), who, np.concatenate(shape.lines), *ids))
         elif single := _SINGLE.fullmatch(label):
             singles.setdefault(single[1], []).append((single[2], shape))
         elif "poi" not in shape.element.attributes.get("class", "").split():

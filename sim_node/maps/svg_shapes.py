@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import shapely
@@ -13,6 +14,8 @@ import svgelements
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
+from sim_node.core.outline import decimal_comma
+from sim_node.maps.intricacy import TOO_MANY_VERTICES
 from sim_node.maps.polygon_map import mended
 from sim_node.maps.xml_tree import Element
 
@@ -22,8 +25,6 @@ SHAPES = ("rect", "circle", "ellipse", "line", "polyline", "polygon", "path")
 GROUPS = ("svg", "g", "a", "switch")
 # A curve is sampled this finely, then thinned until it strays this many metres.
 CURVE_SAMPLES, CURVE_TOLERANCE = 129, 0.01
-# Clones of clones multiply, as entities do.
-MOST_CLONED = 100_000
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _ARGUMENTS = {"matrix": (6,), "translate": (1, 2), "scale": (1, 2), "rotate": (1, 3), "skewX": (1,), "skewY": (1,)}
@@ -42,6 +43,7 @@ class Shape:
     label: str
     matrix: svgelements.Matrix  # from its own units to the map frame
 
+    @cached_property
     def lines(self) -> list[np.ndarray]:
         """Each subpath as (k, 2) m in the map frame. A closed one ends where it began."""
         # svgelements lets any of these out when path data is broken.
@@ -56,23 +58,32 @@ class Shape:
             raise SvgError(self.element, "its points are missing or cannot be read. Correct them, or draw it again.")
         return lines
 
+    @property
+    def written_points(self) -> int:
+        """About how many points its text has, which is known long before they are read."""
+        text = self.element.attributes.get("d" if self.element.tag == "path" else "points", "")
+        return sum(1 for _ in itertools.islice(re.finditer(_NUMBER, text), 2 * limits.VERTICES + 2)) // 2
+
     def centre(self) -> np.ndarray:
         """(2,) m, map frame."""
         if self.element.tag in ("circle", "ellipse"):
             return self._placed([(length(self.element, "cx"), length(self.element, "cy"))])[0]
-        points = np.concatenate(self.lines())
+        points = np.concatenate(self.lines)
         return (points.min(axis=0) + points.max(axis=0)) / 2
 
     def filled(self) -> shapely.Geometry:
         """What the shape covers, with the holes that its fill rule leaves. Subpaths without area stay lines."""
-        lines = self.lines()
+        lines = self.lines
         if len(lines) == 1:
             return mended(lines[0])
         rings = [np.vstack([line, line[:1]]) for line in lines]
         attributes = self.element.attributes
         even_odd = "evenodd" in attributes.get("fill-rule", "") + attributes.get("style", "")
-        faces = shapely.polygonize([shapely.union_all([shapely.LineString(ring) for ring in rings])]).geoms
-        turns = [sum(_winding(ring, face.representative_point()) for ring in rings) for face in faces]
+        outlines = [shapely.LineString(ring) for ring in rings]
+        faces = shapely.polygonize([shapely.union_all(outlines)]).geoms
+        near = shapely.STRtree(outlines).query
+        points = [face.representative_point() for face in faces]
+        turns = [sum(_winding(rings[index], point) for index in near(point)) for point in points]
         solid = [face for face, turn in zip(faces, turns) if (turn % 2 if even_odd else turn)]
         return shapely.GeometryCollection([*solid, *(flat for flat in map(mended, lines) if flat.area == 0)])
 
@@ -85,6 +96,7 @@ class Shape:
 
     def _flattened(self) -> Iterator[np.ndarray]:
         pieces: list[np.ndarray] = []
+        from_curves = 0
         for segment in [*_path_of(self.element), None]:
             if segment is None or isinstance(segment, svgelements.Move):
                 if len(pieces) > 1:
@@ -93,6 +105,8 @@ class Shape:
             if isinstance(segment, svgelements.Curve):
                 curve = shapely.LineString(self._placed(segment.npoint(np.linspace(0, 1, CURVE_SAMPLES))))
                 pieces.append(shapely.get_coordinates(curve.simplify(CURVE_TOLERANCE))[1:])
+                if (from_curves := from_curves + len(pieces[-1])) > limits.VERTICES:
+                    raise SvgError(self.element, TOO_MANY_VERTICES)
             elif segment is not None:
                 pieces.append(self._placed([(segment.end.x, segment.end.y)]))
 
@@ -111,6 +125,8 @@ def length(element: Element, key: str) -> float:
     """An attribute in user units, 0 if absent. A unit after the number means nothing, as upstream."""
     text = element.attributes.get(key, "0")
     number = re.fullmatch(rf"\s*({_NUMBER})\s*(?:px|mm|cm|m|in|pt|pc)?\s*", text)
+    if not number and (problem := decimal_comma(text[:40].rstrip("ptxmcin"))):
+        raise SvgError(element, f"{key}: {problem}")
     if not number or abs(float(number[1])) > limits.METRES:
         raise SvgError(element, f"{key} is '{text[:40]}'. Write a number of metres, as in 2.5.")
     return float(number[1])
@@ -122,7 +138,7 @@ def view_box(element: Element) -> list[float] | None:
         return None
     box = _numbers(element.attributes["viewBox"]) or []
     if len(box) != 4 or min(box[2:]) < 1e-3 or max(map(abs, box)) > limits.METRES:
-        raise SvgError(element, 'viewBox should be x, y, width and height. Write it as in "0 0 40 30".')
+        raise SvgError(element, 'viewBox should be x, y, width and height. Write it as in "0 0 40 30.5".')
     return box
 
 
@@ -184,7 +200,7 @@ def shapes_in(root: Element, to_map: svgelements.Matrix) -> Iterator[Shape]:
     cloned = itertools.count()
 
     def visit(element: Element, outer: svgelements.Matrix, clones: tuple[Element, ...], depth: int) -> Iterator[Shape]:
-        if clones and (next(cloned) > MOST_CLONED or depth > 2 * limits.NESTING):
+        if clones and (next(cloned) > limits.CLONES or depth > 2 * limits.NESTING):
             raise SvgError(clones[0], "clones itself, or makes too many clones. Unlink it.")
         if element.tag in SHAPES:
             label = next(filter(None, (each.attributes.get(LABEL) for each in (*clones, element))), None)

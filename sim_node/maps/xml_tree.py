@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-
-# Some drawing programs abbreviate namespaces and styles as entities, which stay far below this.
-CHARACTERS_FROM_ENTITIES = 1_000_000
-MOST_ENTITIES = 200
 
 
 @dataclass
@@ -25,6 +22,7 @@ def parse_xml(text: str, name: str) -> Element:
     parser = expat.ParserCreate(namespace_separator=" ")
     parser.specified_attributes = True
     stack, expansions = [Element("", {}, 0)], []
+    elements = itertools.count(1)
 
     def refuse(problem: str) -> InputError:
         return InputError(f"{name}:{parser.CurrentLineNumber}: {problem}")
@@ -32,15 +30,18 @@ def parse_xml(text: str, name: str) -> Element:
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(stack) > limits.NESTING:
             raise refuse(f"is nested more than {limits.NESTING} deep. Ungroup some of it.")
+        if next(elements) > limits.XML_ELEMENTS:
+            raise refuse(f"has more than {limits.XML_ELEMENTS:,} elements. Delete some, or use an image.")
         element = Element(tag.rpartition(" ")[2], attributes, parser.CurrentLineNumber)
         stack[-1].children.append(element)
         stack.append(element)
 
+    # Some drawing programs abbreviate namespaces and styles as entities, which stay far below the limits.
     def declare(entity: str, is_parameter: bool, value: str | None, *_: object) -> None:
         if is_parameter or value is None or "&" in value:
             raise refuse(f"the entity '{entity}' refers to a file or to other entities. Write its text in place.")
         expansions.append(len(value) * text.count(f"&{entity};"))
-        if sum(expansions) > CHARACTERS_FROM_ENTITIES or len(expansions) > MOST_ENTITIES:
+        if sum(expansions) > limits.CHARACTERS_FROM_ENTITIES or len(expansions) > limits.ENTITIES:
             raise refuse(f"with the entity '{entity}', entities stand for too much text. Write their text in place.")
 
     parser.StartElementHandler = start

@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import copy
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from sim_node.core import resources
+from sim_node.core import limits, resources
 from sim_node.core.documents import Document, read_document
 from sim_node.core.errors import InputError, KeyPath, SettingError, dotted, suggest
 from sim_node.core.files import is_file, missing
+from sim_node.core.outline import too_deep
+from sim_node.core.params import as_written
 from sim_node.maps.load import is_always_a_map, is_map_data
 from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION
 
@@ -50,16 +53,18 @@ def _anchored(value: Any, folder: Path, key: object = None) -> Any:
     """The same data with the files that it names made absolute, so that they stay the included file's own."""
     if isinstance(value, dict):
         return {name: _anchored(item, folder, name) for name, item in value.items()}
-    names_a_file = key in FILE_KEYS and isinstance(value, str) and is_file(folder / value)
-    return os.path.abspath(folder / value) if names_a_file else value
+    names_a_file = key in FILE_KEYS and isinstance(value, str) and is_file(as_written(folder, value))
+    return os.path.abspath(as_written(folder, value)) if names_a_file else value
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, depth: int = 0) -> Any:
     """A deep copy in which nothing is shared, as YAML aliases share, and arrays are lists."""
+    if depth > limits.NESTING:
+        raise too_deep("the scenario")
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_plain(item, depth + 1) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -77,6 +82,7 @@ class Description:
         check_version(document)
         self.document, self.folder = document, folder
         self.data: dict[str, Any] = _plain(document.data)
+        self.data.pop("$schema", None)  # for editors
         self.is_bare_map = False
         self._overridden: list[KeyPath] = []
         self._origins: list[tuple[KeyPath, Document, KeyPath]] = []
@@ -91,7 +97,7 @@ class Description:
         names = self.data.pop("include", [])
         base: dict[str, Any] = {}
         for index, name in enumerate(names if isinstance(names, list) else [names]):
-            beside = self.folder / str(name)
+            beside = as_written(self.folder, str(name))
             try:
                 path = _find_source(str(beside if is_file(beside) or beside.suffix else name))
             except InputError as error:
@@ -100,6 +106,10 @@ class Description:
             if os.path.realpath(path) in chain:
                 circle = " -> ".join(os.path.basename(link) for link in (*chain, str(path)))
                 raise self.document.error(("include", index), f"goes round in a circle: {circle}. Remove one link.")
+            # There is a folder for each file read so far, so files that include one another many times are counted.
+            if len(self.folders) > limits.INCLUDES or len(chain) > limits.NESTING:
+                problem = f"makes more than {limits.INCLUDES} included files, or a chain of {limits.NESTING}."
+                raise self.document.error(("include", index), f"{problem} Merge some.")
             other = Description.of(path, chain)
             base = _overlaid(base, _anchored(other.data, other.folder))
             self._included.insert(0, other)
@@ -108,7 +118,7 @@ class Description:
 
     def folder_of(self, name: str) -> Path:
         """The first of the folders that has this file."""
-        return next((folder for folder in self.folders if is_file(folder / name)), self.folder)
+        return next((folder for folder in self.folders if is_file(as_written(folder, name))), self.folder)
 
     @classmethod
     def of(cls, source: Source, including: tuple[str, ...] = ()) -> Description:
@@ -141,6 +151,8 @@ class Description:
     def override(self, key: str, value: Any, folder: Path = Path()) -> KeyPath:
         """Set a dotted key, such as groups.robot.count. A file named this way is first looked for in `folder`."""
         parts = key.replace("[", ".").replace("]", "").split(".")
+        if len(parts) > limits.NESTING:
+            raise too_deep(f"{self.document.name}: --set {key[:60]}")
         names_a_file = parts in (["map"], ["map", "file"]) or parts[2:] == ["profile"]
         if names_a_file and isinstance(value, str | os.PathLike) and is_file(folder / value):
             value = os.path.abspath(folder / value)
@@ -148,7 +160,7 @@ class Description:
         holder: Any = self.data
         for depth, part in enumerate(parts):
             last = depth == len(parts) - 1
-            if isinstance(holder, list) and part.isdigit() and int(part) < len(holder):
+            if isinstance(holder, list) and re.fullmatch(r"\d{1,9}", part) and int(part) < len(holder):
                 keys.append(int(part))
             elif not isinstance(holder, dict):
                 raise InputError(f"{self.document.name}: --set {key}: {dotted(tuple(keys))} has no '{part}'.")
@@ -201,7 +213,7 @@ class Description:
         return merged(base, group)
 
     def _read_profile(self, name: str, keys: KeyPath) -> Document:
-        path = self.folder_of(name) / name
+        path = as_written(self.folder_of(name), name)
         if not is_file(path):
             if name not in resources.profiles():
                 looks_like_file = Path(name).suffix or "/" in name

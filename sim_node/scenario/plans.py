@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +25,8 @@ from sim_node.world.world import Surroundings
 DEFAULT_RADIUS = 0.15
 ROBOT_COLORS = ("#2563eb", "#e11d48", "#059669", "#9333ea", "#0891b2", "#ca8a04")
 OBJECT_COLOR = "#c08a4e"
+# Up to this many are cheap to build, and placement then says how many of them fit.
+LEFT_TO_PLACEMENT = 10_000
 # These are topics of every robot already.
 RESERVED_NAMES = ("odom", "cmd_vel", "ground_truth", "tf", "tf_static", "robot_description")
 
@@ -61,6 +64,7 @@ def make_plans(settings: ScenarioSettings, surroundings: Surroundings, folders: 
         plans[name] = _plan(objects, ("objects", name), OBJECT, _body(objects.body, 0.3, OBJECT_COLOR), folders)
     for plan in plans.values():
         _check_fit(plan, settings.physics, surroundings)
+    _check_totals(plans, surroundings)
     _check_given_names(plans)
     return plans
 
@@ -69,8 +73,9 @@ def _radius(given: BodySettings) -> float:
     if len(corners := given.corners):
         return float(np.hypot(*corners.T).max())
     if given.mask:
-        drawn = np.argwhere(read_colors(Path(given.mask.image)).min(axis=2) < 255)
-        return (np.ptp(drawn, axis=0).max() + 1 if len(drawn) else 1) * given.mask.pixel / 2
+        drawn = read_colors(Path(given.mask.image)).min(axis=2) < 255
+        span = max(np.ptp(np.flatnonzero(drawn.any(axis))) for axis in (0, 1)) if drawn.any() else 0
+        return (span + 1) * given.mask.pixel / 2
     return max(given.half_extents[:2]) if given.half_extents else given.radius or DEFAULT_RADIUS
 
 
@@ -116,6 +121,28 @@ def _check_fit(plan: Plan, physics: str, surroundings: Surroundings) -> None:
         raise SettingError((*keys, "z"), f"should be [lowest, highest], within a tank's depth of {top:g} m.")
 
 
+def _check_totals(plans: Mapping[str, Plan], surroundings: Surroundings) -> None:
+    """Before any array is made for them."""
+    x0, y0, x1, y1 = surroundings.map.bounds
+    bodies = beams = 0
+    for plan in plans.values():
+        keys = (*plan.start.keys, "count")
+        if (bodies := bodies + plan.count) > limits.BODIES:
+            raise SettingError(keys, f"makes more than {limits.BODIES:,} bodies in all. Lower the counts.")
+        for sensor in plan.sensors.values():
+            if (beams := beams + plan.count * getattr(sensor.params, "beams", 0)) > limits.READINGS:
+                problem = f"makes more than {limits.READINGS:,} beams in all. Lower the beams or the count."
+                raise SettingError(sensor.keys, problem)
+        at_random = plan.count - len(plan.start.poses)
+        needs_room = at_random > LEFT_TO_PLACEMENT and plan.body.solid and not isinstance(surroundings.map, Tank)
+        if needs_room and at_random * math.pi * plan.body.inradius**2 > (x1 - x0) * (y1 - y0):
+            raise SettingError(
+                keys,
+                f"there is no room for {plan.count} of radius {plan.body.radius:g} m on a map of "
+                f"{x1 - x0:g} x {y1 - y0:g} m. Lower the count or the radius, or use a larger map.",
+            )
+
+
 def _check_given_names(plans: Mapping[str, Plan]) -> None:
     seen: set[str] = set()
     for plan in plans.values():
@@ -146,9 +173,6 @@ def _with_plugins(plan: Plan, group: GroupSettings, surroundings: Surroundings, 
     with drive.building():
         decided = None if group.count is not None or group.poses else drive.cls.members(drive.params, surroundings)
     count = plan.count if decided is None else decided
-    for sensor in sensors.values():
-        if count * getattr(sensor.params, "beams", 1) > limits.READINGS:
-            raise SettingError(sensor.keys, f"makes more than {limits.READINGS:,} beams. Lower the beams or the count.")
     return dataclasses.replace(
         plan,
         count=count,

@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
+from sim_node.core import limits
 from sim_node.core.errors import SettingError
 from sim_node.scenario.schema import GroupSettings
+
+LONGEST_OWN_TOPIC = "robot_description"
+# The most that is put after a sensor's name.
+LONGEST_ENDING = "/path"
 
 
 def check_ros_names(groups: Mapping[str, GroupSettings]) -> None:
     fixed: dict[str, str] = {}
     for name, group in groups.items():
         namespace, keys = group.ros.namespace, ("groups", name, "ros", "namespace")
+        if (length := len(_longest_topic(name, group))) > limits.TOPIC_LENGTH:
+            problem = f"makes a topic of {length} characters, and ROS would refuse more than {limits.TOPIC_LENGTH}."
+            raise SettingError(keys, f"{problem} Shorten the names.")
         if "{name}" in namespace or not group.members:
             continue
         remedy = f"Use '{f'{namespace}/' if namespace else ''}{{name}}' to give each its own."
@@ -20,8 +29,22 @@ def check_ros_names(groups: Mapping[str, GroupSettings]) -> None:
         if namespace in fixed:
             raise SettingError(keys, f"is also the namespace of group '{fixed[namespace]}'. {remedy}")
         fixed[namespace] = name
-        for other, settings in groups.items():
-            if "{name}" in settings.ros.namespace and any(
-                settings.ros.namespace_of(f"{other}_{number}") == namespace for number in range(settings.members)
-            ):
-                raise SettingError(keys, f"belongs to a robot of group '{other}'. Choose another.")
+    for other, group in groups.items():
+        if fixed and "{name}" in group.ros.namespace:
+            before, *rest = map(re.escape, group.ros.namespace.split("{name}"))
+            pattern, given = re.compile(f"{before}(?P<name>\\w+){'(?P=name)'.join(rest)}"), set(group.names)
+            for namespace, name in fixed.items():
+                if (robot := pattern.fullmatch(namespace)) and _has_member(other, group, given, robot["name"]):
+                    problem = f"belongs to a robot of group '{other}'. Choose another."
+                    raise SettingError(("groups", name, "ros", "namespace"), problem)
+
+
+def _has_member(name: str, group: GroupSettings, given: set[str], robot: str) -> bool:
+    number = re.fullmatch(rf"{name}_(0|[1-9][0-9]*)", robot)
+    return robot in given or (number is not None and len(group.names) <= int(number[1]) < group.members)
+
+
+def _longest_topic(name: str, group: GroupSettings) -> str:
+    robot = max([f"{name}_{limits.BODIES}", *group.names], key=len)
+    own = max([LONGEST_OWN_TOPIC, *(part + LONGEST_ENDING for part in (*group.sensors, *group.actuators))], key=len)
+    return f"/{group.ros.namespace_of(robot)}/{own}"

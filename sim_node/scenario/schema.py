@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from typing import Annotated, Any, Literal
 
@@ -28,11 +29,14 @@ from sim_node.core.params import (
     TopicName,
 )
 from sim_node.maps.floor import FloorSettings
+from sim_node.maps.intricacy import check_outlines
 from sim_node.maps.load import MapSettings
+from sim_node.maps.polygon_map import mended
 from sim_node.maps.tank import TankSettings
 
 FORMAT_VERSION = 1
 BODY_SHAPES = ("radius", "box", "polygon", "half_extents", "mask")
+NAMESPACE_PATTERN = r"[A-Za-z](_?[A-Za-z0-9]|/[A-Za-z])*"
 
 PluginBlock = dict[str, Any]
 
@@ -86,6 +90,8 @@ class BodySettings(Params):
     def _convex(cls, corners: list[Point] | None) -> list[Point] | None:
         if corners is None:
             return None
+        if max(math.hypot(*corner) for corner in corners) > limits.LARGEST_SIZE:
+            raise ValueError(f"should lie within {limits.LARGEST_SIZE:g} m of (0, 0). Write the corners in metres")
         outline = shapely.Polygon(corners)
         if not outline.is_valid or outline.convex_hull.area > outline.area * (1 + 1e-9):
             raise ValueError("should be convex, with its corners in order. Use the shape's convex hull")
@@ -124,6 +130,7 @@ class ZoneSettings(Params):
     def _one_shape(self) -> ZoneSettings:
         if sum(shape is not None for shape in (self.box, self.circle, self.polygon)) != 1:
             raise ValueError("should have one of box, circle and polygon")
+        check_outlines([self.polygon or ()])
         if not self.geometry().area:
             raise ValueError("has no area. Move its corners apart")
         return self
@@ -131,7 +138,7 @@ class ZoneSettings(Params):
     def geometry(self) -> shapely.Geometry:
         if self.circle:
             return shapely.Point(self.circle[:2]).buffer(self.circle[2], quad_segs=64)
-        return shapely.box(*self.box) if self.box else shapely.make_valid(shapely.Polygon(self.polygon))
+        return shapely.box(*self.box) if self.box else mended(self.polygon or ())
 
 
 class RouteSettings(Params):
@@ -172,9 +179,12 @@ class RosSettings(Params):
     @field_validator("namespace", mode="before")
     @classmethod
     def _valid_namespace(cls, namespace: Any) -> str:
-        plain = str(namespace or "").strip("/")
-        if plain and not re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9]|/[A-Za-z])*", plain.replace("{name}", "a")):
-            raise ValueError("should be like 'fleet/{name}': letters, digits, single underscores and slashes")
+        plain = "" if namespace is None else str(namespace).strip("/")
+        is_text = isinstance(namespace, str | None)
+        if not is_text or (plain and not re.fullmatch(NAMESPACE_PATTERN, plain.replace("{name}", "a"))):
+            raise ValueError(
+                "should be like 'fleet/{name}', in quotes: letters, digits, single underscores and slashes"
+            )
         return plain
 
     def namespace_of(self, name: str) -> str:
@@ -228,3 +238,10 @@ class ScenarioSettings(Params):
     observers: list[PluginBlock] = Field(default_factory=list, description="Observers of the world.")
     faults: list[PluginBlock] = Field(default_factory=list, description="Failures on a schedule.")
     ros: RosSettings = Field(RosSettings(), description="How the world looks over ROS.")
+
+    @field_validator("groups", "objects", "zones", "observers", "faults", mode="before")
+    @classmethod
+    def _not_too_many(cls, entries: Any) -> Any:
+        if isinstance(entries, dict | list) and len(entries) > limits.GROUPS:
+            raise ValueError(f"has more than {limits.GROUPS:,} entries. Use fewer; one group can have many members")
+        return entries

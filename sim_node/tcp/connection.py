@@ -5,7 +5,9 @@ from __future__ import annotations
 import socket
 import time
 
-LONGEST_LINE = 64 * 1024
+from sim_node.core import limits
+
+LONGEST_LINE = limits.LINE_BYTES
 # Bytes that may wait for a client, here and again in the kernel. More would only make a slow reader's news older.
 BACKLOG = 256 * 1024
 # Seconds left to a client that has ended its input. It may still be reading, or it may have gone.

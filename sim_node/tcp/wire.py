@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import math
 from collections.abc import Iterable, Mapping
@@ -46,7 +47,7 @@ _DECODER = json.JSONDecoder(parse_int=float)
 
 def decode(line: bytes) -> Message | None:
     """The JSON object on a line, or None if it holds anything else."""
-    line = line.strip()
+    line = line.removeprefix(codecs.BOM_UTF8).strip()  # .NET's writers begin with the mark
     if not line.startswith(b"{"):
         return None
     try:

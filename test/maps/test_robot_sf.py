@@ -122,7 +122,7 @@ def test_a_route_along_a_wall_and_a_users_own_keys_are_fine(read, caplog):
         ({"obstacle": []}, "Did you mean 'obstacles'"),
         ({"robot_routes": [{"spawn_id": 0}]}, "waypoints: is missing"),
         ({"robot_routes": [{"waypoints": []}]}, "is empty"),
-        ({"robot_routes": [{"spawn_id": True, "waypoints": [[1, 7]]}]}, "spawn_id: should be a valid integer"),
+        ({"robot_routes": [{"spawn_id": True, "waypoints": [[1, 7]]}]}, "spawn_id: should be a number"),
     ],
 )
 def test_errors_name_the_file_and_line(read, keys, words):

@@ -120,7 +120,7 @@ def test_a_samples_layer_is_moved_by_its_transform(samples):
     [
         ("<rect x=1/>", "not valid XML"),
         ('<rect inkscape:label="obstacle"/>', "xmlns:inkscape"),
-        ('<rect id="obstacle" width="1,5" height="1"/>', "width is '1,5'"),
+        ('<rect id="obstacle" width="1,5" height="1"/>', "width: '1,5' has a decimal comma"),
         ('<rect id="obstacle" width="-1" height="1"/>', "positive width"),
         ('<path id="obstacle" d="M 1 1 L 2 2 L 3"/>', "cannot be read"),
         ('<path id="obstacle" d="M 1 1 L 2 2 X 3 3"/>', "cannot be read"),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from sim_node.core import limits
+from sim_node.core.documents import Document
 from sim_node.core.errors import SettingError
 from sim_node.maps.images import read_colors
 from sim_node.scenario.roborobo import objects
@@ -99,7 +100,8 @@ def _robots(properties: Properties, units: Units, landmarks: int) -> dict[str, d
     if properties.switch("gEnergyLevel", False):
         levels = {"initial": number("gEnergyInit", 100, 0), "capacity": number("gEnergyMax", 100, 1e-6)}
         shared["sensors"]["energy"] = {"type": "energy", "drain": 1 / units.step, **levels}
-    add_behaviour(shared, properties, units, rays, landmarks)
+    with Document(str(properties.path), None).blamed():
+        add_behaviour(shared, properties, units, rays, landmarks)
 
     kinds = properties.integer("gNumberOfRobotGroups", 1, 1, 1000)
     members: list[list[tuple[int, list[float] | None]]] = [[] for _ in range(kinds)]

@@ -75,6 +75,7 @@ def physical_objects(properties: Properties, units: Units) -> dict[str, dict[str
     objects = [_Object(properties, units, index) for index in range(count)]
     groups: dict[str, dict[str, Any]] = {}
     names_by_settings: dict[str, str] = {}
+    of_type = [0] * len(NAMES)
     # Those with a place go first, as a group's poses do.
     for index, each in sorted(enumerate(objects), key=lambda entry: entry[1].pose() is None):
         opens = None
@@ -82,8 +83,8 @@ def physical_objects(properties: Properties, units: Units) -> dict[str, dict[str
             target = properties.integer(f"{each.prefix}sendMessageTo", None, 0, count - 1)
             opens = None if objects[target].type in (ROUND, MOVABLE) else f"object_{target}"
         settings = each.settings(opens)
-        same_type = sum(name.startswith(NAMES[each.type]) for name in groups)
-        name = names_by_settings.setdefault(json.dumps(settings), f"{NAMES[each.type]}{same_type or ''}")
+        name = names_by_settings.setdefault(json.dumps(settings), f"{NAMES[each.type]}{of_type[each.type] or ''}")
+        of_type[each.type] += name not in groups
         group = groups.setdefault(name, {"count": 0, "poses": [], "names": [], "zone": ZONE, **settings})
         group["count"] += 1
         group["names"].append(f"object_{index}")

@@ -9,12 +9,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from sim_node.core import limits
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.files import is_file, missing, read_text
+from sim_node.core.outline import decimal_comma, too_many
 
-_ENTRY = re.compile(r"((?:\\.|[^=:\s\\])*)[=:\s]*(.*?)[=:\s]*")
-_IMPORT = re.compile(r"import\s*\(\s*(.*?)\s*\)")
+_ENTRY = re.compile(r"((?:\\.|[^=:\s\\])*)[=:\s]*(.*)")
+_IMPORT = re.compile(r"import\s*\((.*)\)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# Upstream reads a number and drops the rest, which is harmless in `10;` or `10 px`, but not in `1 000` or `1/2`.
+_MORE_DIGITS = re.compile(r"\s*(?:(?:[^\w\s(]|[_xX])\s*)?\d")
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 
 
@@ -46,6 +50,10 @@ def _unescaped(text: str) -> str:
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text)
 
 
+def _unquoted(text: str) -> str:
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
 class Properties:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -54,19 +62,29 @@ class Properties:
         parents = Path(os.path.abspath(path)).parents
         # Upstream runs in the folder that holds config/ and data/.
         self._folders = [*[folder.parent for folder in parents if folder.name == "config"][:1], path.parent, Path()]
+        self._imports = 0
         self._read(path, ())
 
     def _read(self, path: Path, chain: tuple[str, ...]) -> None:
-        for number, line in _logical_lines(read_text(path)):
+        text = read_text(path)
+        if not chain and not text.strip():
+            raise InputError(f"{path}: is empty. Name a file with settings in it.")
+        if text.count("\n") + len(self.entries) > limits.VALUES:
+            raise too_many(str(path), "Use fewer lines.")
+        for number, line in _logical_lines(text):
             place = f"{path}:{number}"
             if imported := _IMPORT.fullmatch(line):
-                other = self._find(Entry(imported[1], imported[1], place), "import")
+                name, self._imports = _unquoted(imported[1].strip()), self._imports + 1
+                if self._imports > limits.INCLUDES or len(chain) >= limits.NESTING:
+                    problem = f"makes more than {limits.INCLUDES} imports, or a chain of {limits.NESTING}"
+                    raise InputError(f"{place}: {problem}. Merge some files.")
+                other = self._find(Entry(name, name, place), "import")
                 if os.path.realpath(other) in (*chain, os.path.realpath(path)):
                     raise InputError(f"{place}: the imports go round in a circle. Remove this one.")
                 self._read(other, (*chain, os.path.realpath(path)))
                 continue
             parts = _ENTRY.fullmatch(line)
-            key, raw = (_unescaped(parts[1]), parts[2]) if parts else (line, "")
+            key, raw = (_unescaped(parts[1]), _unquoted(parts[2].rstrip("=: \t"))) if parts else (line, "")
             if key in self.entries:
                 raise InputError(f"{place}: {key} is already set at {self.entries[key].place}. Keep one.")
             self.entries[key] = Entry(_unescaped(raw), raw, place)
@@ -93,11 +111,10 @@ class Properties:
         return self.entries[key].value if key in self else str(default)
 
     def number(self, key: str, default: float | None = None, least: float = -math.inf, most: float = 1e9) -> float:
-        text = self.text(key, None if default is None else repr(default)).strip("\"'")
-        if re.fullmatch(r"[-+]?\d+,\d+", text):
-            raise self.error(key, f"'{text}' has a decimal comma. Write {text.replace(',', '.')}.")
-        if not (match := _NUMBER.match(text)):
-            raise self.error(key, f"should be a number, but is '{text}'.")
+        text = self.text(key, None if default is None else repr(default))
+        match = _NUMBER.match(text)
+        if not match or _MORE_DIGITS.match(text, match.end()):
+            raise self.error(key, decimal_comma(text[:80]) or f"should be one number, as in 2.5, but is '{text[:80]}'.")
         if not max(least, -1e9) <= float(match[0]) <= most:
             raise self.error(key, f"should be from {max(least, -1e9):g} to {most:g}, but is {text}.")
         return float(match[0])
