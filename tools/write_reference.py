@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the settings that the code declares. A test checks that it is current."""
+"""Writes docs/reference.md and config/scenario.schema.json from the code. Tests check that they are current."""
 
 from __future__ import annotations
 
@@ -12,11 +12,14 @@ from pydantic import BaseModel
 
 from sim_node.launching.arguments import LAUNCH_FILES
 from sim_node.scenario import plugins
+from sim_node.scenario.json_schema import scenario_schema
 from sim_node.scenario.schema import ScenarioSettings
 from sim_node.testing.expectations import EXPECTATIONS
 from sim_node.testing.suite import SuiteSettings
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
+ROOT = Path(__file__).resolve().parents[1]
+PAGE = ROOT / "docs" / "reference.md"
+SCHEMA = ROOT / "config" / "scenario.schema.json"
 
 
 def blocks_in(annotation: Any) -> list[type[BaseModel]]:
@@ -88,3 +91,4 @@ def page() -> str:
 
 if __name__ == "__main__":
     PAGE.write_text(page())
+    SCHEMA.write_text(json.dumps(scenario_schema(), indent=1) + "\n")

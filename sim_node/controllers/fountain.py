@@ -7,6 +7,7 @@ from pydantic import Field
 
 from sim_node.controllers.align import Align
 from sim_node.controllers.fish import pectorals
+from sim_node.core import limits
 from sim_node.core.params import Count, Positive, Size
 from sim_node.core.state import Array
 from sim_node.kernels.sight import GROUP, X, Y
@@ -18,11 +19,11 @@ class Fountain(Align):
     """Fish align; from a predator they flee to their own side, turn back once it has gone, and align again."""
 
     class Params(Align.Params):
-        predator: Count = Field(1, description="The predator's group, by its place in the scenario.")
+        predator: Count = Field(1, le=limits.GROUPS, description="The predator's group, by its place in the scenario.")
         alarm: Size = Field(2.0, description="m within which a predator behind is fled.")
         calm: Size = Field(2.5, description="m beyond which it is forgotten.")
         escape_angle: Positive = Field(2.618, le=3.1416, description="Radians between the predator and the flight.")
-        turns_back: Count = Field(20, description="Decisions spent turning back.")
+        turns_back: Count = Field(20, le=1_000_000, description="Decisions spent turning back.")
 
     def arrays(self) -> Mapping[str, Array]:
         # `side` is 1 with the predator on the left, -1 on the right, and 0 when not fleeing.

@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -50,7 +50,9 @@ class Medea(RayController):
         landmark_scale: Positive = Field(10.0, description="m that read as 1.")
         energy: str | None = Field(None, description="An energy sensor, for one more. Empty, a robot goes inactive.")
         network: Literal["perceptron", "mlp", "elman"] = Field("perceptron", description="The controller.")
-        hidden: list[Count] = Field([5], description="The widths of the hidden layers.")
+        hidden: list[Annotated[Count, Field(ge=1, le=10_000)]] = Field(
+            [5], max_length=100, description="The widths of the hidden layers."
+        )
         generation: Positive = Field(40.0, description="Seconds.")
         selection: Literal["random", "first", "best", "proportionate"] = Field(
             "random", description="Among the genomes received. The last two go by fitness."

@@ -130,8 +130,9 @@ class _Survey:
             raise InputError(f"{self._place(event)}: {_NO_BREAK_SPACE}")
         if not parent.start.flow_style:
             return
-        follows = isinstance(previous, yaml.ScalarEvent) and previous.end_mark.line == event.start_mark.line
-        adjoins = follows and previous.end_mark.column + 1 == event.start_mark.column
+        end, start = previous.end_mark, event.start_mark
+        follows = isinstance(previous, yaml.ScalarEvent) and end.line == start.line
+        adjoins = follows and end.column + 1 == start.column
         if isinstance(parent.start, yaml.SequenceStartEvent):
             parent.written += ("," if adjoins else ", " if follows else "\n", event.value)
         elif is_key and adjoins and (problem := decimal_comma(f"{previous.value},{event.value}")):

@@ -15,7 +15,7 @@ class Ackermann(WheeledDrive):
     class Params(WheeledParams):
         wheelbase: Size = Field(0.3, description="m between the axles.")
         track: Size | None = Field(None, description="m between left and right wheels; 0.7 wheelbases if absent.")
-        max_steering: float = Field(0.5, gt=0, le=1.5, description="rad.")
+        max_steering: Positive = Field(0.5, le=1.5, description="rad.")
         max_steering_rate: Positive | None = Field(None, description="rad/s; no limit if absent.")
 
     command_fields = ("speed", "steering")

@@ -21,7 +21,7 @@ class Wheel(kinds.Params):
     max_force: kinds.Positive = Field(10.0, description="N at its rim, at full power and at rest.")
     free_speed: kinds.Positive = Field(1.0, le=100, description="m/s of its rim, at full power and with no load.")
     grip: kinds.NonNegative = Field(1.0, description="Friction with the floor. The wheels share the weight equally.")
-    rollers: float | None = Field(
+    rollers: kinds.Number | None = Field(
         None,
         ge=-1.2,
         le=1.2,
