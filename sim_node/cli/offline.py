@@ -74,7 +74,7 @@ def run(
 
     Unless told, it takes the scenario's `duration`, or 60 simulated seconds.
     """
-    from sim_node.logs.bluesim import BluesimWriter
+    from sim_node.logs.bluesim_writer import BluesimLogger
     from sim_node.logs.metrics import MetricsLog
 
     # What a user's plug-in prints must not get into the JSON.
@@ -84,7 +84,7 @@ def run(
             steps_of(simulation, steps, duration, simulation.engine.scenario.settings.duration),
             time.perf_counter(),
         )
-        writers: list[tuple[Any, Path | None]] = [(MetricsLog, log), (BluesimWriter, bluesim_log)]
+        writers: list[tuple[Any, Path | None]] = [(MetricsLog, log), (BluesimLogger, bluesim_log)]
         _advance(
             simulation,
             wanted,

@@ -106,6 +106,12 @@ class Robot:
     outputs: Arrays
 
 
+class _RobotFailed(Exception):
+    def __init__(self, index: int, error: Exception) -> None:
+        super().__init__(describe(error))
+        self.index, self.error = index, error
+
+
 class RobotController(Controller):
     """A controller written for one robot at a time: simpler, and much slower for a large swarm."""
 
@@ -120,10 +126,13 @@ class RobotController(Controller):
                 {name: array[index, ...] for name, array in arrays.items()}
                 for arrays in (everyones, vars(self.memory), vars(self.outputs))
             ]
-            command = self.step(Robot(own[0], Arrays(own[1]), Arrays(own[2])))
-            if np.shape(command) != commands.shape[1:]:
-                raise ValueError(f"step should return ({', '.join(self.robots.command_fields)}), not {command!r}")
-            commands[index] = command
+            try:
+                command = self.step(Robot(own[0], Arrays(own[1]), Arrays(own[2])))
+                if np.shape(command) != commands.shape[1:]:
+                    raise ValueError(f"step should return ({', '.join(self.robots.command_fields)}), not {command!r}")
+                commands[index] = command
+            except Exception as error:
+                raise _RobotFailed(index, error) from error
         return commands
 
 
@@ -132,18 +141,25 @@ def decide(controller: Controller, readings: Mapping[str, np.ndarray], tick: int
     robots = controller.robots
     shape = (robots.count, len(robots.command_fields))
 
+    def whole_group() -> str:
+        """One call decides for all, so no single robot is to blame."""
+        ends = dict.fromkeys(name_of(index) for index in (0, robots.count - 1))
+        return f"group '{robots.group}' ({' to '.join(ends)})"
+
     def failure(whom: str, problem: str) -> PluginError:
         return PluginError(f"controller {type(controller).__name__} of {whom} failed at step {tick}: {problem}")
 
     try:
         commands = np.ascontiguousarray(controller.act(readings), np.float64)
+    except _RobotFailed as failed:
+        raise failure(name_of(failed.index), str(failed)) from failed.error
     except Exception as error:
-        raise failure(f"group '{robots.group}'", describe(error)) from error
+        raise failure(whole_group(), describe(error)) from error
     if commands.shape == shape[1:]:
         commands = np.tile(commands, (robots.count, 1))
     if commands.shape != shape:
         wanted = f"{shape}, with the columns {', '.join(robots.command_fields)}"
-        raise failure(f"group '{robots.group}'", f"act returned shape {commands.shape}. Return {wanted}.")
+        raise failure(whole_group(), f"act returned shape {commands.shape}. Return {wanted}.")
     if (bad := first_bad_row(commands)) >= 0:
         raise failure(name_of(bad), f"act returned {commands[bad].tolist()}. Return finite numbers.")
     return commands

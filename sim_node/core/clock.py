@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from typing import Any
 
 
 def _exact(value: float) -> Fraction:
@@ -21,7 +22,10 @@ class Clock:
     @property
     def time(self) -> float:
         """Seconds since the start."""
-        return self.tick * self._numerator / self._denominator
+        return self.seconds(self.tick)
+
+    def seconds(self, ticks: Any) -> Any:
+        return ticks * self._numerator / self._denominator
 
     def nanoseconds(self, tick: int) -> int:
         return tick * self._numerator * 10**9 // self._denominator
@@ -43,6 +47,10 @@ class Schedule:
 
     def due(self, tick: int) -> bool:
         return tick * self._events % self._ticks < self._events
+
+    def due_within(self, after: int, until: int) -> bool:
+        """Whether an event falls on a tick later than `after`, up to and including `until`."""
+        return until * self._events // self._ticks > after * self._events // self._ticks
 
     @property
     def period(self) -> float:

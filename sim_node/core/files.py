@@ -87,7 +87,7 @@ def missing(path: Path) -> str:
         return "is not among the files that were packed with the scenario. Read it while loading, as in `setup`."
     try:
         neighbours = [other.name for other in path.parent.iterdir()]
-    except OSError:
+    except (OSError, ValueError):
         return f"there is no folder {path.parent}. Check the path."
     hint = suggest(path.name, neighbours)
     return f"no such file. {hint if hint.startswith('Did') else 'Check the path.'}"
@@ -128,7 +128,9 @@ def _read_disk(path: Path, most: int) -> bytes | None:
             size = os.fstat(file.fileno()).st_size
             _check_size(path, size, most)
             return file.read(size or min(most, limits.TEXT_BYTES))
-    except FileNotFoundError:
+    except InputError:
+        raise
+    except (FileNotFoundError, ValueError):  # a name with a NUL in it is no file's
         return None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Name a readable file.") from None

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import DTypeLike
+
+from sim_node.core import limits
+from sim_node.core.errors import SettingError
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,17 @@ class State:
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
         self._owners: dict[str, str] = {}
+        self._bytes = 0
 
     def declare(self, prefix: str, declared: Mapping[str, Array], owner: str, rows: int | None) -> Arrays:
         """Allocate arrays with a row for each of the owner's members, or without rows for None."""
+        row_bytes = sum(math.prod(array.shape) * np.dtype(array.dtype).itemsize for array in declared.values())
+        self._bytes += max(rows or 0, 1) * row_bytes
+        if self._bytes > limits.STATE_BYTES:
+            problem = (
+                f"needs more than {limits.STATE_BYTES // 2**30} GiB of state in all. Lower its sizes or the count."
+            )
+            raise SettingError((), problem)
         made = {}
         for name, array in declared.items():
             shape = array.shape if rows is None else (rows, *array.shape)

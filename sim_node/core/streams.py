@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Mapping
 
 import numpy as np
+
+Position = tuple[int, int, int, int]
 
 
 class Streams:
@@ -29,6 +32,18 @@ class Streams:
     def _entropy(self, name: str, key: int) -> int:
         return int.from_bytes(hashlib.sha256(f"{self.seed}/{name}/{key}".encode()).digest(), "little")
 
-    def continue_from(self, other: Streams) -> None:
-        for name, stream in other.running.items():
-            self.get(name).bit_generator.state = stream.bit_generator.state
+    def positions(self) -> dict[str, Position]:
+        states = {name: stream.bit_generator.state for name, stream in self.running.items()}
+        return {
+            name: (at["state"]["state"], at["state"]["inc"], at["has_uint32"], at["uinteger"])
+            for name, at in states.items()
+        }
+
+    def move_to(self, positions: Mapping[str, Position]) -> None:
+        for name, (state, increment, has_half, half) in positions.items():
+            self.get(name).bit_generator.state = {
+                "bit_generator": "PCG64",
+                "state": {"state": state, "inc": increment},
+                "has_uint32": has_half,
+                "uinteger": half,
+            }

@@ -129,7 +129,7 @@ class Commands:
         if len(values) != size or not np.isfinite(values).all():
             self._warn_once(channel, f"dropped a message: it should hold {size} finite numbers")
         elif actuator:
-            actuator.value[index] = values.reshape(actuator.value.shape[1:])
+            crew.set(actuator.name, np.array([index]), values.reshape(1, *actuator.value.shape[1:]))
         else:
             crew.command(np.array([index]), values[None], crew.plan.ros.cmd_timeout)
 

@@ -43,7 +43,7 @@ class Mirrors:
         # A reset does not move a real robot.
         self._latest = {name: pose for name, pose in self._latest.items() if name in self._followed}
         for name, pose in self._latest.items():
-            engine.world.teleport(name, pose)
+            self._simulation.place(name, pose)
 
     def take(self) -> None:
         for name, (inbox, (x0, y0, yaw0)) in self._followed.items():
@@ -54,4 +54,4 @@ class Mirrors:
                 if abs(x) + abs(y) + abs(yaw) < 1e6:
                     cos, sin = math.cos(yaw0), math.sin(yaw0)
                     self._latest[name] = x0 + cos * x - sin * y, y0 + sin * x + cos * y, yaw0 + yaw
-                    self._simulation.engine.world.teleport(name, self._latest[name])
+                    self._simulation.place(name, self._latest[name])

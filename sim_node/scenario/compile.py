@@ -60,6 +60,13 @@ class Scenario:
     def zones(self) -> Mapping[str, shapely.Geometry]:
         return self.surroundings.zones
 
+    def classes(self) -> set[type]:
+        """Those of all its plug-ins."""
+        chosen: list[Chosen | None] = [*self.observers, *self.faults]
+        for plan in self.plans.values():
+            chosen += [plan.drive, plan.controller, *plan.sensors.values(), *plan.actuators.values(), *plan.observers]
+        return {each.cls for each in chosen if each}
+
     def first_rosters(self) -> dict[str, Roster]:
         return {
             name: Roster(np.arange(plan.count), plan.count, dict(enumerate(plan.names[: plan.count])))
@@ -84,6 +91,12 @@ class Scenario:
             del entries[name]
         else:
             entries[name] = dict(settings)
+        return _compile(description, self.shelf, self.trust, self.map)
+
+    def with_data(self, data: dict[str, Any]) -> Scenario:
+        """Other settings on the same loaded map."""
+        description = self.description.copy()
+        description.data = data
         return _compile(description, self.shelf, self.trust, self.map)
 
 

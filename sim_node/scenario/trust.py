@@ -33,7 +33,7 @@ class Trust:
     def of(cls, allow: Iterable[Allowed] | Allowed) -> Trust:
         modules: dict[str, Path | None] = {}
         classes = {}
-        for entry in [allow] if isinstance(allow, Allowed) else allow:
+        for entry in allow if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]:
             if inspect.isclass(entry):
                 classes[name_of_class(entry)] = entry
             elif isinstance(entry, ModuleType):
@@ -47,6 +47,11 @@ class Trust:
             else:
                 raise InputError(f"{path}: {missing(path)}")
         return cls(modules, classes)
+
+    def with_classes(self, classes: Iterable[type]) -> Trust:
+        """These too, which are running already, under any name that their modules know them by."""
+        known = {name_of_class(cls): cls for cls in classes}
+        return Trust({**{cls.__module__: None for cls in known.values()}, **self.modules}, {**known, **self.classes})
 
     def folders_for(self, module: str, keys: KeyPath, scenario_folders: Sequence[Path]) -> list[Path]:
         """Where to look for a module besides the usual places. Raises if it is not allowed."""

@@ -3,35 +3,55 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sim_node.core import resources
-from sim_node.core.errors import InputError, UnknownName, suggest
+from sim_node.core.errors import InputError, PluginError, UnknownName, suggest
 from sim_node.core.model import OBJECT, PERSON, ROBOT, Roster
 from sim_node.core.params import check_ros_name
 from sim_node.core.workers import Workers, default_threads
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
+from sim_node.scenario.trust import Allowed, Trust
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.groups import Bodies, Group, Handles
+from sim_node.simulation.journal import Journal
+from sim_node.simulation.snapshots import Snapshot, check_replaceable, read_snapshot
 from sim_node.simulation.zone_watch import ZoneEvent
 from sim_node.world.placement import free_pose, heights
+from sim_node.world.world import checked_pose
+
+
+def _as_floats(pose: Sequence[float]) -> list[float]:
+    checked_pose(pose)
+    return [float(value) for value in pose]
 
 
 class Simulation:
     """A world that steps when told to. Use it from one thread at a time; `Runner` serves several.
 
-    `engine` and `resets` are for this package's front ends. A reset, spawn or delete replaces the engine.
+    What docs/python.md does not list is for this package's front ends. They change the world only through these
+    methods and a crew's, so that the journal hears of it. A reset, spawn, delete, save or rewind replaces the engine.
     """
 
+    engine: Engine
+
     def __init__(self, scenario: Scenario, seed: int | None = None, threads: int | None = None) -> None:
+        self._prepare(threads)
+        self._scenario = scenario
+        self.reset(scenario.settings.seed if seed is None else seed)
+
+    def _prepare(self, threads: int | None) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads is a whole number from 1 up, not {threads!r}.")
-        self._scenario = scenario
         self._workers = Workers(threads or default_threads())
-        self.resets = -1
-        self.reset(scenario.settings.seed if seed is None else seed)
+        self.journal = Journal()
+        self.resets = -1  # a rewind counts as one
 
     @classmethod
     def load(
@@ -45,19 +65,69 @@ class Simulation:
         """Load a built-in name, a scenario or map file, or a dict. `overrides` maps dotted keys to values."""
         return cls(load_scenario(source, overrides), seed, threads)
 
+    @classmethod
+    def restore(
+        cls, path: str | os.PathLike, allow: Iterable[Allowed] | Allowed = (), *, threads: int | None = None
+    ) -> Simulation:
+        """Go on from a snapshot. A user's plug-ins are taken only from `allow`: modules, .py files or classes."""
+        return cls.from_snapshot(Path(path).expanduser(), Trust.of(allow), threads)
+
+    @classmethod
+    def from_snapshot(
+        cls, path: Path, trust: Trust, threads: int | None = None, read_file: Callable[[str], bytes] | None = None
+    ) -> Simulation:
+        simulation = cls.__new__(cls)
+        simulation._prepare(threads)
+        simulation._scenario, engine = read_snapshot(path, trust, simulation._workers, read_file)
+        simulation.resets = 0
+        simulation._take(engine, "restore")
+        return simulation
+
+    def save(self, path: str | os.PathLike) -> None:
+        """Write a snapshot. This run and any restored from it then go on alike, to the bit."""
+        path = Path(path).expanduser()
+        check_replaceable(path)
+        # First, so that a plug-in that cannot be built again leaves no file behind.
+        engine = self._engine_with(self.engine.scenario, self.engine.rosters)
+        self.snapshot().write(path)
+        self._take(engine, "save")
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot.of(self._scenario, self.engine)
+
+    def rebuild(self) -> None:
+        """What a save does to the run: drop all that the arrays do not hold, such as pymunk's memory of contacts."""
+        self._take(self._engine_with(self.engine.scenario, self.engine.rosters), "save")
+
+    def rewind(self, path: Path, trust: Trust) -> None:
+        """Restore in place, under front ends that have told their clients of the walls and the step."""
+        first, engine = read_snapshot(path, trust.with_classes(self.engine.scenario.classes()), self._workers)
+        now, then = self.engine.world, engine.world
+        if then.model.step != self.dt or not np.array_equal(then.map.walls.segments, now.map.walls.segments):
+            raise InputError(f"{path}: has another map or step than the running world. Start a world from it instead.")
+        self._scenario = first
+        self.resets += 1
+        self._take(engine, "restore")
+
     def reset(self, seed: int | None = None) -> None:
         """Start again exactly as a fresh load would, with this seed or else the current one."""
         seed = self.seed if seed is None else checked_seed(seed)
         engine = Engine(self._scenario, self._scenario.first_rosters(), seed, self._workers)
         engine.begin()
-        self.engine = engine
         self.resets += 1
+        self._take(engine, "reset", seed=seed)
 
     def step(self, steps: int = 1) -> None:
         if operator.index(steps) < 0:
             raise InputError(f"cannot step back by {-steps}. Reset and step forward instead.")
         for _ in range(steps):
-            self.engine.step()
+            try:
+                self.engine.step()
+            except BaseException as error:
+                self.journal.note("failure" if isinstance(error, PluginError) else "interrupt", message=str(error))
+                raise
+            for listener in self.journal.listeners:
+                listener.stepped()
 
     @property
     def groups(self) -> Mapping[str, Group]:
@@ -100,15 +170,28 @@ class Simulation:
 
     def teleport(self, name: str, pose: Sequence[float], z: float | None = None) -> None:
         """Put a robot or object at x, y, yaw. Its odometry does not jump. A place that is not free is refused."""
+        pose = _as_floats(pose)
         self.engine.world.teleport(name, pose, z)
         self.engine.look_again()
+        self.journal.note("teleport", name=name, pose=pose, z=None if z is None else float(z))
+
+    def place(self, name: str, pose: Sequence[float]) -> None:
+        """A teleport that leaves the readings until they are next due, for bodies that follow real robots."""
+        self.engine.world.teleport(name, pose)
+        self.journal.note("place", name=name, pose=_as_floats(pose))
+
+    def throw(self, name: str, velocity: Sequence[float]) -> None:
+        """Give a loose object vx, vy and a yaw rate, in the map frame."""
+        group, index = self.engine.world.model.find(name)
+        self.engine.world.bodies.velocity[group.rows.start + index] = velocity
+        self.journal.note("throw", name=name, velocity=_as_floats(velocity))
 
     def spawn(self, kind: str, pose: Sequence[float] | None = None, name: str | None = None) -> str:
         """Add a member to a group, or a robot of a built-in profile, and return its name.
 
         Without a pose it takes a random free place. If it is refused, nothing changes.
         """
-        scenario = self.engine.scenario
+        scenario, asked = self.engine.scenario, None if pose is None else _as_floats(pose)
         if kind not in scenario.plans:
             if kind not in resources.profiles():
                 hint = suggest(kind, [*scenario.plans, *resources.profiles()])
@@ -116,7 +199,7 @@ class Simulation:
             scenario = scenario.with_entry(
                 "groups", kind, {"profile": kind, "count": 0, "ros": {"namespace": "{name}"}}
             )
-        rosters = {**scenario.first_rosters(), **self._rosters()}
+        rosters = {**scenario.first_rosters(), **self.engine.rosters}
         if name is not None:
             self._check_new_name(name)
         # A given name may have taken the next numbered one.
@@ -133,15 +216,17 @@ class Simulation:
             raise InputError(f"there is no room for another {kind}. Give a pose, or delete something first.")
         engine.world.teleport(group.names[-1], pose, float(heights(engine.world, group, start, number)[-1]))
         engine.look_again()
-        self.engine = engine
+        self._take(engine, "spawn", group=kind, pose=asked, name=name)
         return group.names[-1]
 
     def delete(self, name: str) -> None:
         """Remove a robot or object. The others keep their names; later rows of its group move up."""
         group, index = self.engine.world.model.find(name)
-        engine = self._engine_with(self.engine.scenario, {**self._rosters(), group.name: group.roster.without(index)})
+        engine = self._engine_with(
+            self.engine.scenario, {**self.engine.rosters, group.name: group.roster.without(index)}
+        )
         engine.look_again()
-        self.engine = engine
+        self._take(engine, "delete", name=name)
 
     def define(self, section: str, name: str, settings: Mapping[str, Any] | None) -> None:
         """Add, replace or with None remove an entry of `groups`, `objects` or `zones` in the running world.
@@ -150,7 +235,7 @@ class Simulation:
         """
         scenario = self.engine.scenario.with_entry(section, name, settings)
         renewed = None if section == "zones" else name
-        kept = {group: roster for group, roster in self._rosters().items() if group != renewed}
+        kept = {group: roster for group, roster in self.engine.rosters.items() if group != renewed}
         engine = Engine(scenario, {**scenario.first_rosters(), **kept}, self.seed, self._workers)
         engine.continue_from(self.engine, renewed)
         if renewed in scenario.plans:
@@ -159,10 +244,13 @@ class Simulation:
             ):
                 engine.world.teleport(member, pose)
         engine.look_again()
-        self.engine = engine
+        self._take(engine, "define")
 
-    def _rosters(self) -> dict[str, Roster]:
-        return {name: group.roster for name, group in self.engine.world.model.groups.items()}
+    def _take(self, engine: Engine, change: str, /, **details: Any) -> None:
+        for crew in engine.crews.values():
+            crew.journal = self.journal
+        self.engine = engine
+        self.journal.note(change, **details)
 
     def _engine_with(self, scenario: Scenario, rosters: Mapping[str, Roster]) -> Engine:
         engine = Engine(scenario, rosters, self.seed, self._workers)

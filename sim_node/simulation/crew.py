@@ -18,6 +18,7 @@ from sim_node.scenario.plans import Plan
 from sim_node.scenario.plugins import Chosen
 from sim_node.sensors.base import Sensor
 from sim_node.simulation.decisions import DecisionTimes, narrowed
+from sim_node.simulation.journal import Journal
 from sim_node.world.world import World
 
 FOREVER = np.iinfo(np.int64).max
@@ -57,6 +58,7 @@ class Crew:
     def __init__(self, world: World, group: GroupModel, plan: Plan, faults: Sequence[Chosen]) -> None:
         assert plan.drive
         self.world, self.group, self.plan = world, group, plan
+        self.journal = Journal()
         with plan.drive.building():
             self.drive: Drive = plan.drive.cls(plan.drive.params, world, f"{group.name}/drive", group)
             self.drive.setup()
@@ -112,12 +114,19 @@ class Crew:
 
     def command(self, indices: np.ndarray, commands: np.ndarray, timeout: float | None) -> None:
         """Hold finite outside commands (len(indices), k) from the next step on."""
-        if self.faults:
-            arrives = self._arriving(indices)
-            indices, commands = indices[arrives], commands[arrives]
-        clock = self.world.clock
-        self.commands.outside[indices] = commands
-        self.commands.outside_until[indices] = clock.tick + clock.ticks(timeout) if timeout else FOREVER
+        arrives, clock = self._arriving(indices) if self.faults else slice(None), self.world.clock
+        self.commands.outside[indices[arrives]] = commands[arrives]
+        self.commands.outside_until[indices[arrives]] = clock.tick + clock.ticks(timeout) if timeout else FOREVER
+        self.journal.note("command", group=self.group.name, robots=indices, values=commands, timeout=timeout)
+
+    def release(self, indices: np.ndarray) -> None:
+        self.commands.outside_until[indices] = 0
+        self.journal.note("release", group=self.group.name, robots=indices)
+
+    def set(self, actuator: str, indices: np.ndarray, values: np.ndarray) -> None:
+        """Give an actuator finite values (len(indices), ...) from outside."""
+        self.actuators[actuator].value[indices] = values
+        self.journal.note("set", group=self.group.name, actuator=actuator, robots=indices, values=values)
 
     def decide(self) -> None:
         if not (self.controller and self.group.count):
@@ -137,11 +146,15 @@ class Crew:
     def apply_commands(self) -> None:
         held = self.commands
         choose_commands(held.outside, held.outside_until, held.own, self.world.clock.tick, self._chosen)
-        for fault in self.faults:
-            fault.before_drive(self._chosen)
-        self.drive.apply(self._chosen)
-        for actuator in self.actuators.values():
-            actuator.act()
+        working: Fault | Drive | Actuator = self.drive
+        try:
+            for working in self.faults:
+                working.before_drive(self._chosen)
+            (working := self.drive).apply(self._chosen)
+            for working in self.actuators.values():
+                working.act()
+        except Exception as error:
+            raise PluginError(f"{working.path} failed at step {self.world.clock.tick}: {describe(error)}") from error
 
     def sense(self, moved: bool) -> None:
         """Take the readings that are due, after a step or else at the start."""

@@ -42,6 +42,10 @@ class Engine:
                     observer.link()
         self.zone_watch = ZoneWatch(self.world, [name for name, zone in scenario.settings.zones.items() if zone.events])
 
+    @property
+    def rosters(self) -> dict[str, Roster]:
+        return {name: group.roster for name, group in self.world.model.groups.items()}
+
     def step(self) -> None:
         """Outside commands are already held. If a plug-in fails, the world stays part-way through the step."""
         crews = self.crews.values()
@@ -84,10 +88,10 @@ class Engine:
         moves[ALL_BODIES] = np.concatenate(old_rows), np.concatenate(new_rows)
         self.world.bodies.born[:] = old.world.clock.tick
         self.world.state.copy_rows(old.world.state, moves)
-        self.world.streams.continue_from(old.world.streams)
+        self.world.streams.move_to(old.world.streams.positions())
         self.world.clock.tick = old.world.clock.tick
-        self.world.physics.displaced()
-        self.zone_watch.continue_from(old.zone_watch)
+        self.world.displaced()
+        self.zone_watch.recall(*old.zone_watch.memory())
 
     def look_again(self) -> None:
         self.world.physics.refresh()

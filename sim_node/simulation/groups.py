@@ -111,13 +111,14 @@ class Group(Bodies):
             raise UnknownName(f"group '{self.name}' has no actuator '{actuator}'. {suggest(actuator, actuators)}")
         shape = (len(indices), *actuators[actuator].value.shape[1:])
         try:
-            actuators[actuator].value[indices] = np.broadcast_to(np.asarray_chkfinite(values, np.float64), shape)
+            rows = np.broadcast_to(np.asarray_chkfinite(values, np.float64), shape)
         except (TypeError, ValueError):
             raise InputError(f"'{actuator}' takes finite numbers in the shape {shape}, or one row for all.") from None
+        self._crew.set(actuator, indices, rows)
 
     def release(self, robots: Sequence[int] | None = None) -> None:
         """Drop outside commands: the controller takes over again, or without one the robots stop."""
-        self._crew.commands.outside_until[self._indices(robots)] = 0
+        self._crew.release(self._indices(robots))
 
     def _indices(self, robots: Sequence[int] | None) -> np.ndarray:
         everyone = np.arange(len(self))

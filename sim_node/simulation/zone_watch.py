@@ -29,9 +29,13 @@ class ZoneWatch:
         self._uncollected: collections.deque[ZoneEvent] = collections.deque(maxlen=MOST_KEPT)
         self.latest: list[ZoneEvent] = []  # of the last step
 
-    def continue_from(self, old: ZoneWatch) -> None:
-        self._inside = {(zone, name) for zone, name in old._inside if zone in self.zones}
-        self._uncollected = old._uncollected.copy()
+    def memory(self) -> tuple[list[tuple[str, str]], list[ZoneEvent]]:
+        """Which zone holds which body, and the events that nobody has collected."""
+        return sorted(self._inside), list(self._uncollected)
+
+    def recall(self, inside: Sequence[tuple[str, str]], uncollected: Sequence[ZoneEvent]) -> None:
+        self._inside = {(zone, name) for zone, name in inside if zone in self.zones}
+        self._uncollected = collections.deque(uncollected, MOST_KEPT)
 
     def take(self) -> list[ZoneEvent]:
         return [self._uncollected.popleft() for _ in range(len(self._uncollected))]

@@ -91,6 +91,10 @@ class World:
     def set_solid(self, rows: Any, solid: bool) -> None:
         """Take static bodies out of the world, so that nothing meets or sees them, or bring them back."""
         self.bodies.solid[rows] = solid
+        self.displaced()
+
+    def displaced(self) -> None:
+        """Call after writing to the bodies' poses or solidity."""
         self.physics.displaced()
         self._scene = None
 
@@ -129,5 +133,4 @@ class World:
             self.bodies.z[row] = z
         self.bodies.pose[row] = pose
         self.bodies.velocity[row] = self.bodies.twist[row] = 0
-        self.physics.displaced()
-        self._scene = None
+        self.displaced()

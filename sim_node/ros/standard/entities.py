@@ -108,7 +108,7 @@ class EntityServices:
         response.states = [self._state(name) for name in response.entities]
 
     def _set_entity_state(self, request: Any, _: Any) -> None:
-        (group, row), state = self._find(request.entity), request.state
+        (group, _), state = self._find(request.entity), request.state
         # Version 1 has no switches, and sets everything.
         set_pose, set_twist = getattr(request, "set_pose", True), getattr(request, "set_twist", True)
         velocity = (state.twist.linear.x, state.twist.linear.y, state.twist.angular.z) if set_twist else (0, 0, 0)
@@ -123,7 +123,7 @@ class EntityServices:
             except InputError as error:
                 raise Refused(INVALID_POSE, str(error)) from None
         if set_twist:
-            self._simulation.engine.world.bodies.velocity[row] = velocity
+            self._simulation.throw(request.entity, velocity)
 
     def _get_entity_info(self, request: Any, response: Any) -> None:
         group, _ = self._find(request.entity)

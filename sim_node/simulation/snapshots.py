@@ -1,0 +1,139 @@
+"""The whole of a running world in one file, and a world from such a file."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+import sim_node
+from sim_node.core import limits
+from sim_node.core.archive import Archive, Damaged, Misfit, checked_index, is_archive, write_archive
+from sim_node.core.errors import InputError
+from sim_node.core.params import Params
+from sim_node.core.workers import Workers
+from sim_node.scenario import packing
+from sim_node.scenario.compile import Scenario
+from sim_node.scenario.packing import PackedRoster, PackedScenario, Sha256, Whole
+from sim_node.scenario.trust import Trust
+from sim_node.simulation.engine import Engine
+from sim_node.simulation.zone_watch import ZoneEvent
+
+SNAPSHOT_VERSION = 1
+
+_Bit = Annotated[int, Field(ge=0, le=1)]
+_Bits32 = Annotated[int, Field(ge=0, lt=2**32)]
+_Bits128 = Annotated[int, Field(ge=0, lt=2**128)]
+
+
+class _Index(Params):
+    format: Literal["sim snapshot"] = "sim snapshot"
+    version: int = SNAPSHOT_VERSION
+    made_by: str
+    scenario: PackedScenario  # what a reset goes back to
+    changed_scenario: dict[str, Any] | None  # its data as it stands, if groups or zones have come or gone
+    rosters: dict[str, PackedRoster]
+    seed: Annotated[int, Field(ge=0)]
+    tick: Whole
+    # Each is NumPy's PCG64: state, increment, whether half a draw is left, and that half.
+    streams: dict[str, tuple[_Bits128, _Bits128, _Bit, _Bits32]]
+    inside_zones: list[tuple[str, str]]
+    uncollected_events: list[tuple[float, str, str, str]]
+    digest: Sha256
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    index: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+    files: dict[str, bytes]  # by SHA-256
+
+    @classmethod
+    def of(cls, first_scenario: Scenario, engine: Engine) -> Snapshot:
+        engine.finish_readings()
+        world, changed = engine.world, engine.scenario is not first_scenario
+        changed_scenario = packing.resolved_data(engine.scenario) if changed else None
+        scenario, files = packing.pack(first_scenario)
+        inside, uncollected = engine.zone_watch.memory()
+        index = _Index.model_construct(
+            made_by=sim_node.__version__,
+            scenario=scenario,
+            changed_scenario=changed_scenario,
+            rosters=packing.pack_rosters(engine.rosters),
+            seed=world.streams.seed,
+            tick=world.clock.tick,
+            streams=world.streams.positions(),
+            inside_zones=inside,
+            uncollected_events=list(uncollected),
+            digest=world.state.digest(world.clock.tick),
+        )
+        return cls(index.model_dump(), {name: array.copy() for name, array in world.state.arrays.items()}, files)
+
+    def write(self, path: Path, with_files: bool = True) -> None:
+        arrays = {f"state/{name}": array for name, array in self.arrays.items()}
+        files = {f"files/{sha}": content for sha, content in self.files.items() if with_files}
+        write_archive(path, self.index, arrays, files)
+
+
+def check_replaceable(path: Path) -> None:
+    """A snapshot may take the place of another, but not of a scenario or a map named by mistake."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder. Name a file, such as {path / 'world.snapshot'}.")
+    if not path.is_file() or not path.stat().st_size:
+        return
+    if is_archive(path):
+        try:
+            with contextlib.closing(Archive(path, "snapshot")) as archive:
+                if isinstance(archive.index, dict) and archive.index.get("format") == "sim snapshot":
+                    return
+        except Damaged:
+            return
+    raise InputError(f"{path}: exists and is no snapshot, so it is not replaced. Choose another name.")
+
+
+def read_snapshot(
+    path: Path, trust: Trust, workers: Workers, read_file: Callable[[str], bytes] | None = None
+) -> tuple[Scenario, Engine]:
+    """The scenario for resets, and the engine. `read_file` gives files by their SHA-256, if they lie elsewhere."""
+    with contextlib.closing(Archive(path, "snapshot")) as archive:
+        index = checked_index(archive.index, _Index, "snapshot", SNAPSHOT_VERSION, path)
+        read_file = read_file or (lambda sha: archive.file(f"files/{sha}"))
+        with packing.unpacking(index.scenario, read_file, trust, path) as first:
+            scenario = first if index.changed_scenario is None else first.with_data(index.changed_scenario)
+            rosters = packing.unpack_rosters(index.rosters, path)
+            packing.check_rosters(rosters, scenario, path)
+            engine = Engine(scenario, rosters, index.seed, workers)
+        _read_state(archive, engine.world.state.arrays)
+    world = engine.world
+    if world.state.digest(index.tick) != index.digest:
+        raise Damaged(path, "its arrays do not give its digest")
+    world.clock.tick = index.tick
+    world.streams.move_to(index.streams)
+    world.displaced()
+    engine.zone_watch.recall(index.inside_zones, [ZoneEvent(*event) for event in index.uncollected_events])
+    return first, engine
+
+
+def _read_state(archive: Archive, arrays: Mapping[str, np.ndarray]) -> None:
+    stored = {name[len("state/") : -len(".npy")] for name in archive.names if name.startswith("state/")}
+    if odd := sorted(stored ^ arrays.keys()):
+        raise Misfit(archive.path, f"it {'holds' if odd[0] in stored else 'lacks'} the array {odd[0]}")
+    for name, array in arrays.items():
+        array[...] = archive.array(f"state/{name}", array.shape, array.dtype)
+        check_motion(name, array, archive.path)
+
+
+def check_motion(name: str, array: np.ndarray, origin: Path) -> None:
+    """Stored poses, speeds and commands go on to pymunk and the kernels, which take only numbers of a sane size."""
+    owner, _, rest = name.partition("/")
+    if array.dtype.kind != "f":
+        return
+    if owner == "bodies" and "/" not in rest and not (np.abs(array) <= 1e3 * limits.METRES).all():
+        raise Damaged(origin, f"{name} holds numbers that are not finite, or huge")
+    if rest in ("commands/outside", "commands/own", "drive/output") and not np.isfinite(array).all():
+        raise Damaged(origin, f"{name} holds numbers that are not finite")
