@@ -1,0 +1,79 @@
+"""One moment of a world, copied out so that another thread can draw it while the world goes on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from sim_node.core.model import Model
+from sim_node.scenario.compile import Scenario
+from sim_node.simulation.engine import Engine
+from sim_node.viewer.inspection import Inspection, Inspector
+from sim_node.viewer.looks import Look, look_of
+from sim_node.viewer.setting import Setting, survey
+from sim_node.viewer.trails import Trail, Trails
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    time: float  # s
+    scenario: Scenario
+    model: Model
+    setting: Setting
+    looks: tuple[Look, ...]  # the same object for as long as the members are
+    position: np.ndarray  # (n, 3) m, map frame
+    yaw: np.ndarray  # (n,) rad
+    color: np.ndarray  # (n, 3) RGB
+    shown: np.ndarray  # (n,) false for what is used up or absent
+    trail: Trail
+    selected: Inspection | None
+
+
+class Framer:
+    """Makes frames. It only reads, and only on the thread that owns the engine."""
+
+    def __init__(self) -> None:
+        self.selected = ""  # a body's name; any thread may set it
+        self._model: Model | None = None
+        self._surveyed: tuple[Scenario, Setting] | None = None
+        self._looks: tuple[Look, ...] = ()
+        self._trails, self._inspector = Trails(), Inspector()
+        self._is_interrupted = False
+
+    def note(self, engine: Engine) -> None:
+        """Remember what later frames need of this step."""
+        if self._is_interrupted:
+            self._is_interrupted, self._trails, self._inspector = False, Trails(), Inspector()
+        self._inspector.note(engine, self.selected)
+        self._trails.note(engine, self._inspector.row)
+
+    def interrupt(self) -> None:
+        """The next step does not follow from the last. Any thread may say so."""
+        self._is_interrupted = True
+
+    def frame(self, engine: Engine, has_readings: Callable[[str, str], bool] = lambda group, sensor: True) -> Frame:
+        world, scenario = engine.world, engine.scenario
+        if self._surveyed is None or self._surveyed[0] is not scenario:
+            self._surveyed = scenario, survey(scenario, self._surveyed)
+        if world.model is not self._model:
+            self._model = world.model
+            self._looks = tuple(look_of(engine, group) for group in world.model.groups.values() if group.count)
+        self.note(engine)
+        setting, bodies = self._surveyed[1], world.bodies
+        # On the ground a body that is never solid is a mark, which stays in sight.
+        marks = [not (group.body.solid or setting.is_tank) for group in world.model.groups.values()]
+        return Frame(
+            time=world.clock.time,
+            scenario=scenario,
+            model=world.model,
+            setting=setting,
+            looks=self._looks,
+            position=np.column_stack([bodies.pose[:, :2], bodies.z]),
+            yaw=bodies.pose[:, 2].copy(),
+            color=bodies.color.copy(),
+            shown=bodies.solid | world.model.per_body(marks, np.bool_),
+            trail=self._trails.so_far(),
+            selected=self._inspector.inspect(engine, has_readings),
+        )

@@ -1,0 +1,185 @@
+"""Shows a running world in a browser, and lets the user steer it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable
+from pathlib import PurePath
+
+import viser
+
+from sim_node.core.errors import SimError
+from sim_node.core.model import ROBOT
+from sim_node.runtime.runner import FrontEnd, Runner
+from sim_node.simulation.api import Simulation
+from sim_node.viewer.dragging import Dragging
+from sim_node.viewer.driving import Driving, release
+from sim_node.viewer.errands import Errands
+from sim_node.viewer.frame import Frame
+from sim_node.viewer.page import Page
+from sim_node.viewer.plots import History
+from sim_node.viewer.speeds import USUAL, SpeedChoice
+
+log = logging.getLogger("sim")
+
+FRAME_PERIOD, METRICS_PERIOD, IDLE_PERIOD = 1 / 30, 0.25, 0.1  # s
+# The share of the time that frames may take. It is small while the world has no time to spare, as both need the GIL.
+BUSY_SHARE, LEISURELY_SHARE, METRICS_SHARE = 0.02, 0.3, 0.002
+LONGEST_REST = 1.0  # s
+
+
+class Viewer(FrontEnd):
+    """The world's thread only copies a frame when one is wanted. Another draws it, and a third talks to the tabs."""
+
+    def __init__(self, runner: Runner, host: str = "127.0.0.1", port: int | None = None) -> None:
+        self._runner = runner
+        self._page = Page(PurePath(runner.simulation.engine.scenario.description.document.name).stem, host, port)
+        self.url = self._page.server.url
+        self._errands, self._history = Errands(), History()
+        self._frames: queue.SimpleQueue[tuple[Frame, float]] = queue.SimpleQueue()
+        self._closing = threading.Event()
+        self._is_watched = self._wants_frame = False
+        self._next_metrics, self._resets, self._resets_drawn = 0.0, runner.simulation.resets, runner.simulation.resets
+        self._turns = self._steps = self._idle_turns = 0
+        self._lap, self._speed = (time.monotonic(), 0), 0.0
+        self._painter = threading.Thread(target=self._paint, name="viewer", daemon=True)
+        try:
+            self._add_controls()
+            runner.call(self._join)
+        except BaseException:
+            self.close()
+            raise
+        self._painter.start()
+
+    def close(self) -> None:
+        """Stop serving. A robot that is being driven goes back to its controller."""
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._errands.close()
+        if self._painter.is_alive():
+            self._painter.join()
+        try:
+            self._runner.call(self._leave)
+        except SimError:  # it stopped just now
+            self._leave()
+        self._page.server.stop()
+
+    def attend(self) -> None:
+        self._turns += 1
+        simulation = self._runner.simulation
+        if simulation.resets != self._resets:
+            self._resets, self._history, self._next_metrics = simulation.resets, History(), 0.0
+        if (now := time.monotonic()) >= self._next_metrics:
+            self._history.add(simulation.time, simulation.metrics())
+            self._next_metrics = now + max(METRICS_PERIOD, min((time.monotonic() - now) / METRICS_SHARE, 10))
+        if self._wants_frame:
+            self._wants_frame, started = False, time.thread_time()
+            frame = self._page.framer.frame(simulation.engine)
+            self._frames.put((frame, time.thread_time() - started))
+
+    def after_step(self) -> None:
+        self._steps += 1
+        if self._is_watched:
+            self._page.framer.note(self._runner.simulation.engine)
+
+    def _join(self) -> None:
+        self._page.stage.aim_first_camera(self._page.framer.frame(self._runner.simulation.engine).setting)
+        self._runner.front_ends.append(self)
+
+    def _leave(self) -> None:
+        if self in self._runner.front_ends:
+            # A new list, as the runner may be going through the old one.
+            self._runner.front_ends = [other for other in self._runner.front_ends if other is not self]
+            if self._driving.driven:
+                release(self._driving.driven, self._runner.simulation)
+
+    def _add_controls(self) -> None:
+        page, runner = self._page, self._runner
+        self._pause = page.gui.add_button("Pause", icon=viser.Icon.PLAYER_PAUSE, hint="Space")
+        toggle = page.handler(lambda _: self._errands.add(lambda: runner.resume() if runner.paused else runner.pause()))
+        self._pause.on_click(toggle)
+        page.gui.add_command("Pause or resume", hotkey="space").on_trigger(toggle)
+        step = page.handler(lambda _: self._errands.add(runner.step))
+        page.gui.add_button("Step", icon=viser.Icon.PLAYER_SKIP_FORWARD, color="gray", hint="N").on_click(step)
+        page.gui.add_command("Step", hotkey="N").on_trigger(step)
+        reset = page.handler(lambda event: self._change(lambda simulation: simulation.reset(), event.client, "reset"))
+        page.gui.add_button("Reset", icon=viser.Icon.RESTORE, color="gray").on_click(reset)
+        self._speed_choice = SpeedChoice(page, (*USUAL, math.inf), lambda speed: setattr(runner, "speed", speed))
+        page.add_sections()
+        self._driving = Driving(page, self._change)
+        Dragging(page, self._change)
+
+    def _change(self, change: Callable[[Simulation], object], tab: viser.ClientHandle | None, kind: str) -> None:
+        def job() -> None:
+            if not self._closing.is_set():
+                change(self._runner.simulation)
+
+        self._errands.add(lambda: self._runner.call(job), functools.partial(self._page.tell, tab), kind)
+
+    def _paint(self) -> None:
+        try:
+            next_frame = 0.0
+            while not self._closing.is_set():
+                if self._page.attend():
+                    next_frame = min(next_frame, time.monotonic() + FRAME_PERIOD)
+                if not self._notice_tabs():
+                    self._closing.wait(IDLE_PERIOD)
+                elif (rest := next_frame - time.monotonic()) > 0:
+                    self._closing.wait(min(rest, IDLE_PERIOD))
+                else:
+                    next_frame = time.monotonic() + self._draw_next()
+        except Exception:
+            self._is_watched = False
+            log.exception("the viewer has stopped drawing; the world goes on")
+
+    def _notice_tabs(self) -> bool:
+        is_watched = self._page.is_watched
+        if self._is_watched and not is_watched:
+            self._driving.let_go()
+            self._page.framer.interrupt()
+        self._is_watched = is_watched
+        return is_watched
+
+    def _draw_next(self) -> float:
+        """Returns the seconds until the next frame is due."""
+        self._wants_frame = self._frames.empty()
+        with contextlib.suppress(queue.Empty):
+            frame, copying = self._frames.get(timeout=IDLE_PERIOD)
+            self._wants_frame, started = False, time.thread_time()
+            self._draw(frame)
+            # The runner turns without stepping only when it is ahead of time, paused or waiting.
+            earlier, self._idle_turns = self._idle_turns, self._turns - self._steps
+            is_busy = self._idle_turns - earlier <= 1 and not self._runner.paused
+            cost = copying + time.thread_time() - started
+            return min(max(FRAME_PERIOD, cost / (BUSY_SHARE if is_busy else LEISURELY_SHARE)), LONGEST_REST)
+        return 0.0
+
+    def _draw(self, frame: Frame) -> None:
+        page, runner = self._page, self._runner
+        page.draw(frame)
+        if self._resets != self._resets_drawn:
+            self._resets_drawn = self._resets
+            self._driving.let_go()
+        self._driving.update(frame)
+        if not page.is_panel_due:
+            return
+        if (lasted := time.monotonic() - self._lap[0]) >= 1:
+            self._speed = (self._steps - self._lap[1]) * frame.model.step / lasted
+            self._lap = time.monotonic(), self._steps
+        self._pause.label = "Resume" if runner.paused else "Pause"
+        self._pause.icon = viser.Icon.PLAYER_PLAY if runner.paused else viser.Icon.PLAYER_PAUSE
+        self._speed_choice.show(runner.speed)
+        robots = sum(group.count for group in frame.model.groups.values() if group.kind == ROBOT)
+        status = [
+            ("time", f"{frame.time:.2f} s"),
+            ("speed", "paused" if runner.paused else f"{self._speed:,.1f}x"),
+            ("robots", f"{robots:,}"),
+        ]
+        page.fill_panel(frame, status, self._history.columns())

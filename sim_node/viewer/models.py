@@ -1,0 +1,86 @@
+"""Users' 3D models, as binary glTF that refers to nothing outside itself."""
+
+from __future__ import annotations
+
+import io
+import logging
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+import trimesh
+from trimesh.visual.material import PBRMaterial
+
+from sim_node.core.errors import InputError
+from sim_node.core.files import read_bytes
+from sim_node.core.model import Body
+from sim_node.scenario.compile import Scenario
+from sim_node.viewer import palette
+
+log = logging.getLogger("sim")
+
+
+class _Beside(dict):
+    """The buffers, materials and textures that a model names, read from its folder."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder=folder)
+        self._folder = folder
+
+    def __getitem__(self, name: str) -> bytes:
+        return read_bytes(self._folder / unquote(name.strip()))
+
+    def get(self, name: str, default: object = None) -> bytes:
+        return self[name]
+
+
+def _convert(body: Body) -> bytes:
+    path = Path(body.model or "")
+    scene = trimesh.load(io.BytesIO(read_bytes(path)), path.suffix[1:].lower(), _Beside(path.parent), force="scene")
+    assert isinstance(scene, trimesh.Scene)
+    parts = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh) and part.area > 0]
+    if not parts or not all(np.isfinite(part.vertices).all() for part in parts):
+        raise InputError(f"{path}: holds no triangles that can be read. Export it again, without compression.")
+    for index, part in enumerate(parts):
+        part.apply_scale(body.model_scale)
+        if isinstance(part.visual, trimesh.visual.TextureVisuals):
+            material = part.visual.material
+            part.visual.material = material if isinstance(material, PBRMaterial) else material.to_pbr()
+            # Metal mirrors its surroundings, and without any it would be black.
+            part.visual.material.metallicFactor = 0.0
+        elif not part.visual or not part.visual.defined:
+            parts[index] = trimesh.graph.smooth_shade(part, facet_minarea=None)
+            color = [*palette.instance_colors(body.color), 255]
+            parts[index].visual = trimesh.visual.TextureVisuals(
+                material=PBRMaterial(baseColorFactor=color, metallicFactor=0.0)
+            )
+    return trimesh.exchange.gltf.export_glb(trimesh.Scene(parts), include_normals=True)
+
+
+class Models:
+    def __init__(self) -> None:
+        self._scenario: Scenario | None = None
+        self._loaded: dict[tuple, bytes | None] = {}
+        self._warned: set[str] = set()
+
+    def glb(self, scenario: Scenario, body: Body) -> bytes | None:
+        """None for a body without a model, and after one warning for a model that does not load."""
+        if body.model is None:
+            return None
+        if self._scenario is None or self._scenario.map is not scenario.map:
+            self._scenario, self._loaded = scenario, {}
+        key = body.model, body.model_scale, body.color
+        if key not in self._loaded:
+            self._loaded[key] = None
+            try:
+                with scenario.reading():
+                    self._loaded[key] = _convert(body)
+            except Exception as error:  # each of trimesh's readers fails in its own way
+                self._warn(body.model, error)
+        return self._loaded[key]
+
+    def _warn(self, file: str, error: Exception) -> None:
+        if file not in self._warned:
+            self._warned.add(file)
+            unreadable = f"{file}: cannot be read as a 3D model ({error}). Export it again as .glb."
+            log.warning("%s The viewer draws the plain body.", error if isinstance(error, InputError) else unreadable)
