@@ -12,7 +12,7 @@ from sim_node.controllers.networks import Network
 from sim_node.controllers.steering import RayController
 from sim_node.core.errors import SettingError
 from sim_node.core.model import OBJECT, ROBOT, WALL
-from sim_node.core.params import Count, Fraction, NonNegative, Positive
+from sim_node.core.params import Count, Fraction, NonNegative, Positive, Span
 from sim_node.core.state import Array
 from sim_node.kernels import probes
 from sim_node.kernels.genomes import FITNESS, SELECTIONS, SIGMA, WEIGHTS, collect
@@ -60,7 +60,7 @@ class Medea(RayController):
         fitness: Literal["speed", "energy"] = Field("speed", description="Mean clear forward speed, or energy gained.")
         mutation: Literal["adaptive", "fixed", "redraw"] = Field("adaptive", description="redraw inherits nothing.")
         sigma: NonNegative = Field(0.1, description="The mutation's standard deviation, at first.")
-        sigma_limits: tuple[NonNegative, NonNegative] = Field((0.001, 0.5), description="Least and greatest.")
+        sigma_limits: Span = Field((0.001, 0.5), description="Least and greatest.")
         sigma_step: Fraction = Field(0.35, description="The share by which an adaptive sigma changes.")
         sigma_chance: Fraction = Field(0.01, description="The chance that it does, in a generation.")
         deaf_for: NonNegative = Field(40.0, description="Seconds after going inactive.")

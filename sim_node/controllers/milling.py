@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.controllers.fish import FishController, pectorals
-from sim_node.core.params import NonNegative, Size
+from sim_node.core.params import Size, Span
 from sim_node.core.state import Array
 from sim_node.kernels.sight import GROUP, X, Y
 
@@ -16,7 +16,7 @@ class Milling(FishController):
 
     class Params(FishController.Params):
         width: Size = Field(0.08, description="m to either side of the heading line that counts as in sight.")
-        depths: tuple[NonNegative, NonNegative] = Field((0.25, 0.92), description="Each holds its own, between these.")
+        depths: Span = Field((0.25, 0.92), description="Each holds its own, between these.")
 
     def arrays(self) -> Mapping[str, Array]:
         return {"depth": Array(fill=np.nan)}

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import core_schema
 
 from sim_node.core import limits
@@ -52,7 +52,12 @@ class Within:
     above: bool = False  # whether `low` itself is refused
 
     def check(self, value: float) -> float:
-        if value > self.high:
+        # Dividing by such a number overflows.
+        if self.low == 0 and 0 < value < limits.NEGLIGIBLE:
+            if not self.above:
+                return 0.0
+            bound = f"at least {limits.NEGLIGIBLE:g}"
+        elif value > self.high:
             bound = f"at most {self.high:g}"
         elif value < self.low or (self.above and value == self.low):
             bound = f"greater than {'' if self.above else 'or equal to '}{self.low:g}"
@@ -62,6 +67,16 @@ class Within:
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
         return core_schema.no_info_after_validator_function(self.check, handler(source))
+
+
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError(f"should be [lowest, highest], but is [{span[0]:g}, {span[1]:g}]")
+    return span
+
+
+def _sentinel(value: float) -> float:
+    return Within(-limits.METRES, limits.METRES).check(value) if math.isfinite(value) else value
 
 
 def check_ros_name(name: str) -> str:
@@ -125,6 +140,9 @@ Count = Annotated[int, BeforeValidator(_whole), Within(0, math.inf)]
 Integer = Annotated[int, BeforeValidator(_whole), Within(-(2**31), 2**31)]
 Point = tuple[Number, Number]
 Pose = tuple[Number, Number, Number]
+Span = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
+# What a sensor reports in place of a measurement, and the only kind of number that may be infinite or NaN.
+Sentinel = Annotated[float, Field(allow_inf_nan=True), BeforeValidator(_not_a_switch), AfterValidator(_sentinel)]
 Name = Annotated[str, AfterValidator(check_ros_name)]
 TopicName = Annotated[str, AfterValidator(_ros_path)]
 

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from sim_node.core.params import Fraction, NonNegative, Size
+from sim_node.core.params import Fraction, NonNegative, Sentinel, Size
 from sim_node.core.streams import Streams
 from sim_node.sensors.base import MountedParams
-
-AnyFloat = Annotated[float, Field(allow_inf_nan=True)]
 
 
 class RangingParams(MountedParams):
@@ -20,8 +18,8 @@ class RangingParams(MountedParams):
     range_max: Size = Field(8.0, description="m.")
     noise: NonNegative = Field(0.0, description="Standard deviation in metres.")
     dropout: Fraction = Field(0.0, description="The chance that a beam reads as a miss.")
-    miss: AnyFloat = Field(math.inf, description="What a beam reads when it hits nothing.")
-    too_near: AnyFloat = Field(-math.inf, description="What a beam reads under range_min.")
+    miss: Sentinel = Field(math.inf, description="What a beam reads when it hits nothing.")
+    too_near: Sentinel = Field(-math.inf, description="What a beam reads under range_min.")
 
     @model_validator(mode="after")
     def _ordered(self) -> RangingParams:

@@ -1,0 +1,164 @@
+"""Every number that a scenario can hold, each in a small scenario in which it takes effect."""
+
+import copy
+import types
+from typing import Annotated, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel
+
+from sim_node.core import resources
+from sim_node.scenario import plugins
+from sim_node.scenario.description import Description
+from sim_node.scenario.schema import ScenarioSettings
+
+IMAGE = str(resources.maps()["flat"].with_suffix(".png"))
+LIDAR = {"type": "lidar", "beams": 8}
+ROOM = {
+    "map": {"x_margin": [0, 6], "y_margin": [0, 6]},
+    "zones": {"here": {"box": [1, 1, 3, 3]}},
+    "routes": [{"kind": kind, "waypoints": [[1, 1], [5, 5]]} for kind in ("robot", "pedestrian")],
+    "groups": {
+        "robot": {
+            "count": 2,
+            "poses": [[1, 1, 0], [1.31, 1, 3]],
+            "sensors": {"scan": LIDAR, "rays": {"type": "proximity"}, "route": {"type": "route"}},
+            "actuators": {"radio": {"type": "signal", "size": 2}, "gripper": {"type": "gripper", "mount": [0.2, 0, 0]}},
+        }
+    },
+    "objects": {
+        "crate": {"poses": [[0.69, 1, 0]]},
+        "landmark": {"poses": [[4, 2, 0]], "body": {"static": True}},
+    },
+}
+ROBOT, CRATE, LANDMARK, FISH = ("groups", "robot"), ("objects", "crate"), ("objects", "landmark"), ("groups", "fish")
+# What a plug-in cannot do without, and a value for each setting that is absent by default but has parts.
+NEEDED = {
+    "thrusters": {"thrusters": {"left": [0, 0.1, 0]}},
+    "wheels": {"wheels": [{"position": [0, 0.1], "channel": 0}, {"position": [0, -0.1], "channel": 1}]},
+    "gripper": {"mount": [0.2, 0, 0]},
+    "visits": {"zone": "here"},
+    "command_latency": {"delay": 0.1},
+    "sensor_latency": {"delay": 0.1},
+    "lidar": {"beams": 8},
+    "social_force": {"density": 0.1},
+    "inbox": {"size": 2},
+}
+SAMPLES = {
+    "body.box": [0.2, 0.2],
+    "body.polygon": [[0.1, 0], [-0.1, 0.1], [-0.1, -0.1]],
+    "body.half_extents": [0.1, 0.1, 0.1],
+    "body.mask": {"image": IMAGE, "pixel": 1e-4},
+    "body.model": {"file": "model.obj"},
+    "ros.mirror": {"topic": "pose"},
+    "here.circle": [2, 2, 1],
+    "here.polygon": [[1, 1], [3, 1], [3, 3]],
+    "tank.cylinder": [1, 1],
+    "map.origin": [0, 0, 0],
+    "z": [0, 0],
+    "bearings": [0],
+    "footprint_box": [1, 1],
+}
+ALTERNATIVES = ("box", "circle", "cylinder", "polygon")
+
+
+def built_in(name, **counts):
+    data = copy.deepcopy(Description.of(name).resolved())
+    for group, count in counts.items():
+        data["groups"][group]["count"] = count
+    return data
+
+
+def numbers_in(annotation, keys=()):
+    """The keys of each number, and its type. A list or a mapping is stood for by its first entry, as `...`."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin in (Annotated, list, dict):
+        yield from numbers_in(parts[origin is dict], keys if origin is Annotated else (*keys, ...))
+    elif origin in (Union, types.UnionType, tuple):
+        for index, part in enumerate(parts):
+            yield from numbers_in(part, (*keys, index) if origin is tuple else keys)
+    elif annotation in (int, float):
+        yield keys, annotation
+    elif origin is not Literal and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        for name, field in annotation.model_fields.items():
+            yield from numbers_in(field.annotation, (*keys, name))
+
+
+def _with_plugin(kind, name, cls):
+    """A scenario that uses a plug-in, and the keys of its block."""
+    block = {"type": name, **copy.deepcopy(NEEDED.get(name, {}))}
+    if name == "medea":
+        data = built_in("medea", robot=2)
+        return data, (*ROBOT, "controller")
+    swims = name in ("fins", "vision", "depth", "predator") or "FishController" in str(cls.__mro__)
+    data, group = (built_in("fish_fountain", fish=3), FISH) if swims else (copy.deepcopy(ROOM), ROBOT)
+    if kind == "faults":
+        data["faults"] = [block]
+        return data, ("faults", 0)
+    group = {"item": LANDMARK, "predator": ("objects", "predator")}.get(name, group)
+    holder = data[group[0]][group[1]]
+    if kind in ("drives", "controllers"):
+        holder[kind[:-1]] = block
+        return data, (*group, kind[:-1])
+    if kind == "observers":
+        holder[kind] = [block]
+        return data, (*group, kind, 0)
+    own = "neighbours" if name == "vision" else "tried"
+    holder.setdefault(kind, {})[own] = block
+    return data, (*group, kind, own)
+
+
+def _reached(data, start, settings, keys):
+    """Fill in whatever lies on the way to a number. Returns its keys from the top of the scenario."""
+    holder, model, path = data, settings, list(start)
+    for key in start:
+        holder = holder[key]
+    for depth, step in enumerate(keys):
+        key = step if step is not ... else next(iter(holder)) if isinstance(holder, dict) else 0
+        path.append(key)
+        if depth == len(keys) - 1:
+            return tuple(path)
+        field = getattr(model, "model_fields", {}).get(key)
+        if isinstance(holder, dict) and key not in holder:
+            if key in ALTERNATIVES:
+                for other in ALTERNATIVES:
+                    holder.pop(other, None)
+            sample = SAMPLES.get(".".join(map(str, path[-2:])), SAMPLES.get(key))
+            default = list(field.default) if isinstance(field.default, tuple | list) else {}
+            holder[key] = copy.deepcopy(sample) or default
+        holder, model = holder[key], _model_in(field.annotation) if field else model
+    raise AssertionError("a number has keys")
+
+
+def _model_in(annotation):
+    if get_origin(annotation) is None and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_in, get_args(annotation))), None)
+
+
+def every_number():
+    """For the scenario's own keys and for each plug-in: a list of (scenario, keys of a number in it, its type)."""
+    found = {"scenario": []}
+    for keys, kind in numbers_in(ScenarioSettings):
+        if keys[0] == "tank":
+            data = {"physics": "aquatic", "tank": {"box": [2, 2, 1]}, "groups": {"fish": {"profile": "bluebot"}}}
+        elif keys[:2] in (("map", "origin"), ("map", "resolution")):
+            data = {"map": {"file": IMAGE}, "groups": {"robot": {"sensors": {"scan": LIDAR}}}}
+        else:
+            data = copy.deepcopy(ROOM)
+        found["scenario"].append((data, _reached(data, (), ScenarioSettings, keys), kind))
+    for plugin_kind in plugins.BASES:
+        for name, cls in plugins.built_in(plugin_kind).items():
+            base = plugins.BASES[plugin_kind].Params
+            numbers = {keys: (kind, settings) for settings in (base, cls.Params) for keys, kind in numbers_in(settings)}
+            for keys, (kind, settings) in numbers.items():
+                data, start = _with_plugin(plugin_kind, name, cls)
+                found.setdefault(name, []).append((data, _reached(data, start, settings, keys), kind))
+    return found
+
+
+def with_value(data, keys, value):
+    holder = changed = copy.deepcopy(data)
+    for key in keys[:-1]:
+        holder = holder[key]
+    holder[keys[-1]] = value
+    return changed
