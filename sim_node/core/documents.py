@@ -18,21 +18,18 @@ from sim_node.core.yaml_text import outline_of_yaml, parse_yaml
 __all__ = ["Document", "parse_document", "parse_json", "parse_yaml", "read_document"]
 
 
-def _is_json(name: str) -> bool:
-    return name.lower().endswith(".json")
-
-
 @dataclass(frozen=True)
 class Document:
     name: str
     data: Any
     text: str = ""  # what the data was read from, if anything
+    is_json: bool = False  # whether that text is JSON, and not YAML
 
     @cached_property
     def _outline(self) -> Outline:
         if self.data is None:
             return {}
-        return (outline_of_json if _is_json(self.name) else outline_of_yaml)(self.text, self.name)
+        return (outline_of_json if self.is_json else outline_of_yaml)(self.text, self.name)
 
     def locate(self, keys: KeyPath) -> tuple[int | None, int]:
         """The line of the deepest of these nested keys that the text has, and how many it has."""
@@ -65,4 +62,5 @@ def read_document(path: Path) -> Document:
 
 
 def parse_document(text: str, name: str) -> Document:
-    return Document(name, (parse_json if _is_json(name) else parse_yaml)(text, name), text)
+    is_json = name.lower().endswith(".json")
+    return Document(name, (parse_json if is_json else parse_yaml)(text, name), text, is_json)

@@ -41,7 +41,6 @@ NEEDED = {
     "sensor_latency": {"delay": 0.1},
     "lidar": {"beams": 8},
     "social_force": {"density": 0.1},
-    "inbox": {"size": 2},
 }
 SAMPLES = {
     "body.box": [0.2, 0.2],
