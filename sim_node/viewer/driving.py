@@ -11,7 +11,7 @@ import viser
 from sim_node.core.model import ROBOT
 from sim_node.drives.base import Drive
 from sim_node.simulation.api import Simulation
-from sim_node.viewer.dragging import Change
+from sim_node.simulation.groups import Group
 from sim_node.viewer.frame import Frame
 from sim_node.viewer.page import Page
 
@@ -19,6 +19,8 @@ from sim_node.viewer.page import Page
 AXES = (("Forward", "I", "K"), ("Sideways", "U", "O"), ("Turn left", "J", "L"), ("Climb", "Y", "H"))
 STOP_KEY = "M"
 NUDGE = 0.2
+# Simulated seconds for which a command holds, so that none outlives the viewer, or stays on in a snapshot.
+HOLD = 0.25
 
 
 def full_twist(drive: type[Drive], params: Any) -> np.ndarray:
@@ -39,22 +41,21 @@ def full_twist(drive: type[Drive], params: Any) -> np.ndarray:
     return full
 
 
-def _command(name: str, twist: np.ndarray, simulation: Simulation) -> None:
-    group, index = simulation.engine.world.model.find(name)
-    drive = simulation.engine.crews[group.name].drive
-    simulation.groups[group.name].command(drive.from_twist(drive.params, twist[None]), [index])
-
-
-def release(name: str, simulation: Simulation) -> None:
-    if simulation.engine.world.model.has(name):
-        group, index = simulation.engine.world.model.find(name)
-        simulation.groups[group.name].release([index])
+def _member(name: str, simulation: Simulation) -> tuple[Group, Drive, list[int]] | None:
+    """None for a robot that has gone."""
+    engine = simulation.engine
+    if engine.world.model.has(name):
+        group, index = engine.world.model.find(name)
+        if group.name in engine.crews:
+            return simulation.groups[group.name], engine.crews[group.name].drive, [index]
+    return None
 
 
 class Driving:
-    def __init__(self, page: Page, change: Change) -> None:
-        self._change, gui = change, page.gui
-        self.driven: str | None = None
+    def __init__(self, page: Page) -> None:
+        gui = page.gui
+        self._wish: tuple[str, np.ndarray] | None = None  # a robot, and its (4,) twist
+        self._commanded: str | None = None
         self._candidate: str | None = None
         self._full = np.zeros(4)
         with page.selection_folder:
@@ -78,13 +79,22 @@ class Driving:
             self._candidate, self._full = name, full_twist(chosen.cls, chosen.params) if chosen else np.zeros(4)
         self._switch.visible = bool(self._full.any())
         for slider, most in zip(self._sliders, self._full):
-            slider.visible = bool(self.driven and most)
+            slider.visible = bool(self._wish and most)
+
+    def command(self, simulation: Simulation) -> None:
+        """Call on the world's thread before every step, so that the user wins over a node that keeps publishing."""
+        wish, last = self._wish, self._commanded
+        self._commanded = wish[0] if wish else None
+        if last and last != self._commanded and (member := _member(last, simulation)):
+            member[0].release(member[2])
+        if wish and (member := _member(wish[0], simulation)):
+            group, drive, indices = member
+            group.command(drive.from_twist(drive.params, wish[1][None]), indices, max(HOLD, simulation.dt))
 
     def let_go(self) -> None:
         """Hand the robot back to its controller."""
-        if self.driven:
-            self._change(functools.partial(release, self.driven), None, f"drive {self.driven}")
-            self.driven, self._switch.value = None, False
+        if self._wish:
+            self._wish, self._switch.value = None, False
             for slider in self._sliders:
                 slider.value = 0.0
 
@@ -103,5 +113,4 @@ class Driving:
         if not (self._switch.value and self._candidate):
             self.let_go()
             return
-        self.driven, twist = self._candidate, self._full * [slider.value for slider in self._sliders]
-        self._change(functools.partial(_command, self.driven, twist), event.client, f"drive {self.driven}")
+        self._wish = self._candidate, self._full * [slider.value for slider in self._sliders]

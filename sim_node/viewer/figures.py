@@ -7,11 +7,11 @@ import viser
 
 from sim_node.viewer import palette
 from sim_node.viewer.frame import Frame
-from sim_node.viewer.looks import Look, Part, around_model
+from sim_node.viewer.looks import MOST_DETAILED, Look, Part, around_model
 from sim_node.viewer.nodes import NO_SHADOWS, ROOT, Lines, dots
 
 # A body whose radius is under this share of the map also gets a dot, which is never less than DOT_PIXELS wide.
-TINY, DOT_PIXELS = 1 / 400, 3.0
+TINY, DOT_PIXELS, CROWDED_DOT_PIXELS = 1 / 400, 5.0, 3.0
 # Not zero, which cannot be inverted.
 VANISHED = 1e-6
 
@@ -33,7 +33,8 @@ class Figures:
             )
             self._parts.append((part, instances))
         is_tiny = look.group.body.radius < TINY * frame.setting.extent
-        self._dots = Lines(scene, f"{name}/dots", DOT_PIXELS) if is_tiny else None
+        pixels = DOT_PIXELS if look.group.count <= MOST_DETAILED else CROWDED_DOT_PIXELS
+        self._dots = Lines(scene, f"{name}/dots", pixels) if is_tiny else None
 
     @property
     def grip(self) -> viser.BatchedMeshHandle | viser.BatchedGlbHandle:

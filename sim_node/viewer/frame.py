@@ -31,6 +31,15 @@ class Frame:
     selected: Inspection | None
 
 
+def _same_members(one: Model, other: Model) -> bool:
+    return list(one.groups) == list(other.groups) and all(
+        first.body is second.body
+        and np.array_equal(first.roster.numbers, second.roster.numbers)
+        and first.roster.given_names == second.roster.given_names
+        for first, second in zip(one.groups.values(), other.groups.values())
+    )
+
+
 class Framer:
     """Makes frames. It only reads, and only on the thread that owns the engine."""
 
@@ -40,12 +49,20 @@ class Framer:
         self._surveyed: tuple[Scenario, Setting] | None = None
         self._looks: tuple[Look, ...] = ()
         self._trails, self._inspector = Trails(), Inspector()
-        self._is_interrupted = False
+        self._is_interrupted, self._tick = False, 0
 
     def note(self, engine: Engine) -> None:
         """Remember what later frames need of this step."""
-        if self._is_interrupted:
+        model, tick = engine.world.model, engine.world.clock.tick
+        if model is not self._model:
+            # A save replaces the engine too, and should neither cut trails nor end a drag.
+            if self._model is None or not _same_members(model, self._model):
+                self._looks = tuple(look_of(engine, group) for group in model.groups.values() if group.count)
+                self.interrupt()
+            self._model = model
+        if self._is_interrupted or tick < self._tick:
             self._is_interrupted, self._trails, self._inspector = False, Trails(), Inspector()
+        self._tick = tick
         self._inspector.note(engine, self.selected)
         self._trails.note(engine, self._inspector.row)
 
@@ -57,9 +74,6 @@ class Framer:
         world, scenario = engine.world, engine.scenario
         if self._surveyed is None or self._surveyed[0] is not scenario:
             self._surveyed = scenario, survey(scenario, self._surveyed)
-        if world.model is not self._model:
-            self._model = world.model
-            self._looks = tuple(look_of(engine, group) for group in world.model.groups.values() if group.count)
         self.note(engine)
         setting, bodies = self._surveyed[1], world.bodies
         # On the ground a body that is never solid is a mark, which stays in sight.

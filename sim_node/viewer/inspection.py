@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sim_node.core.model import GroupModel, Model
+from sim_node.core.model import GroupModel
 from sim_node.sensors.route import Route
 from sim_node.simulation.engine import Engine
 from sim_node.viewer.rays import Rays, rays_of
@@ -28,16 +28,17 @@ class Inspection:
 
 
 class Inspector:
+    """Good for as long as the members stay the same and time goes forward."""
+
     def __init__(self) -> None:
         self.row: int | None = None
         self._name = ""
-        self._model: Model | None = None
         self._places: dict[int, tuple[float, ...]] = {}  # x, y, z and yaw, by tick
 
     def note(self, engine: Engine, name: str) -> None:
         world = engine.world
-        if name != self._name or world.model is not self._model:
-            self._name, self._model, self.row, self._places = name, world.model, None, {}
+        if name != self._name:
+            self._name, self.row, self._places = name, None, {}
             if name and world.model.has(name):
                 group, index = world.model.find(name)
                 self.row = group.rows.start + index

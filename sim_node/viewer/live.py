@@ -9,7 +9,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 
 import viser
@@ -19,7 +19,7 @@ from sim_node.core.model import ROBOT
 from sim_node.runtime.runner import FrontEnd, Runner
 from sim_node.simulation.api import Simulation
 from sim_node.viewer.dragging import Dragging
-from sim_node.viewer.driving import Driving, release
+from sim_node.viewer.driving import Driving
 from sim_node.viewer.errands import Errands
 from sim_node.viewer.frame import Frame
 from sim_node.viewer.page import Page
@@ -44,6 +44,7 @@ class Viewer(FrontEnd):
         self._errands, self._history = Errands(), History()
         self._frames: queue.SimpleQueue[tuple[Frame, float]] = queue.SimpleQueue()
         self._closing = threading.Event()
+        self._failed_jobs: set[str] = set()
         self._is_watched = self._wants_frame = False
         self._next_metrics, self._resets, self._resets_drawn = 0.0, runner.simulation.resets, runner.simulation.resets
         self._turns = self._steps = self._idle_turns = 0
@@ -58,7 +59,7 @@ class Viewer(FrontEnd):
         self._painter.start()
 
     def close(self) -> None:
-        """Stop serving. A robot that is being driven goes back to its controller."""
+        """Stop serving. A robot that is being driven soon goes back to its controller."""
         if self._closing.is_set():
             return
         self._closing.set()
@@ -76,29 +77,46 @@ class Viewer(FrontEnd):
         simulation = self._runner.simulation
         if simulation.resets != self._resets:
             self._resets, self._history, self._next_metrics = simulation.resets, History(), 0.0
+            self._page.framer.interrupt()
         if (now := time.monotonic()) >= self._next_metrics:
-            self._history.add(simulation.time, simulation.metrics())
+            with self._sparing_the_world("read the metrics"):
+                self._history.add(simulation.time, simulation.metrics())
             self._next_metrics = now + max(METRICS_PERIOD, min((time.monotonic() - now) / METRICS_SHARE, 10))
         if self._wants_frame:
             self._wants_frame, started = False, time.thread_time()
-            frame = self._page.framer.frame(simulation.engine)
-            self._frames.put((frame, time.thread_time() - started))
+            with self._sparing_the_world("copy a frame"):
+                frame = self._page.framer.frame(simulation.engine)
+                self._frames.put((frame, time.thread_time() - started))
+
+    def before_step(self) -> None:
+        self._driving.command(self._runner.simulation)
 
     def after_step(self) -> None:
         self._steps += 1
         if self._is_watched:
             self._page.framer.note(self._runner.simulation.engine)
 
+    @contextlib.contextmanager
+    def _sparing_the_world(self, job: str) -> Iterator[None]:
+        """A plug-in that fails only when it is looked at must not end a run that would have gone on unwatched."""
+        try:
+            yield
+        except Exception as error:
+            if job not in self._failed_jobs:
+                self._failed_jobs.add(job)
+                log.warning("the viewer could not %s, and will keep trying: %s", job, error)
+
     def _join(self) -> None:
-        self._page.stage.aim_first_camera(self._page.framer.frame(self._runner.simulation.engine).setting)
+        frame = self._page.framer.frame(self._runner.simulation.engine)
+        self._page.begin(frame)
+        # So that a tab has something to show before the runner runs.
+        self._frames.put((frame, 0.0))
         self._runner.front_ends.append(self)
 
     def _leave(self) -> None:
         if self in self._runner.front_ends:
             # A new list, as the runner may be going through the old one.
             self._runner.front_ends = [other for other in self._runner.front_ends if other is not self]
-            if self._driving.driven:
-                release(self._driving.driven, self._runner.simulation)
 
     def _add_controls(self) -> None:
         page, runner = self._page, self._runner
@@ -113,7 +131,7 @@ class Viewer(FrontEnd):
         page.gui.add_button("Reset", icon=viser.Icon.RESTORE, color="gray").on_click(reset)
         self._speed_choice = SpeedChoice(page, (*USUAL, math.inf), lambda speed: setattr(runner, "speed", speed))
         page.add_sections()
-        self._driving = Driving(page, self._change)
+        self._driving = Driving(page)
         Dragging(page, self._change)
 
     def _change(self, change: Callable[[Simulation], object], tab: viser.ClientHandle | None, kind: str) -> None:
@@ -131,6 +149,8 @@ class Viewer(FrontEnd):
                     next_frame = min(next_frame, time.monotonic() + FRAME_PERIOD)
                 if not self._notice_tabs():
                     self._closing.wait(IDLE_PERIOD)
+                elif not self._page.server.has_ready_tab:
+                    self._closing.wait(FRAME_PERIOD)
                 elif (rest := next_frame - time.monotonic()) > 0:
                     self._closing.wait(min(rest, IDLE_PERIOD))
                 else:

@@ -11,6 +11,7 @@ import numpy as np
 import trimesh
 from trimesh.visual.material import PBRMaterial
 
+from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.files import read_bytes
 from sim_node.core.model import Body
@@ -18,6 +19,9 @@ from sim_node.scenario.compile import Scenario
 from sim_node.viewer import palette
 
 log = logging.getLogger("sim")
+
+# Nothing else is read, so that a model cannot slip some other file of the user's into a page.
+PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
 
 
 class _Beside(dict):
@@ -28,7 +32,10 @@ class _Beside(dict):
         self._folder = folder
 
     def __getitem__(self, name: str) -> bytes:
-        return read_bytes(self._folder / unquote(name.strip()))
+        path = self._folder / unquote(name.strip())
+        if path.suffix.lower() not in PARTS:
+            raise InputError(f"{path}: a model may refer only to {', '.join(PARTS)} files. Export it as one .glb.")
+        return read_bytes(path, limits.MODEL_BYTES)
 
     def get(self, name: str, default: object = None) -> bytes:
         return self[name]
@@ -36,7 +43,9 @@ class _Beside(dict):
 
 def _convert(body: Body) -> bytes:
     path = Path(body.model or "")
-    scene = trimesh.load(io.BytesIO(read_bytes(path)), path.suffix[1:].lower(), _Beside(path.parent), force="scene")
+    scene = trimesh.load(
+        io.BytesIO(read_bytes(path, limits.MODEL_BYTES)), path.suffix[1:].lower(), _Beside(path.parent), force="scene"
+    )
     assert isinstance(scene, trimesh.Scene)
     parts = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh) and part.area > 0]
     if not parts or not all(np.isfinite(part.vertices).all() for part in parts):

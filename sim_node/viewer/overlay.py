@@ -37,7 +37,7 @@ class Overlay:
             self._trails.draw(NOTHING, palette.FLOOR)
             return
         segments, rows, age = frame.trail.segments(frame.position, frame.model.shapes.radius)
-        paleness = (0.3 + 0.6 * age)[:, None]
+        paleness = (0.35 + 0.65 * age)[:, None]
         colors = (1 - paleness) * frame.color[rows] + paleness * palette.GRID
         self._trails.draw(segments, np.repeat(colors[:, None], 2, axis=1))
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import viser
 
+from sim_node.core.model import ROBOT
 from sim_node.viewer import palette, tables
 from sim_node.viewer.cameras import Cameras
 from sim_node.viewer.frame import Frame, Framer
@@ -67,6 +68,13 @@ class Page:
         camera.on_click(self.handler(self._show_all))
         self._name.on_update(self.handler(lambda _: setattr(self.framer, "selected", self._name.value.strip())))
         self.server.scene.on_click()(self.handler(self._pick))  # type: ignore[arg-type]
+
+    def begin(self, frame: Frame) -> None:
+        """Prepare for the first tab. A lone robot is what a user has come to see, so it starts selected."""
+        self.stage.aim_first_camera(frame.setting)
+        robots = [group for group in frame.model.groups.values() if group.kind == ROBOT and group.count]
+        if [group.count for group in robots] == [1]:
+            self.select(robots[0].name_of(0))
 
     @property
     def is_watched(self) -> bool:

@@ -18,7 +18,7 @@ ACCENT = (37, 99, 235)
 # What a level white surface gives off under our lights, in the renderer's linear units.
 BRIGHTNESS = 1.6
 SUN = np.array([-0.35, -0.55, 1.0])
-SUN_SHARE = 0.6
+SUN_SHARE = 0.45
 # The page tone-maps with the published fit of the ACES curve, between these changes of primaries.
 _TO_ACES = np.array([[0.59719, 0.35458, 0.04823], [0.07600, 0.90834, 0.01566], [0.02840, 0.13383, 0.83777]])
 _FROM_ACES = np.array([[1.60475, -0.53108, -0.07367], [-0.10208, 1.10813, -0.00605], [-0.00327, -0.07276, 1.07602]])
@@ -59,5 +59,6 @@ def mesh_color(color: Color) -> Color:
 
 
 def line_colors(colors: ArrayLike) -> np.ndarray:
-    """(..., 3) for lines, which are not lit."""
-    return np.asarray(colors).astype(np.uint8)
+    """(..., 3) for lines, which are not lit. The page takes one colour as sRGB, and many as linear."""
+    linear = _bytes(_radiance(colors))
+    return linear if linear.ndim > 1 else np.rint(255 * (linear / 255) ** (1 / 2.2)).astype(np.uint8)

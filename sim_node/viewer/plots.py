@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 
 import numpy as np
 import viser
@@ -23,7 +24,7 @@ class History:
         self._spacing = 0.0
 
     def add(self, time: float, metrics: Mapping[str, float]) -> None:
-        kept = self._samples
+        kept, metrics = self._samples, {str(name): value for name, value in metrics.items() if isinstance(value, Real)}
         if kept and time < kept[-1][0]:
             kept, self._spacing = (), 0.0
         # The newest sample is always there, but stays only if it lies far enough from the one before.
@@ -56,6 +57,7 @@ class Plots:
                 axes=({**axis, "size": 26}, {**axis, "size": 44}),
                 legend={"show": False},
                 height=110,
+                padding=(8, 12, 0, 0),
                 visible=False,
             )
             self._plots.append((choice, plot))

@@ -34,8 +34,8 @@ class Replay:
         try:
             self._footage = Footage(playback, self._page.framer, TRAIL_PATIENCE)
             self._shown, self._frame = (0, ""), self._footage.frame(0)
-            self._page.stage.aim_first_camera(self._frame.setting)
             self._add_controls()
+            self._page.begin(self._frame)
         except BaseException:
             self.close()
             raise

@@ -10,7 +10,6 @@ import logging
 import re
 import socket
 import threading
-import weakref
 from collections.abc import Callable
 from http import HTTPStatus
 from typing import Any
@@ -20,6 +19,7 @@ import viser
 import websockets.asyncio.server
 from websockets.asyncio.server import ServerConnection
 from websockets.http11 import Request, Response
+from websockets.protocol import State
 
 from sim_node.core.errors import InputError
 
@@ -64,7 +64,7 @@ class Server(viser.ViserServer):
             self._own_names |= {own, f"{own}.local"}
         shown = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
         self.url = f"http://{shown}:{port}/"
-        self._sockets: weakref.WeakSet[ServerConnection] = weakref.WeakSet()
+        self._sockets: tuple[ServerConnection, ...] = ()  # replaced whole, as other threads read it
         self._is_guarded = self._is_stopped = False
         # viser has no option for a socket or for a check of requests, so both go in through its call to websockets.
         with _starting, rich.get_console().capture():
@@ -90,8 +90,14 @@ class Server(viser.ViserServer):
         return serve(handler, **options)
 
     def _accept(self, *arguments: Any, **options: Any) -> ServerConnection:
-        self._sockets.add(connection := ServerConnection(*arguments, **options))
+        connection = ServerConnection(*arguments, **options)
+        self._sockets = (*(other for other in self._sockets if other.state is not State.CLOSED), connection)
         return connection
+
+    @property
+    def has_ready_tab(self) -> bool:
+        """Whether some tab has taken all that it was sent."""
+        return any(each.state is State.OPEN and not each.transport.get_write_buffer_size() for each in self._sockets)
 
     def _answer(self, answer: Callable[..., Any], connection: ServerConnection, request: Request) -> Response | None:
         host = ",".join(request.headers.get_all("Host")).lower()
@@ -121,5 +127,7 @@ class Server(viser.ViserServer):
             super().stop()
 
     def _hang_up(self) -> None:
-        for connection in list(self._sockets):
-            connection.transport.abort()
+        for connection in self._sockets:
+            # One that was accepted just now has no transport yet.
+            with contextlib.suppress(AttributeError):
+                connection.transport.abort()

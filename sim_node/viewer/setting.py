@@ -97,7 +97,8 @@ def _wall_height(scenario: Scenario) -> float:
     if isinstance(scenario.map, Tank):
         return scenario.map.depth
     tallest = max((plan.body.height for plan in scenario.plans.values()), default=0.2)
-    return max(1.1 * tallest, min(_extent(scenario.map) / 55, 8 * tallest))
+    extent = _extent(scenario.map)
+    return float(np.clip(1.1 * tallest, min(extent / 55, 8 * tallest), extent / 35))
 
 
 def survey(scenario: Scenario, earlier: tuple[Scenario, Setting] | None = None) -> Setting:

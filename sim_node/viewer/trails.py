@@ -42,8 +42,9 @@ def _lengths(model: Model) -> np.ndarray:
 
 
 class Trails:
+    """Good for as long as the members stay the same and time goes forward."""
+
     def __init__(self) -> None:
-        self._model: Model | None = None
         self._selected: int | None = None
         self._rows = self._lengths = np.empty(0, np.int64)
         self._points: collections.deque[np.ndarray] = collections.deque()
@@ -52,9 +53,9 @@ class Trails:
     def note(self, engine: Engine, selected: int | None) -> None:
         """The selected body has a trail whatever its group."""
         world = engine.world
-        if world.model is not self._model or selected != self._selected:
+        if not self._spacing or selected != self._selected:
             self._choose(world.model, selected)
-            self._spacing = world.clock.ticks(SPACING)
+            self._spacing = max(1, world.clock.ticks(SPACING))
         if world.clock.tick >= self._next_tick and len(self._rows):
             self._next_tick = world.clock.tick + self._spacing
             point = world.bodies.pose[self._rows]
@@ -66,10 +67,10 @@ class Trails:
         if selected is not None:
             lengths[selected] = MOST_POINTS
         rows = np.flatnonzero(lengths)
-        if model is not self._model or not np.array_equal(rows, self._rows):
+        if not np.array_equal(rows, self._rows):
             self._points.clear()
             self._next_tick = 0
-        self._model, self._selected, self._rows, self._lengths = model, selected, rows, lengths[rows]
+        self._selected, self._rows, self._lengths = selected, rows, lengths[rows]
         longest = int(lengths.max(initial=0))
         self._points = collections.deque(list(self._points)[:longest], longest)
 
