@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 
+from sim_node.core import limits
 from sim_node.core.errors import InputError, SettingError
 from sim_node.core.files import missing, replacing
 from sim_node.core.params import Schema, validate
 
 INDEX = "index.json"
-ARCHIVE_BYTES, INDEX_BYTES = 8 * 2**30, 256 * 2**20
 # What zipfile, zlib, json and NumPy's header parser raise for bytes that make no sense.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -110,11 +110,12 @@ class Archive:
         members = self._zip.infolist()
         self.names = {member.filename for member in members}
         try:
-            if sum(member.file_size for member in members) > ARCHIVE_BYTES:
-                raise InputError(f"{path}: unpacks to more than {ARCHIVE_BYTES // 2**30} GiB. Use a smaller world.")
+            if sum(member.file_size for member in members) > limits.ARCHIVE_BYTES:
+                problem = f"unpacks to more than {limits.ARCHIVE_BYTES // 2**30} GiB"
+                raise InputError(f"{path}: {problem}. Use a smaller world.")
             if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
                 raise Damaged(path, "it is packed by a method other than deflate")
-            self.index = parse_index(self.file(INDEX, INDEX_BYTES), path) if INDEX in self.names else None
+            self.index = parse_index(self.file(INDEX, limits.INDEX_BYTES), path) if INDEX in self.names else None
         except InputError:
             self.close()
             raise
@@ -131,7 +132,7 @@ class Archive:
         except (*_DAMAGE, MemoryError):
             raise Damaged(self.path, problem) from None
 
-    def file(self, name: str, most: int = ARCHIVE_BYTES) -> bytes:
+    def file(self, name: str, most: int = limits.ARCHIVE_BYTES) -> bytes:
         with self._reading(f"{name} is missing or does not unpack"):
             if (size := self._zip.getinfo(name).file_size) > most:
                 raise Damaged(self.path, f"{name} is larger than {most // 2**20} MiB")

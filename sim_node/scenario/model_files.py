@@ -7,10 +7,10 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.files import is_file, read_bytes
 
-MODEL_BYTES = 512 * 2**20
 _REFERENCES = {
     ".gltf": rb'"uri"\s*:\s*"(?!data:)([^"]{1,1000})"',
     ".obj": rb"(?m)^mtllib[ \t]+([^\r\n]{1,1000})",
@@ -24,7 +24,7 @@ _PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
 def read_model_files(path: Path) -> None:
     """What cannot be read is left out: models are only drawn, and whatever draws them says so."""
     with contextlib.suppress(InputError):
-        content = read_bytes(path, MODEL_BYTES)
+        content = read_bytes(path, limits.MODEL_BYTES)
         pattern = _REFERENCES.get(path.suffix.lower())
         for name in set(re.findall(pattern, content)) if pattern else ():
             part = path.parent / unquote(name.decode(errors="replace").strip().replace("\\/", "/"))
