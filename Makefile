@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ARGS ?=
 
-.PHONY: env run test lint benchmark
+.PHONY: env run test lint check-wheel benchmark soak
 
 env:
 	@$(PYTHON) tools/make_env.py
@@ -19,6 +19,13 @@ lint: env
 	.venv/bin/python -m mypy
 	.venv/bin/lint-imports
 
+# ARGS names other ways to install: make check-wheel ARGS="sdist git colcon symlink --remedies"
+check-wheel: env
+	.venv/bin/python tools/check_wheel.py $(ARGS)
+
 benchmark: env
 	.venv/bin/python -m pip install --quiet -r benchmarks/requirements.txt
 	.venv/bin/python -m benchmarks.core $(ARGS)
+
+soak: env
+	.venv/bin/python -m benchmarks.soak $(ARGS)

@@ -29,6 +29,7 @@ setup(
     license="Apache-2.0",
     maintainer="The sim maintainers",
     maintainer_email="maintainers@example.org",
+    python_requires=">=3.10",
     packages=find_packages(include=["sim_node", "sim_node.*"]),
     package_data={"sim_node": ["py.typed"], "sim_node.editor": ["page/*"]},
     data_files=[
@@ -37,6 +38,10 @@ setup(
         *shared("config"),
         *shared("launch"),
         *shared("maps"),
+        # For the remedy that `sim ros` offers where there is no ROS.
+        ("share/sim/requirements", ["requirements/ros-wheels.txt"]),
+        ("share/sim/tools", ["tools/add_ros.py", "tools/generate_tf2_msgs.py"]),
+        *shared("tools/tf2_msgs"),
     ],
     install_requires=[
         "numba>=0.58",

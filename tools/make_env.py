@@ -8,18 +8,18 @@ import importlib.metadata
 import importlib.util
 import os
 import platform
-import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
+
+from add_ros import missing_for_wheels
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
 # Written last, so that an interrupted run is never taken for a finished one.
 FINISHED = VENV / "finished"
-INPUTS = ("setup.py", "requirements/*.txt", "tools/make_env.py", "tools/tf2_msgs/msg/*")
+INPUTS = ("setup.py", "requirements/*.txt", "tools/make_env.py", "tools/generate_tf2_msgs.py", "tools/tf2_msgs/msg/*")
 
 
 def ros_is_sourced() -> bool:
@@ -41,22 +41,6 @@ def missing_for_ros() -> list[str]:
     if importlib.util.find_spec("rclpy"):
         return []
     return [f"{sys.executable} cannot import rclpy. Run `make env PYTHON=/usr/bin/python3`."]
-
-
-def missing_for_wheels() -> list[str]:
-    missing = []
-    if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
-        missing.append(
-            f"The rclpy wheels need x86_64 Linux, and this is {platform.machine()} "
-            f"{platform.system()}. Source a ROS 2 install, or `pip install .` to work without ROS."
-        )
-    if sys.version_info >= (3, 15):
-        missing.append("The rclpy wheels need Python 3.10 to 3.14: `make env PYTHON=python3.12`.")
-    if not (shutil.which(os.environ.get("CXX", "c++")) and shutil.which(os.environ.get("CC", "cc"))):
-        missing.append("Generating tf2_msgs needs a C++ compiler: `sudo apt install g++`.")
-    if not Path(sysconfig.get_paths()["include"], "Python.h").exists():
-        missing.append("Generating tf2_msgs needs Python's headers: `sudo apt install python3-dev`.")
-    return missing
 
 
 def check_machine() -> None:

@@ -34,14 +34,14 @@ def _run(arguments: list[str]) -> None:
     _ensure_dependencies(arguments)
     # Nothing here multiplies large matrices, and BLAS's idle threads spin for a while after loading.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from sim_node.cli.app import app
-
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("sim: %(message)s"))
     logging.getLogger("sim").addHandler(handler)
     # Everything from --ros-args on is for ROS, whose flags may look like ours.
     split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     try:
+        from sim_node.cli.app import app
+
         app(arguments[:split], prog_name="sim", obj=arguments[split:])
     except SimError as error:
         if os.environ.get("SIM_TRACEBACK"):

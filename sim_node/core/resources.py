@@ -10,10 +10,11 @@ from sim_node.core.errors import SimError
 
 @cache
 def share() -> Path:
-    package = Path(__file__).resolve().parents[1]
-    for folder in (package.parent, *(parent / "share" / "sim" for parent in package.parents)):
-        if (folder / "config" / "scenarios").is_dir():
-            return folder
+    # A link leads to the checkout after colcon's --symlink-install, and away from the data in a store of packages.
+    for package in (Path(__file__).resolve().parents[1], Path(__file__).absolute().parents[1]):
+        for folder in (package.parent, *(parent / "share" / "sim" for parent in package.parents)):
+            if (folder / "package.xml").is_file() and (folder / "config" / "scenarios").is_dir():
+                return folder
     raise SimError(f"sim's maps and scenarios are not installed near {package}. Install sim again.")
 
 
