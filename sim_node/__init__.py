@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from sim_node.field.builder import Field
     from sim_node.logs.bluesim import read_bluesim
     from sim_node.observers.base import Observer, RobotObserver
+    from sim_node.recording.loader import Recording
+    from sim_node.recording.recorder import Recorder
     from sim_node.runtime.runner import Runner
     from sim_node.sensors.base import Sensor
     from sim_node.simulation.api import Simulation
@@ -32,6 +34,8 @@ __all__ = [
     "Observer",
     "Params",
     "PluginError",
+    "Recorder",
+    "Recording",
     "RobotController",
     "RobotObserver",
     "Runner",
@@ -59,6 +63,8 @@ _HOMES = {
     "Observer": "observers.base",
     "Params": "core.params",
     "PluginError": "core.errors",
+    "Recorder": "recording.recorder",
+    "Recording": "recording.loader",
     "Runner": "runtime.runner",
     "Sensor": "sensors.base",
     "SimError": "core.errors",

@@ -69,6 +69,9 @@ class Roster:
     next_number: int
     given_names: Mapping[int, str] = field(default_factory=dict)
 
+    def names_in(self, group: str) -> tuple[str, ...]:
+        return tuple(self.given_names.get(number) or f"{group}_{number}" for number in self.numbers.tolist())
+
     def with_one_more(self, name: str | None) -> Roster:
         given = {**self.given_names, self.next_number: name} if name else self.given_names
         return Roster(np.append(self.numbers, self.next_number), self.next_number + 1, given)
@@ -98,7 +101,7 @@ class GroupModel:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(self.name_of(index) for index in range(self.count))
+        return self.roster.names_in(self.name)
 
     @cached_property
     def index_of(self) -> dict[str, int]:

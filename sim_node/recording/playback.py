@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 import abc
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from sim_node.simulation.engine import Engine
+from sim_node.simulation.zone_watch import ZoneEvent
+
+
+class Command(NamedTuple):
+    """Given from outside, to a drive or else to an actuator."""
+
+    time: float  # s, on the scale of `Playback.times`
+    group: str
+    robots: Sequence[str]
+    values: np.ndarray  # (robots, ...)
+    actuator: str | None
 
 
 class Playback(abc.ABC):
@@ -30,6 +43,13 @@ class Playback(abc.ABC):
     def has_readings(self, group: str, sensor: str) -> bool:
         """Whether this sensor's readings were recorded."""
         return False
+
+    def commands(self) -> Iterator[Command]:
+        return iter(())
+
+    def events(self) -> Iterator[tuple[float, ZoneEvent]]:
+        """Each with its time on the scale of `times`."""
+        return iter(())
 
     def frame_at(self, time: float) -> int:
         """The last frame that is not later than `time`, or the first."""

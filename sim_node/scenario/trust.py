@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from sim_node.core.errors import InputError, KeyPath, SettingError
 from sim_node.core.files import missing
@@ -33,7 +34,9 @@ class Trust:
     def of(cls, allow: Iterable[Allowed] | Allowed) -> Trust:
         modules: dict[str, Path | None] = {}
         classes = {}
-        for entry in allow if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]:
+        is_one = isinstance(allow, str | ModuleType) or not isinstance(allow, Iterable)
+        entries: Any = [allow] if is_one else allow
+        for entry in entries:
             if inspect.isclass(entry):
                 classes[name_of_class(entry)] = entry
             elif isinstance(entry, ModuleType):

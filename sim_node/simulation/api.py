@@ -99,9 +99,10 @@ class Simulation:
         """What a save does to the run: drop all that the arrays do not hold, such as pymunk's memory of contacts."""
         self._take(self._engine_with(self.engine.scenario, self.engine.rosters), "save")
 
-    def rewind(self, path: Path, trust: Trust) -> None:
+    def rewind(self, path: Path, trust: Trust, read_file: Callable[[str], bytes] | None = None) -> None:
         """Restore in place, under front ends that have told their clients of the walls and the step."""
-        first, engine = read_snapshot(path, trust.with_classes(self.engine.scenario.classes()), self._workers)
+        trust = trust.with_classes(self.engine.scenario.classes())
+        first, engine = read_snapshot(path, trust, self._workers, read_file)
         now, then = self.engine.world, engine.world
         if then.model.step != self.dt or not np.array_equal(then.map.walls.segments, now.map.walls.segments):
             raise InputError(f"{path}: has another map or step than the running world. Start a world from it instead.")

@@ -10,7 +10,7 @@ class Listener:
         """Called after each whole step."""
 
     def changed(self, kind: str, details: dict[str, Any]) -> None:
-        """Called after each change. `recording.journal` lists the kinds. Arrays are valid during the call only."""
+        """Called after each change. `recording.changes` lists the kinds. Arrays are valid during the call only."""
 
 
 class Journal:

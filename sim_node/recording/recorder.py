@@ -1,0 +1,245 @@
+"""Follows a simulation, and writes a recording of it."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sim_node.core.errors import InputError, SimError, describe
+from sim_node.core.files import write_atomically
+from sim_node.core.model import OBJECT, PERSON, ROBOT
+from sim_node.recording import changes, format
+from sim_node.recording.folder import check_room, make_room
+from sim_node.recording.parts import OpenPart
+from sim_node.recording.stage import stage_of
+from sim_node.recording.tracks import check_sensor_names, chosen_sensors, tracks_of
+from sim_node.recording.writer import Writer
+from sim_node.scenario.compile import Scenario
+from sim_node.scenario.packing import pack, pack_rosters
+from sim_node.simulation.api import Simulation
+from sim_node.simulation.journal import Listener
+
+STEPS_PER_DIGEST = 100
+SHORTEST_METRICS_PERIOD = 0.1
+_KINDS: dict[int, Any] = {ROBOT: "robot", PERSON: "person", OBJECT: "object"}
+
+
+class Recorder:
+    """Records every step and all that is done to a simulation, until it is closed.
+
+    `sensors` names those to keep, as scan or robot.scan; None keeps all. `period` is the simulated seconds between
+    frames; None takes every step. Starting on a run that is under way counts as a save.
+    """
+
+    def __init__(
+        self,
+        simulation: Simulation,
+        folder: str | os.PathLike,
+        *,
+        sensors: Iterable[str] | None = None,
+        period: float | None = None,
+        force: bool = False,
+    ) -> None:
+        wanted = None if sensors is None else [sensors] if isinstance(sensors, str) else list(sensors)
+        if period is not None and not 0 < period <= 1e6:
+            raise InputError(f"a recording's period is a number of seconds above 0, not {period!r}.")
+        check_sensor_names(simulation.engine, wanted)
+        self._follower: _Follower | None = _Follower(simulation, Path(folder).expanduser(), wanted, period, force)
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        """Write what is left. Raises SimError if that fails."""
+        atexit.unregister(self.close)
+        follower, self._follower = self._follower, None
+        if follower:
+            follower.close()
+
+    def __enter__(self) -> Recorder:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Follower(Listener):
+    def __init__(
+        self, simulation: Simulation, folder: Path, sensors: list[str] | None, period: float | None, force: bool
+    ) -> None:
+        check_room(folder, force)
+        self._simulation, self._folder, self._wanted = simulation, folder.absolute(), sensors
+        self._step = self._framed = simulation.steps
+        self._clock = clock = simulation.engine.world.clock
+        self._frames = clock.at_rate(period and 1 / period)
+        self._metrics = clock.at_rate(1 / max(period or 0, SHORTEST_METRICS_PERIOD))
+        self._measured, self._snapshots, self._is_broken = -1, 0, False
+        self._trouble: Exception | None = None
+        self._scenario: Scenario | None = None
+        self._known: set[str] = set()  # the files that are written, or waiting to be
+        self._unwritten: dict[str, bytes] = {}
+
+        is_fresh = simulation.steps == 0 and simulation.journal.last_change == "reset"
+        if not is_fresh:
+            simulation.rebuild()
+        part = OpenPart(*self._follow_engine())
+        self._take_frame(part)
+        self._take_metrics(part)
+        self._begin(is_fresh, force)
+        self._writer = Writer(self._folder, part)
+        with self._writer.lock:
+            if not is_fresh:
+                self._keep_snapshot()
+            self._writer.seal()
+        simulation.journal.listeners.append(self)
+
+    def _begin(self, is_fresh: bool, force: bool) -> None:
+        simulation = self._simulation
+        scenario, _ = pack(simulation.engine.scenario)
+        manifest = format.Manifest.model_construct(
+            versions=format.current_versions(),
+            scenario=scenario,
+            seed=simulation.seed,
+            dt=simulation.dt,
+            first_step=simulation.steps,
+            starts_from_snapshot=not is_fresh,
+        )
+        data = {"version": 1, **scenario.data, "seed": simulation.seed}
+        readable = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
+        make_room(self._folder, force)
+        first = {
+            format.MANIFEST: json.dumps({"format": manifest.format, **manifest.model_dump()}).encode(),
+            format.READABLE_SCENARIO: readable.encode(),
+        }
+        for name, content in {**first, **self._unwritten}.items():
+            write_atomically(self._folder / name, content)
+        self._unwritten.clear()
+
+    def _keep(self, name: str, content: bytes) -> None:
+        if name not in self._known:
+            self._known.add(name)
+            self._unwritten[name] = content
+
+    def _keep_files(self, files: Mapping[str, bytes]) -> None:
+        for sha, content in files.items():
+            self._keep(f"{format.FILES}/{sha}", content)
+
+    def _queue_files(self) -> None:
+        while self._unwritten:
+            name, content = self._unwritten.popitem()
+            self._writer.queue(functools.partial(write_atomically, self._folder / name, content))
+
+    def _keep_snapshot(self) -> int:
+        snapshot, number = self._simulation.snapshot(), self._snapshots
+        self._snapshots += 1
+        self._keep_files(snapshot.files)
+        self._queue_files()
+        self._writer.queue(functools.partial(snapshot.write, self._folder / format.snapshot_name(number), False))
+        return number
+
+    def _follow_engine(self) -> tuple[format.Layout, dict[str, Any]]:
+        """The layout and the tracks of the engine as it is now."""
+        self._engine = engine = self._simulation.engine
+        if engine.scenario is not self._scenario:
+            packed, files = pack(engine.scenario)
+            stage = json.dumps(stage_of(engine, packed).model_dump()).encode()
+            self._scenario, self._stage = engine.scenario, hashlib.sha256(stage).hexdigest()
+            self._keep_files(files)
+            self._keep(format.stage_name(self._stage), stage)
+            log_period = engine.scenario.settings.log_period
+            self._logged = self._clock.at_rate(1 / log_period) if log_period else None
+        self._sensors, rosters = chosen_sensors(engine, self._wanted), pack_rosters(engine.rosters)
+        groups = {
+            name: format.GroupLayout(
+                kind=_KINDS[group.kind],
+                roster=rosters[name],
+                command_fields=list(engine.crews[name].drive.command_fields) if name in engine.crews else [],
+            )
+            for name, group in engine.world.model.groups.items()
+        }
+        return format.Layout(stage=self._stage, groups=groups), tracks_of(engine, self._sensors)
+
+    def _take_frame(self, part: OpenPart) -> None:
+        for sensor in self._sensors:
+            sensor.read()
+        part.add_frame(self._step, self._engine.world.clock.tick)
+        self._framed = self._step
+
+    def _take_metrics(self, part: OpenPart) -> None:
+        part.add_metrics(self._step, self._engine.metrics())
+        self._measured = self._step
+
+    def _take_digest(self, part: OpenPart) -> None:
+        part.add_change({"step": self._step, "kind": "digest", "digest": self._simulation.digest()})
+
+    def stepped(self) -> None:
+        writer = self._writer
+        self._step, self._is_broken = self._step + 1, False
+        if self._trouble or writer.failure:
+            self.close()
+        with writer.lock:
+            step, part = self._step, writer.part
+            part.add_events(step, self._engine.zone_watch.latest)
+            if self._frames.due(step):
+                self._take_frame(part)
+            # The second is the step at which --log writes, in which a new generation has begun.
+            if self._metrics.due(step) or (self._logged and self._logged.due(self._engine.world.clock.tick - 1)):
+                self._take_metrics(part)
+            if step % STEPS_PER_DIGEST == 0:
+                self._take_digest(part)
+            writer.keep_up()
+
+    def changed(self, kind: str, details: dict[str, Any]) -> None:
+        """The change has been made, so its caller must not see an error of ours. The next step raises that."""
+        if self._trouble:
+            return
+        with self._writer.lock:
+            try:
+                self._note(kind, details)
+            except SimError as error:
+                self._trouble = error
+            self._writer.keep_up()
+
+    def _note(self, kind: str, details: dict[str, Any]) -> None:
+        writer, change = self._writer, changes.frozen(self._step, kind, details)
+        if kind in ("restore", "define"):
+            change["snapshot"] = self._keep_snapshot()
+        if kind in ("failure", "interrupt", "reset", "restore"):
+            self._is_broken = kind in ("failure", "interrupt")
+        writer.part.add_change(change)
+        if self._simulation.engine is not self._engine:
+            layout, tracks = self._follow_engine()
+            self._queue_files()
+            if layout != writer.part.layout and writer.part.needs_layout:
+                writer.seal()
+            writer.part.layout, writer.part.tracks = layout, tracks
+
+    def close(self) -> None:
+        journal, writer = self._simulation.journal, self._writer
+        if self not in journal.listeners:
+            return
+        # A new list, as a step may be going through the old one.
+        journal.listeners = [listener for listener in journal.listeners if listener is not self]
+        with contextlib.ExitStack() as stack:
+            stack.callback(writer.join)
+            stack.enter_context(writer.lock)
+            stack.callback(writer.seal_last, is_whole=not self._trouble)
+            if not (self._is_broken or self._trouble or writer.failure):
+                self._take_last(writer.part)
+        if error := self._trouble or writer.failure:
+            problem = str(error) if isinstance(error, SimError) else f"{self._folder}: {describe(error)}"
+            raise SimError(f"{problem} The recording has stopped; what was written before still opens.") from error
+
+    def _take_last(self, part: OpenPart) -> None:
+        if self._framed != self._step:
+            self._take_frame(part)
+        self._take_digest(part)
+        if self._measured != self._step:
+            self._take_metrics(part)

@@ -1,0 +1,154 @@
+"""Runs a recording again from its outside commands, and compares."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sim_node.core.archive import Damaged
+from sim_node.core.errors import InputError, PluginError, SimError
+from sim_node.recording import format
+from sim_node.recording.folder import Folder
+from sim_node.recording.parts import StoredPart
+from sim_node.scenario import packing
+from sim_node.scenario.trust import Trust
+from sim_node.simulation.api import Simulation
+
+
+@dataclass
+class Verdict:
+    steps: int = 0
+    changes: int = 0
+    digests: int = 0  # how many were compared
+    digest: str | None = None  # the last of them
+    failures: list[str] = field(default_factory=list)  # of plug-ins, which came again as recorded
+    ending: str | None = None  # why it does not reach the run's end, if it does not
+
+
+def verify(folder: str | os.PathLike, trust: Trust, threads: int | None = None) -> Verdict:
+    """Raises SimError, naming the first place where the two runs differ."""
+    return _Rerun(Folder(folder), trust, threads).run()
+
+
+class _Rerun:
+    def __init__(self, folder: Folder, trust: Trust, threads: int | None) -> None:
+        self._folder, self._trust, manifest = folder, trust, folder.manifest
+        if manifest.starts_from_snapshot:
+            first = folder.path / format.snapshot_name(0)
+            self._simulation = Simulation.from_snapshot(first, trust, threads, folder.read_file)
+        else:
+            with packing.unpacking(manifest.scenario, folder.read_file, trust, folder.path) as scenario:
+                self._simulation = Simulation(scenario, manifest.seed, threads)
+        self._step, self._verdict = manifest.first_step, Verdict()
+
+    def run(self) -> Verdict:
+        verdict = self._verdict
+        for part in self._folder.parts:
+            self._run_part(part)
+            if verdict.ending:
+                break
+        if not (verdict.ending or self._folder.is_complete):
+            verdict.ending = "the recording was cut off here"
+        verdict.steps = self._step - self._folder.manifest.first_step
+        return verdict
+
+    def _run_part(self, part: StoredPart) -> None:
+        poses = part.tracks(["bodies/pose"])["bodies/pose"] if len(part.steps) else None
+        # The frame taken on closing comes after that step's changes. The last digest covers it.
+        frames = iter(range(len(part.steps) - part.is_last))
+        frame = next(frames, None)
+        for change in [*part.changes(), None]:
+            while poses and frame is not None and (change is None or part.steps[frame] <= change["step"]):
+                self._advance(int(part.steps[frame]), part)
+                self._compare(poses.stored[poses.taken[frame]])
+                frame = next(frames, None)
+            if change is None:
+                return
+            self._advance(change["step"], part)
+            try:
+                self._redo(change)
+            except InputError as error:
+                if str(error).startswith(str(self._folder.path)):
+                    raise
+                raise self._differs(f"its {change['kind']} is now refused: {str(error).rstrip('.')}") from None
+            if self._verdict.ending:
+                return
+
+    def _advance(self, step: int, part: StoredPart) -> None:
+        if step < self._step:
+            raise Damaged(part.path, "its changes are out of order")
+        try:
+            while self._step < step:
+                self._simulation.step()
+                self._step += 1
+        except PluginError as error:
+            raise self._differs(f"the next step now fails: {str(error).rstrip('.')}") from error
+
+    def _compare(self, recorded: np.ndarray) -> None:
+        world = self._simulation.engine.world
+        if recorded.shape != world.bodies.pose.shape:
+            raise self._differs(f"there are {world.model.body_count} bodies, not {len(recorded)}")
+        if not np.array_equal(recorded, world.bodies.pose):
+            row = int((recorded != world.bodies.pose).any(axis=1).argmax())
+            now, then = world.bodies.pose[row].tolist(), recorded[row].tolist()
+            raise self._differs(f"{world.model.name_of(row)} is at {now}, not {then}")
+
+    def _differs(self, how: str) -> SimError:
+        now, then = format.current_versions(), self._folder.manifest.versions
+        others = [f"{name} {then[name]} (now {now[name]})" for name in now if then.get(name, now[name]) != now[name]]
+        cause = (
+            f"It was recorded with {', '.join(others)}; verify with those."
+            if others
+            else "Check that your plug-ins are unchanged, and keep their memory and randomness in `state` and `rng`."
+        )
+        moment = f"step {self._step} ({self._folder.clock.seconds(self._step):g} s)"
+        return SimError(f"{self._folder.path}: the run differs at {moment}: {how}. {cause}")
+
+    def _redo(self, change: dict[str, Any]) -> None:
+        simulation, verdict = self._simulation, self._verdict
+        verdict.changes += change["kind"] not in ("digest", "failure", "interrupt")
+        match change["kind"]:
+            case "digest":
+                if simulation.digest() != change["digest"]:
+                    raise self._differs("the digest is not the recorded one")
+                verdict.digests, verdict.digest = verdict.digests + 1, change["digest"]
+            case "command":
+                simulation.groups[change["group"]].command(change["values"], change["robots"], change["timeout"])
+            case "set":
+                simulation.groups[change["group"]].set(change["actuator"], change["values"], change["robots"])
+            case "release":
+                simulation.groups[change["group"]].release(change["robots"])
+            case "teleport":
+                simulation.teleport(change["name"], change["pose"], change["z"])
+            case "place":
+                simulation.place(change["name"], change["pose"])
+            case "throw":
+                simulation.throw(change["name"], change["velocity"])
+            case "spawn":
+                simulation.spawn(change["group"], change["pose"], change["name"])
+            case "delete":
+                simulation.delete(change["name"])
+            case "reset":
+                simulation.reset(change["seed"])
+            case "save":
+                simulation.rebuild()
+            case "restore" | "define":
+                path = self._folder.path / format.snapshot_name(change["snapshot"])
+                simulation.rewind(path, self._trust, self._folder.read_file)
+                if change["kind"] == "define":
+                    simulation.engine.world.physics.refresh()
+            case "failure":
+                self._fail_again(change["message"])
+            case "interrupt":
+                verdict.ending = "the run was interrupted part-way through the next step"
+
+    def _fail_again(self, recorded: str) -> None:
+        try:
+            self._simulation.step()
+        except PluginError as error:
+            self._verdict.failures.append(str(error))
+        else:
+            raise self._differs(f"the next step no longer fails ({recorded.rstrip('.')})")
