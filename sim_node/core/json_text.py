@@ -10,9 +10,11 @@ from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.outline import SCALAR, Outline, decimal_comma, decimal_comma_in_list, repeated, too_deep, too_many
 
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
+# One that is never closed matches too, or each quote inside it would start another search to the end.
+_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}\n]|[^\s,:"\[\]{{}}]+')
 _LIST_OF_NUMBERS = re.compile(rf"{_STRING}|\[([-+\d.eE,\s]*)\]")
+_BARE_POINT = re.compile(rf"{_STRING}|(?<=[\s\[,:-])(\.)(?=\d)")
 
 
 class _RepeatedKey(Exception):
@@ -20,10 +22,12 @@ class _RepeatedKey(Exception):
 
 
 def parse_json(text: str, name: str) -> Any:
+    if not text.strip():
+        raise InputError(f"{name}: is empty. Name a file with settings in it.")
     if sum(map(text.count, ",[{")) > limits.VALUES:
         raise too_many(name, "Use fewer.")
     try:
-        data = json.loads(text, object_pairs_hook=_without_repeats)
+        data = json.loads(_with_leading_zeros(text), object_pairs_hook=_without_repeats)
         _check_depth(data)
     except json.JSONDecodeError as error:
         raise _syntax_error(error, name) from None
@@ -68,6 +72,13 @@ def outline_of_json(text: str, name: str) -> Outline:
     return whole.get(0, (0, SCALAR))[1]
 
 
+def _with_leading_zeros(text: str) -> str:
+    """JSON has no .5, but it can mean only one thing, and every other format takes it."""
+    if not re.search(r"[\s\[,:-]\.\d", text):
+        return text
+    return _BARE_POINT.sub(lambda found: "0." if found[1] else found[0], text)
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
@@ -102,7 +113,7 @@ def _syntax_error(error: json.JSONDecodeError, name: str) -> InputError:
     elif number and (problem := decimal_comma(number[1] + number[2])):
         remedy = problem
     elif re.match(r"[-+]?\.\d|\+\d", after) or (before[-1:].isdigit() and re.match(r"[.\d]", after)):
-        remedy = "JSON writes numbers as in 0.5, 5.0 and 5e-2: no plus sign, no extra zero, and no bare point."
+        remedy = "JSON writes numbers as in 0.5, 5.0 and 5e-2: no plus sign, no extra zero, and no point at the end."
     elif re.match("['\u2018\u201c\u201e]", after):
         remedy = 'Use straight double quotes, as in "key".'
     elif "escape" in error.msg:

@@ -102,10 +102,13 @@ def _ros_path(path: str) -> str:
 
 
 def as_written(folder: Path, name: str) -> Path:
-    """The file that a name means, even if it has Windows' backslashes or starts with the home folder's ~."""
+    """The file that a name means, even with the home folder's ~, Windows' backslashes or macOS's separate accents."""
     path = folder / (os.path.expanduser(name) if name.startswith("~/") else name)
-    forward = folder / name.replace("\\", "/")
-    return forward if "\\" in name and not is_file(path) and is_file(forward) else path
+    if (name.isascii() and "\\" not in name) or is_file(path):
+        return path
+    forward = name.replace("\\", "/")
+    spellings = (forward, unicodedata.normalize("NFC", forward), unicodedata.normalize("NFD", forward))
+    return next((folder / spelling for spelling in spellings if is_file(folder / spelling)), path)
 
 
 def _existing_file(name: str, info: ValidationInfo) -> str:

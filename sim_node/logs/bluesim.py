@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import os
 import re
 from dataclasses import dataclass
@@ -14,17 +15,23 @@ from pydantic import ConfigDict, Field
 from sim_node.core import limits
 from sim_node.core.documents import Document, parse_json
 from sim_node.core.errors import InputError
-from sim_node.core.files import read_text
-from sim_node.core.outline import too_many
+from sim_node.core.files import is_file, read_text
+from sim_node.core.outline import decimal_comma, too_many
 from sim_node.core.params import Params, Positive, Rate, validate
 
 # From our x, y, z and yaw to Bluesim's, and likewise for their rates.
 SCALE = np.array([1000.0, -1000.0, -1000.0, -1.0])
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,9}[!?]|#+[,;\t])")
 
 
 def paths_of(prefix: str | os.PathLike) -> tuple[Path, Path]:
-    stem = os.fspath(prefix).removesuffix("_meta.txt").removesuffix("_data.txt")
+    stem = re.sub(r"_(meta|data)\.(txt|TXT)$", "", os.fspath(prefix))
     return Path(f"{stem}_meta.txt"), Path(f"{stem}_data.txt")
+
+
+def _in_either_case(path: Path) -> Path:
+    capitals = path.with_suffix(".TXT")
+    return capitals if not is_file(path) and is_file(capitals) else path
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ class _Meta(Params):
 
 def read_bluesim(prefix: str | os.PathLike) -> BluesimLog:
     """Takes either file's path, or what the two names start with."""
-    meta_path, data_path = paths_of(prefix)
+    meta_path, data_path = map(_in_either_case, paths_of(prefix))
     text = read_text(meta_path)
     # It is JSON, whatever its extension says.
     document = Document(str(meta_path), parse_json(text, str(meta_path)), text, is_json=True)
@@ -70,21 +77,12 @@ def _read_rows(path: Path) -> np.ndarray:
     if text.count("\n") > limits.VALUES:
         raise too_many(str(path), "Use fewer rows.")
     for number, line in enumerate(text.split("\n"), 1):
-        if not (written := line.partition("#")[0].strip()):
+        if not (cells := _cells(line, f"{path}:{number}")):
             continue
-        if ";" in written:
-            raise InputError(f"{path}:{number}: has semicolons. Save it with commas between numbers such as 0.5.")
-        if written.count(",") > limits.VALUES:
-            raise too_many(f"{path}:{number}", "Use fewer columns.")
-        if quoted := re.search(r'"[-+]?[\d.]+,[\d,.]+"', written):
-            raise InputError(
-                f"{path}:{number}: has the number {quoted[0][:40]} with a comma in it. Write it as in 1250.5."
-            )
-        cells = written.replace('"', "").split(",")
         if (row := _numbers(cells)) is None:
             column, cell = next((index, cell) for index, cell in enumerate(cells, 1) if _numbers([cell]) is None)
-            problem = f"column {column} should be a number, but is {cell.strip()[:40]!r}"
-            raise InputError(f"{path}:{number}: {problem}. Mend or remove that row.")
+            problem = f"should be a number, but is {cell.strip()[:40]!r}. Mend or remove that row."
+            raise InputError(f"{path}:{number}: column {column}: {decimal_comma(cell[:40]) or problem}")
         if rows and len(row) != len(rows[0]):
             problem = f"has {len(row)} columns, but the first row has {len(rows[0])}"
             raise InputError(f"{path}:{number}: {problem}. Mend or remove that row.")
@@ -92,6 +90,18 @@ def _read_rows(path: Path) -> np.ndarray:
     if not rows:
         raise InputError(f"{path}: has no rows. Name the log of a run that has stepped.")
     return np.array(rows)
+
+
+def _cells(line: str, place: str) -> list[str]:
+    """As Bluesim or a spreadsheet writes them. A comment has none, but a spreadsheet's #N/A is no comment."""
+    written = _COMMENT.split(line, 1)[0].strip(" ").rstrip(",;\t ")
+    separator = ";" if ";" in written else "\t" if "\t" in written and not re.search(r",\s", written) else ","
+    if written.count(separator) > limits.VALUES:
+        raise too_many(place, "Use fewer columns.")
+    try:
+        return next(csv.reader([written], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        raise InputError(f"{place}: has a cell that is far too long for a number. Mend or remove that row.") from None
 
 
 def _numbers(cells: list[str]) -> np.ndarray | None:

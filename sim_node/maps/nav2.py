@@ -14,7 +14,7 @@ from pydantic import ConfigDict, field_validator
 from sim_node.core.documents import Document
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.files import is_file, missing, write_atomically
-from sim_node.core.params import Fraction, Params, Pose, Size, validate
+from sim_node.core.params import Fraction, Params, Pose, Size, as_written, validate
 from sim_node.maps.base import FREE, OCCUPIED, UNKNOWN, Occupancy
 from sim_node.maps.images import read_image
 
@@ -58,9 +58,8 @@ def read_nav2(document: Document, folder: Path) -> Occupancy:
 
 
 def _find_image(document: Document, folder: Path, written: str) -> Path:
-    for path in (folder / written, folder / written.replace("\\", "/")):
-        if is_file(path):
-            return path
+    if is_file(path := as_written(folder, written)):
+        return path
     foreign = PureWindowsPath(written)
     beside = folder / foreign.name
     if (foreign.root or written.startswith("~")) and is_file(beside):

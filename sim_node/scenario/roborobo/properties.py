@@ -13,6 +13,7 @@ from sim_node.core import limits
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.files import is_file, missing, read_text
 from sim_node.core.outline import decimal_comma, too_many
+from sim_node.core.params import as_written
 
 _ENTRY = re.compile(r"((?:\\.|[^=:\s\\])*)[=:\s]*(.*)")
 _IMPORT = re.compile(r"import\s*\((.*)\)")
@@ -91,9 +92,9 @@ class Properties:
 
     def _find(self, entry: Entry, key: str) -> Path:
         for folder in self._folders:
-            for name in (entry.value, entry.raw.replace("\\", "/")):
-                if is_file(folder / name):
-                    return folder / name
+            for name in (entry.value, entry.raw):
+                if is_file(path := as_written(folder, name)):
+                    return path
         looked_for = self._folders[0] / entry.value
         raise InputError(f"{entry.place}: {key}: {looked_for}: {missing(looked_for)}")
 
