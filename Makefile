@@ -8,7 +8,7 @@ env:
 
 # Takes the launch file's arguments: make run ARGS="robots:=50 map:=warehouse"
 run: env
-	@exec .venv/bin/sim launch $(ARGS)
+	@exec .venv/bin/sim launch view:=true $(ARGS)
 
 test: env
 	.venv/bin/python -m pytest -n 2 $(ARGS)

@@ -13,15 +13,20 @@ from typing import Annotated
 import typer
 
 from sim_node.cli.options import (
-    SOURCE_HELP,
+    LOOPBACK,
+    START_HELP,
+    Allow,
     Duration,
     Seed,
     Settings,
+    Snapshots,
     Threads,
     checked_seconds,
     load,
     overrides_from,
+    snapshot_folder,
 )
+from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.optional import require_ros
 from sim_node.runtime.lockstep import DEFAULT_TIMEOUT
@@ -29,7 +34,7 @@ from sim_node.runtime.lockstep import DEFAULT_TIMEOUT
 
 def ros(
     context: typer.Context,
-    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=f"{SOURCE_HELP} swarm if absent.")] = None,
+    source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=f"{START_HELP} swarm if absent.")] = None,
     speed: Annotated[str | None, typer.Option(metavar="X|max", help="Times real time; 1 unless in lockstep.")] = None,
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Wait for each robot's answer to its scan.")] = False,
     lockstep_timeout: Annotated[
@@ -38,8 +43,17 @@ def ros(
     paused: Annotated[bool, typer.Option("--paused", help="Start paused.")] = False,
     duration: Duration = None,
     status: Annotated[bool | None, typer.Option(help="A live status line; on a terminal unless told.")] = None,
+    snapshots: Snapshots = None,
+    view: View = False,
+    view_host: ViewHost = LOOPBACK,
+    view_port: ViewPort = None,
+    record: Record = None,
+    record_sensors: RecordSensors = "all",
+    record_period: RecordPeriod = None,
+    force: Force = False,
     seed: Seed = None,
     settings: Settings = None,
+    allow: Allow = None,
     threads: Threads = None,
 ) -> None:
     """Run the world as a ROS 2 node. ROS's own arguments go last, after --ros-args."""
@@ -48,11 +62,15 @@ def ros(
 
     if not lockstep_timeout > 0:
         raise InputError(f"--lockstep-timeout is a number of seconds above 0, not {lockstep_timeout}.")
+    watching = Watching(view, view_host, view_port, record, record_sensors, record_period, force)
     run_world(
-        lambda scenario, ros_seed: load(source or scenario, ros_seed if seed is None else seed, settings, threads),
-        Options(speed, lockstep_timeout if lockstep else None, paused, context.obj),
+        lambda scenario, ros_seed: load(
+            source or scenario, ros_seed if seed is None else seed, settings, threads, allow
+        ),
+        Options(speed, lockstep_timeout if lockstep else None, paused, context.obj, snapshot_folder(snapshots, allow)),
         checked_seconds("--duration", duration),
         sys.stdout.isatty() if status is None else status,
+        watching.attached,
     )
 
 

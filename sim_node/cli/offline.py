@@ -1,117 +1,35 @@
-"""The commands that need no ROS."""
+"""The commands that look at a scenario."""
 
 from __future__ import annotations
 
-import contextlib
-import json
 import math
-import sys
-import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sim_node.cli.options import (
+    Allow,
     Duration,
     Seed,
     Settings,
     Source,
+    Start,
     Steps,
-    Threads,
     load,
     overrides_from,
     steps_of,
 )
 
-if TYPE_CHECKING:
-    from sim_node.simulation.api import Simulation
-
 # A rendered path has at most this many points, and all paths together this many.
 PATH_POINTS, ALL_PATH_POINTS = 500, 5_000_000
 
 
-def _robots(simulation: Simulation) -> int:
-    from sim_node.core.model import ROBOT
-
-    return sum(group.count for group in simulation.engine.world.model.groups.values() if group.kind == ROBOT)
-
-
-def _advance(simulation: Simulation, steps: int, logs: list[Any]) -> None:
-    """Step with a progress bar on a terminal. Ctrl-C ends the run early, after a whole step."""
-    from rich.console import Console
-    from rich.progress import track
-
-    from sim_node.runtime.runner import on_interrupt
-
-    interrupted: list[bool] = []
-    console = Console(stderr=True)
-    with on_interrupt(lambda: interrupted.append(True)):
-        for _ in (
-            track(range(steps), "stepping", console=console, transient=True) if console.is_terminal else range(steps)
-        ):
-            if interrupted:
-                break
-            simulation.step()
-            for log in logs:
-                log.after_step()
-
-
-def run(
-    source: Source,
-    steps: Steps = None,
-    duration: Duration = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")] = False,
-    log: Annotated[Path | None, typer.Option(metavar="F.csv", help="Write the metrics over time.")] = None,
-    bluesim_log: Annotated[
-        Path | None, typer.Option(metavar="PREFIX", help="Write Bluesim's PREFIX_meta.txt and PREFIX_data.txt.")
-    ] = None,
-    seed: Seed = None,
-    settings: Settings = None,
-    threads: Threads = None,
-) -> None:
-    """Run without ROS, as fast as possible.
-
-    Unless told, it takes the scenario's `duration`, or 60 simulated seconds.
-    """
-    from sim_node.logs.bluesim_writer import BluesimLogger
-    from sim_node.logs.metrics import MetricsLog
-
-    # What a user's plug-in prints must not get into the JSON.
-    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout), contextlib.ExitStack() as stack:
-        simulation = load(source, seed, settings, threads)
-        wanted, started = (
-            steps_of(simulation, steps, duration, simulation.engine.scenario.settings.duration),
-            time.perf_counter(),
-        )
-        writers: list[tuple[Any, Path | None]] = [(MetricsLog, log), (BluesimLogger, bluesim_log)]
-        _advance(
-            simulation,
-            wanted,
-            [stack.enter_context(contextlib.closing(cls(simulation, path))) for cls, path in writers if path],
-        )
-        elapsed, metrics = time.perf_counter() - started, simulation.metrics()
-    if as_json:
-        result = {"steps": simulation.steps, "time": simulation.time, "robots": _robots(simulation)}
-        finite = {name: value if math.isfinite(value) else None for name, value in metrics.items()}
-        print(json.dumps({**result, "digest": simulation.digest(), "metrics": finite}))
-    else:
-        speed = f"{elapsed:.2f} s ({simulation.time / elapsed:,.1f}x real time)"
-        print(f"{_robots(simulation)} robots, {simulation.steps} steps: {simulation.time:g} s in {speed}")
-        for name, value in {
-            **{name: f"{value:.6g}" for name, value in metrics.items()},
-            "digest": simulation.digest(),
-        }.items():
-            print(f"  {name:<24} {value}")
-    if simulation.steps < wanted:
-        raise KeyboardInterrupt
-
-
-def check(source: Source, seed: Seed = None, settings: Settings = None) -> None:
+def check(source: Start, seed: Seed = None, settings: Settings = None, allow: Allow = None) -> None:
     """Load a scenario or map, place its robots, and say what it holds."""
     from sim_node.core.model import ROBOT
 
-    simulation = load(source, seed, settings)
+    simulation = load(source, seed, settings, allow=allow)
     scenario = simulation.engine.scenario
     x0, y0, x1, y1 = scenario.map.bounds
     print(f"{source}: ok. {scenario.settings.physics} physics, step {simulation.dt:g} s, seed {simulation.seed}")
@@ -119,19 +37,20 @@ def check(source: Source, seed: Seed = None, settings: Settings = None) -> None:
         f"  map {scenario.map.name}: {x1 - x0:.4g} x {y1 - y0:.4g} m, {len(scenario.map.walls.segments)} wall segments"
     )
     for name, plan in scenario.plans.items():
+        count = simulation.engine.world.model.groups[name].count
         if plan.drive is None:
-            print(f"  {name}: {plan.count} objects")
+            print(f"  {name}: {count} objects")
             continue
         if plan.kind != ROBOT:
-            print(f"  {name}: {plan.count} people")
+            print(f"  {name}: {count} people")
             continue
         driver = plan.controller.cls.__name__ if plan.controller else "outside commands"
         sensors = ", ".join(plan.sensors) or "none"
-        print(f"  {name}: {plan.count} robots, {plan.drive.cls.__name__} drive, sensors: {sensors}; driven by {driver}")
+        print(f"  {name}: {count} robots, {plan.drive.cls.__name__} drive, sensors: {sensors}; driven by {driver}")
 
 
 def render(
-    source: Source,
+    source: Start,
     out: Annotated[Path, typer.Option(metavar="F.png", help="The picture to write.")],
     steps: Steps = None,
     duration: Duration = None,
@@ -139,18 +58,19 @@ def render(
     scans: Annotated[bool, typer.Option(help="Draw the first robots' scans.")] = True,
     seed: Seed = None,
     settings: Settings = None,
+    allow: Allow = None,
 ) -> None:
     """Draw the world from above. With --steps or --duration, run first and draw the paths too."""
     import numpy as np
 
     from sim_node.drawing.picture import draw
 
-    simulation = load(source, seed, settings)
+    simulation = load(source, seed, settings, allow=allow)
     total, pose = steps_of(simulation, steps, duration, 0), simulation.engine.world.bodies.pose
     stride = math.ceil(total / max(1, min(PATH_POINTS, ALL_PATH_POINTS // max(len(pose), 1))))
     path = [pose[:, :2].copy()]
-    while simulation.steps < total:
-        simulation.step(min(stride, total - simulation.steps))
+    for taken in range(0, total, stride or 1):
+        simulation.step(min(stride, total - taken))
         path.append(pose[:, :2].copy())
     draw(simulation.engine, size, np.array(path) if total else None, scans).save(out)
     print(out)
@@ -204,4 +124,4 @@ def export_map(
     print(f"{out}\n{image}")
 
 
-COMMANDS = {"run": run, "check": check, "render": render, "list": list_built_in, "export-map": export_map}
+COMMANDS = {"check": check, "render": render, "list": list_built_in, "export-map": export_map}

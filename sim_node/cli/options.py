@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,11 +12,22 @@ import typer
 from sim_node.core.errors import InputError
 
 if TYPE_CHECKING:
+    from sim_node.runtime.snapshot_folder import SnapshotFolder
     from sim_node.simulation.api import Simulation
 
+LOOPBACK = "127.0.0.1"
 SOURCE_HELP = "A built-in scenario's name, a scenario file, a map, or a .properties file."
+START_HELP = "A built-in scenario's name, a scenario file, a map, a .properties file, or a snapshot."
 
 Source = Annotated[str, typer.Argument(metavar="SOURCE", help=SOURCE_HELP)]
+Start = Annotated[str, typer.Argument(metavar="SOURCE", help=START_HELP)]
+Allow = Annotated[
+    list[str] | None,
+    typer.Option(metavar="MODULE|F.py", help="Code that a snapshot or a recording may run. May be repeated."),
+]
+Snapshots = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Let clients save and restore snapshots, in this folder only.")
+]
 Seed = Annotated[int | None, typer.Option(min=0, metavar="K", help="The seed, in place of the scenario's.")]
 Settings = Annotated[
     list[str] | None,
@@ -39,10 +51,28 @@ def overrides_from(settings: Sequence[str] | None) -> dict[str, Any]:
     return overrides
 
 
-def load(source: str, seed: int | None, settings: Sequence[str] | None, threads: int | None = None) -> Simulation:
+def load(
+    source: str,
+    seed: int | None,
+    settings: Sequence[str] | None,
+    threads: int | None = None,
+    allow: Sequence[str] | None = None,
+) -> Simulation:
+    from sim_node.core.archive import is_archive
     from sim_node.simulation.api import Simulation
 
-    return Simulation.load(source, seed, overrides=overrides_from(settings), threads=threads)
+    if not (source.lower().endswith(".snapshot") or is_archive(Path(source))):
+        return Simulation.load(source, seed, overrides=overrides_from(settings), threads=threads)
+    if seed is not None or settings:
+        raise InputError(f"{source}: a snapshot goes on as it was saved. Leave out --seed and --set.")
+    return Simulation.restore(source, allow or (), threads=threads)
+
+
+def snapshot_folder(path: Path | None, allow: Sequence[str] | None) -> SnapshotFolder:
+    from sim_node.runtime.snapshot_folder import SnapshotFolder
+    from sim_node.scenario.trust import Trust
+
+    return SnapshotFolder(path and path.expanduser().absolute(), Trust.of(allow or ()))
 
 
 def checked_seconds(option: str, seconds: float | None) -> float | None:

@@ -8,21 +8,26 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sim_node.cli.options import Seed, Settings, Source, Threads, load
+from sim_node.cli.options import LOOPBACK, Allow, Seed, Settings, Snapshots, Start, Threads, load, snapshot_folder
+from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
 from sim_node.core.errors import InputError
 from sim_node.core.optional import require_ros
 from sim_node.runtime.pacing import parse_speed
 
 if TYPE_CHECKING:
     from sim_node.runtime.runner import Runner
+    from sim_node.runtime.snapshot_folder import SnapshotFolder
     from sim_node.simulation.api import Simulation
 
-LOOPBACK, PORT = "127.0.0.1", 2345
+PORT = 2345
 
 
 @contextlib.contextmanager
 def joined_runner(
-    load_world: Callable[[int | None], Simulation], speed: str | None, ros_args: Sequence[str] | None
+    load_world: Callable[[int | None], Simulation],
+    speed: str | None,
+    ros_args: Sequence[str] | None,
+    snapshots: SnapshotFolder,
 ) -> Iterator[Runner]:
     """A runner to add front ends to, with the ROS node on it unless `ros_args` is None. `load_world` gets a seed."""
     if ros_args is None:
@@ -32,13 +37,16 @@ def joined_runner(
         return
     from sim_node.ros.node import Options, world_node
 
-    with world_node(lambda _, seed: load_world(seed), Options(speed, ros_args=ros_args)) as (runner, _):
+    with world_node(lambda _, seed: load_world(seed), Options(speed, ros_args=ros_args, snapshots=snapshots)) as (
+        runner,
+        _,
+    ):
         yield runner
 
 
 def serve(
     context: typer.Context,
-    source: Source,
+    source: Start,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = PORT,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Anyone who can connect can drive.")
@@ -46,8 +54,17 @@ def serve(
     sync: Annotated[bool, typer.Option("--sync", help="Step only when a client says so.")] = False,
     speed: Annotated[str | None, typer.Option(metavar="X|max", help="Times real time; 1, or max with --sync.")] = None,
     ros: Annotated[bool, typer.Option("--ros", help="Run the ROS 2 node on the same world.")] = False,
+    snapshots: Snapshots = None,
+    view: View = False,
+    view_host: ViewHost = LOOPBACK,
+    view_port: ViewPort = None,
+    record: Record = None,
+    record_sensors: RecordSensors = "all",
+    record_period: RecordPeriod = None,
+    force: Force = False,
     seed: Seed = None,
     settings: Settings = None,
+    allow: Allow = None,
     threads: Threads = None,
 ) -> None:
     """Serve the world as JSON over TCP, in Flakysworld's protocol. Try: sim serve flaky"""
@@ -62,14 +79,17 @@ def serve(
     from sim_node.tcp.server import TcpServer
 
     def load_world(ros_seed: int | None) -> Simulation:
-        return load(source, ros_seed if seed is None else seed, settings, threads)
+        return load(source, ros_seed if seed is None else seed, settings, threads, allow)
 
+    watching = Watching(view, view_host, view_port, record, record_sensors, record_period, force)
+    folder = snapshot_folder(snapshots, allow)
     with (
         contextlib.closing(Listener(host, port)) as listener,
-        joined_runner(load_world, speed or ("max" if sync else None), context.obj if ros else None) as runner,
+        joined_runner(load_world, speed or ("max" if sync else None), context.obj if ros else None, folder) as runner,
         on_interrupt(runner.stop),
+        watching.attached(runner),
     ):
-        runner.front_ends.append(TcpServer(runner, listener, sync))
+        runner.front_ends.append(TcpServer(runner, listener, sync, folder))
         print(f"listening on {address_text(listener.host, listener.port)}", flush=True)
         runner.run()
 

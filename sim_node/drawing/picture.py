@@ -110,16 +110,13 @@ class Picture:
         metres = max(step * decade for step in (1, 2, 5) if step * decade <= longest)
         end, y = MARGIN + round(metres * self.scale), rows - MARGIN // 2
         cv2.line(self.pixels, (MARGIN, y), (end, y), PAPER, 2)
-        cv2.putText(
-            self.pixels,
-            f"{metres:g} m",
-            (end + 6, y + 4),
-            cv2.FONT_HERSHEY_SIMPLEX,
-            0.38,
-            PAPER,
-            1,
-            cv2.LINE_AA,
-        )
+        self.caption(f"{metres:g} m", end + 6)
+
+    def caption(self, text: str, left: int | None = None) -> None:
+        """In the lower margin; at its right end unless told."""
+        rows, columns = self.pixels.shape[:2]
+        place = (columns - MARGIN - 7 * len(text) if left is None else left, rows - MARGIN // 2 + 4)
+        cv2.putText(self.pixels, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.38, PAPER, 1, cv2.LINE_AA)
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".bmp"):
@@ -158,7 +155,13 @@ def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
 
 
 def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scans: bool = True) -> Picture:
-    """`paths` is (times, bodies, 2): earlier positions of every body, in the map frame."""
+    picture = draw_setting(engine, size)
+    draw_bodies(picture, engine, paths, scans)
+    return picture
+
+
+def draw_setting(engine: Engine, size: int) -> Picture:
+    """What does not move."""
     world = engine.world
     picture = Picture(world.map, size, world.floor)
     # Maps often give one area several names; the first stands for all.
@@ -166,6 +169,12 @@ def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scan
     own = engine.scenario.settings.zones
     for name in first_names.values():
         picture.zone(name, world.zones[name], name in own and own[name].color is not None)
+    return picture
+
+
+def draw_bodies(picture: Picture, engine: Engine, paths: np.ndarray | None = None, scans: bool = True) -> None:
+    """`paths` is (times, bodies, 2): earlier positions of every body, in the map frame."""
+    world = engine.world
     if scans:
         _draw_scans(picture, engine)
     for group in world.model.groups.values():
@@ -178,4 +187,3 @@ def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scan
         for color in np.unique(colors, axis=0):
             picture.bodies(group, pose[(colors == color).all(axis=1)], tuple(color.tolist()))
     picture.scale_bar()
-    return picture

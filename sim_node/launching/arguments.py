@@ -20,6 +20,8 @@ def _common(scenario: str, controller: str) -> dict[str, Argument]:
         "speed": Argument("", "Times real time, or max. Real time unless in lockstep."),
         "lockstep": Argument("false", "true makes the world wait for each robot's answer to its scan."),
         "rviz": Argument("auto", "true, false, or auto: where rviz2 is installed and there is a display."),
+        "view": Argument("false", "true shows the world in the browser, and prints the address."),
+        "record": Argument("", "A new folder to record the run into."),
         "controller": Argument(
             controller,
             "example, none, scenario (the scenario's own, in process), package/executable to start that node for "

@@ -41,10 +41,11 @@ _SWITCH = {
 
 
 def read_arguments(words: Sequence[str]) -> tuple[str, dict[str, str]]:
-    """An optional launch file's name, then name:=value pairs."""
-    name = "swarm"
-    if words and ":=" not in words[0] and "=" not in words[0]:
-        name, words = words[0].removesuffix(".launch.py"), words[1:]
+    """An optional launch file's name, and name:=value pairs."""
+    name, words = "swarm", list(words)
+    if named := next((word for word in words if "=" not in word), None):
+        name = named.removesuffix(".launch.py")
+        words.remove(named)
     if name not in LAUNCH_FILES:
         raise InputError(f"there is no launch file '{name}'. {suggest(name, LAUNCH_FILES)}")
     values = {key: argument.default for key, argument in LAUNCH_FILES[name].items()}
@@ -92,6 +93,10 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path) -> list[Proces
         world += ["--speed", values["speed"]]
     if _switch(values, "lockstep"):
         world.append("--lockstep")
+    if _switch(values, "view"):
+        world.append("--view")
+    if values["record"]:
+        world += ["--record", values["record"]]
     return [
         Process("world", world, essential=True),
         *(_controllers(values["controller"], scenario, group) if group else []),

@@ -9,9 +9,9 @@ from sim_node.core.errors import InputError
 from sim_node.simulation.api import Simulation
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would take these for formulas."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
 class MetricsLog:
@@ -26,7 +26,7 @@ class MetricsLog:
         except OSError as error:
             raise InputError(f"{path}: cannot be made ({error.strerror}). Choose another name for --log.") from None
         self._writer = csv.writer(self._file)
-        self._writer.writerow(["step", "time", *map(_as_text, self._names)])
+        self._writer.writerow(["step", "time", *map(as_text, self._names)])
 
     def after_step(self) -> None:
         simulation = self._simulation

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from sim_node.core.model import PERSON
 from sim_node.maps.base import Occupancy
@@ -16,6 +16,8 @@ from sim_node.messages.stacked import stacked_streams
 from sim_node.messages.stream import Latched, Stream
 from sim_node.messages.tasks import PeoplePoses, PeopleStates, RouteStream, ZoneEvents
 from sim_node.messages.urdf import describe_robot
+from sim_node.scenario.compile import Scenario
+from sim_node.sensors.base import Sensor
 from sim_node.sensors.route import Route
 from sim_node.simulation.crew import Crew
 from sim_node.simulation.engine import Engine
@@ -42,17 +44,22 @@ def description_topics(group: str, robots: Sequence[RobotNames]) -> list[str]:
     return [robot.topic("robot_description") for robot in robots]
 
 
-def streams_of(engine: Engine) -> list[Stream]:
+def publishes_map(scenario: Scenario) -> bool:
+    return all(ros.publish_map for ros in (scenario.settings.ros, *(plan.ros for plan in scenario.plans.values())))
+
+
+def streams_of(engine: Engine, has_readings: Callable[[str, str], bool] = lambda group, sensor: True) -> list[Stream]:
     """All but the map and the clock, which outlive an engine. TF comes before the scans that need it."""
     stamp_kind = engine.scenario.settings.ros.stamps
     fleet = [(crew, names_in(crew.group, crew.plan)) for crew in engine.crews.values()]
     streams: list[Stream] = [static_transforms([(crew.plan, robots) for crew, robots in fleet], stamp_kind)]
     streams += [Transforms(crew, robots) for crew, robots in fleet if robots]
     for crew, robots in fleet:
+        sensors = [sensor for name, sensor in crew.sensors.items() if has_readings(crew.group.name, name)]
         if robots:
-            streams += _own_streams(crew, robots)
+            streams += _own_streams(crew, robots, sensors)
         if crew.plan.ros.topics != "per_robot":
-            streams += stacked_streams(crew)
+            streams += stacked_streams(crew, sensors)
         if crew.group.kind == PERSON:
             streams += [PeoplePoses(crew), PeopleStates(crew)]
     if engine.zone_watch.zones:
@@ -60,10 +67,10 @@ def streams_of(engine: Engine) -> list[Stream]:
     return [*streams, Markers(engine.world, stamp_kind)]
 
 
-def _own_streams(crew: Crew, robots: Sequence[RobotNames]) -> list[Stream]:
+def _own_streams(crew: Crew, robots: Sequence[RobotNames], sensors: Sequence[Sensor]) -> list[Stream]:
     description = Writer().text(describe_robot(crew))
     # Scans go last, so that a node which answers one has been sent the rest of that step.
-    sensors = sorted(crew.sensors.values(), key=lambda sensor: sensor.prompts_reply)
+    sensors = sorted(sensors, key=lambda sensor: sensor.prompts_reply)
     return [
         Latched("std_msgs/msg/String", dict.fromkeys(description_topics(crew.group.name, robots), description)),
         # A mirrored robot has odometry of its own.

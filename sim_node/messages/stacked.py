@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from sim_node.messages.cdr import Template, Writer
 from sim_node.messages.motion import MotionStream
 from sim_node.messages.names import MAP_FRAME, stacked_topic
 from sim_node.messages.stream import Latched, Stamps, Stream
+from sim_node.sensors.base import Sensor
 from sim_node.simulation.crew import Crew
 
 
@@ -38,12 +39,12 @@ class Stacked(Stream):
         self.template.fill("data", np.ascontiguousarray(self._read(), f"<{self._code}").reshape(-1).view(np.uint8))
 
 
-def stacked_streams(crew: Crew) -> list[Stream]:
+def stacked_streams(crew: Crew, sensors: Sequence[Sensor]) -> list[Stream]:
     bodies, rows, moving = crew.world.bodies, crew.group.rows, MotionStream(crew).due
     names = {stacked_topic(crew.group.name, "names"): Writer().text("\n".join(crew.group.names))}
     return [
         Latched("std_msgs/msg/String", names),
         Stacked(crew, "odom", crew.drive.odometry, moving),
         Stacked(crew, "ground_truth", lambda: np.hstack([bodies.pose[rows], bodies.twist[rows]]), moving),
-        *(Stacked(crew, name, sensor.read, sensor.schedule.due) for name, sensor in crew.sensors.items()),
+        *(Stacked(crew, sensor.name, sensor.read, sensor.schedule.due) for sensor in sensors),
     ]

@@ -22,8 +22,8 @@ from sim_node.simulation.api import Simulation
 class Verdict:
     steps: int = 0
     changes: int = 0
-    digests: int = 0  # how many were compared
-    digest: str | None = None  # the last of them
+    digest: str | None = None  # the last that was compared
+    digest_step: int = 0
     failures: list[str] = field(default_factory=list)  # of plug-ins, which came again as recorded
     ending: str | None = None  # why it does not reach the run's end, if it does not
 
@@ -114,7 +114,7 @@ class _Rerun:
             case "digest":
                 if simulation.digest() != change["digest"]:
                     raise self._differs("the digest is not the recorded one")
-                verdict.digests, verdict.digest = verdict.digests + 1, change["digest"]
+                verdict.digest, verdict.digest_step = change["digest"], self._step
             case "command":
                 simulation.groups[change["group"]].command(change["values"], change["robots"], change["timeout"])
             case "set":

@@ -1,4 +1,4 @@
-"""Pause, resume, step, reset, speed and teleport, with the messages that every ROS has."""
+"""Pause, resume, step, reset, save, restore, speed and teleport, with the messages that every ROS has."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from sim_node.messages.names import MAP_FRAME
 from sim_node.ros.poses import height, planar
 from sim_node.runtime.pacing import parse_speed
 from sim_node.runtime.runner import Runner
+from sim_node.runtime.snapshot_folder import SnapshotFolder
 from sim_node.scenario.compile import checked_seed
 
 log = logging.getLogger("sim")
@@ -25,9 +26,13 @@ log = logging.getLogger("sim")
 class Controls:
     """Callbacks run on the executor's threads, and reach the world through the runner."""
 
-    def __init__(self, node: Node, runner: Runner) -> None:
+    def __init__(self, node: Node, runner: Runner, snapshots: SnapshotFolder) -> None:
         self._runner, self._simulation = runner, runner.simulation
         self._next_seed = self._simulation.seed
+
+        def name_of_snapshot() -> str:
+            return str(node.get_parameter("snapshot").value)
+
         # A step that waits for a lockstep node must not hold up the other services.
         together = ReentrantCallbackGroup()
         actions: dict[str, Callable[[], None]] = {
@@ -35,6 +40,8 @@ class Controls:
             "resume": runner.resume,
             "step": runner.step,
             "reset": lambda: runner.call(self.reset),
+            "save": lambda: runner.call(lambda: snapshots.save(self._simulation, name_of_snapshot())),
+            "restore": lambda: runner.call(lambda: snapshots.restore(self._simulation, name_of_snapshot())),
         }
         for name, action in actions.items():
             node.create_service(Trigger, f"~/{name}", self._served(action), callback_group=together)

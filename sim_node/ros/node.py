@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rcl_interfaces.msg import ParameterDescriptor
@@ -24,6 +24,7 @@ from sim_node.ros.session import logging_to, ros_context
 from sim_node.ros.world import RosWorld
 from sim_node.runtime.pacing import parse_speed
 from sim_node.runtime.runner import Runner, on_interrupt
+from sim_node.runtime.snapshot_folder import USUAL_NAME, SnapshotFolder
 from sim_node.runtime.status import StatusLine
 from sim_node.simulation.api import Simulation
 
@@ -39,6 +40,7 @@ class Options:
     lockstep_timeout: float | None = None  # None for no lockstep
     paused: bool = False
     ros_args: Sequence[str] = ()
+    snapshots: SnapshotFolder = field(default_factory=SnapshotFolder)
 
 
 @contextlib.contextmanager
@@ -62,6 +64,7 @@ def _serve(
 ) -> Iterator[tuple[Runner, RosWorld]]:
     scenario = _declare(node, "scenario", DEFAULT_SCENARIO, "What runs if no SOURCE is given.", read_only=True)
     simulation = load(str(scenario), _declare(node, "seed", None, "The seed of the next reset."))
+    _declare(node, "snapshot", USUAL_NAME, "The name that ~/save and ~/restore use.")
     speed = _declare(node, "speed", None, "Times real time, or max.")
     speed = options.speed or speed
     usual = 1.0 if options.lockstep_timeout is None else math.inf
@@ -72,7 +75,7 @@ def _serve(
     with logging_to(node):
         world = RosWorld(node, runner, options.lockstep_timeout, speed_given=speed is not None)
         runner.front_ends.append(world)
-        controls = Controls(node, runner)
+        controls = Controls(node, runner, options.snapshots)
         if importlib.util.find_spec("simulation_interfaces"):
             from sim_node.ros.standard import serve_standard_interfaces
 
@@ -97,9 +100,13 @@ def _serve(
 
 
 def run_world(
-    load: Callable[[str, int | None], Simulation], options: Options, duration: float | None, status: bool
+    load: Callable[[str, int | None], Simulation],
+    options: Options,
+    duration: float | None,
+    status: bool,
+    attached: Callable[[Runner], contextlib.AbstractContextManager],
 ) -> None:
-    with world_node(load, options) as (runner, _), on_interrupt(runner.stop):
+    with world_node(load, options) as (runner, _), on_interrupt(runner.stop), attached(runner):
         engine = runner.simulation.engine
         log.info(
             "%d robot(s) on %s, seed %d, in ROS domain %s with discovery range %s",

@@ -6,7 +6,7 @@ import logging
 import math
 import time
 
-from sim_node.messages.catalogue import CLOCK_TOPIC, MAP_TOPIC, map_stream, streams_of
+from sim_node.messages.catalogue import CLOCK_TOPIC, MAP_TOPIC, map_stream, publishes_map, streams_of
 from sim_node.messages.stream import Stamps
 from sim_node.ros.clock import ClockPublisher
 from sim_node.ros.commands import Commands
@@ -36,7 +36,7 @@ class RosWorld(FrontEnd):
         self.commands = Commands(node, lossless=lockstep_timeout is not None)
         self.turns = None if lockstep_timeout is None else Turns(self.commands, self._outlets, lockstep_timeout)
         self._rivals = {CLOCK_TOPIC: "Time will jump about: stop it, or use another ROS_DOMAIN_ID."}
-        if all(ros.publish_map for ros in (scenario.settings.ros, *(plan.ros for plan in scenario.plans.values()))):
+        if publishes_map(scenario):
             self._map_outlet = Outlets(node)
             self._map_outlet.serve([map_stream(scenario.map.occupancy, self._stamp_kind)], self._stamps)
             self._rivals[node.resolve_topic_name(MAP_TOPIC)] = "Turn ours off with --set ros.publish_map=false."
@@ -46,13 +46,13 @@ class RosWorld(FrontEnd):
         self.follow_engine()
 
     def follow_engine(self) -> None:
-        """Catch up with a reset, spawn or delete."""
+        """Catch up with a reset, restore, spawn or delete."""
         engine = self._simulation.engine
         if engine is self._engine:
             return
         was_reset, self._resets = self._resets != self._simulation.resets, self._simulation.resets
         if was_reset:
-            self._stamps.offset = self._stamps.now("sim")
+            self._stamps.offset = self._stamps.now("sim") - engine.world.clock.nanoseconds(engine.world.clock.tick)
         self._engine, self._stamps.clock = engine, engine.world.clock
         self._outlets.serve(streams_of(engine), self._stamps)
         self.commands.serve(engine)

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from sim_node.simulation.crew import Crew
+from sim_node.simulation.crew import FOREVER, Crew
 from sim_node.tcp.beings import Beings, is_pulsed
 
 # Far above any drive's limit, and low enough that no sum of inputs overflows.
 LARGEST_INPUT = 1e12
+
+
+def _held(crew: Crew, member: int) -> dict[str, float]:
+    """The inputs that a restored robot goes on with."""
+    is_held = not is_pulsed(crew) and crew.commands.outside_until[member] == FOREVER
+    return dict(zip(crew.drive.command_fields, crew.commands.outside[member].tolist())) if is_held else {}
 
 
 class Actuators:
@@ -28,7 +34,7 @@ class Actuators:
         being = self._beings.by_name.get(name)
         if being is None or field not in being.crew.drive.command_fields:
             return
-        values = self._values.setdefault(being.name, {})
+        values = self._values[being.name] = self._values.get(being.name) or _held(being.crew, being.member)
         value = min(max(value, -LARGEST_INPUT), LARGEST_INPUT)
         values[field] = values.get(field, 0.0) + value if is_pulsed(being.crew) else value
         self._touched.add(being.name)

@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Callable
 
 from sim_node.core.errors import InputError, suggest
+from sim_node.runtime.snapshot_folder import USUAL_NAME, SnapshotFolder
 from sim_node.simulation.api import Simulation
 from sim_node.tcp.actuators import Actuators
 from sim_node.tcp.beings import Beings, description
@@ -25,7 +26,8 @@ def _concerns(message: Message) -> list[str]:
 
 
 class Protocol:
-    def __init__(self, simulation: Simulation, sync: bool) -> None:
+    def __init__(self, simulation: Simulation, sync: bool, snapshots: SnapshotFolder | None = None) -> None:
+        self._snapshots = snapshots or SnapshotFolder()
         self._simulation, self.sync = simulation, sync
         self.clients: list[Client] = []
         self._resets = simulation.resets
@@ -41,6 +43,8 @@ class Protocol:
             "actuatorinput": self._actuator_input,
             "step": self._step,
             "describe": self._describe,
+            "save": self._save,
+            "restore": self._restore,
         }
 
     def follow_world(self) -> None:
@@ -122,6 +126,20 @@ class Protocol:
     def _finish_steps(self, client: Client) -> None:
         client.owe_news()
         client.owe([encode("stepped", steps=self._simulation.steps, time=self._simulation.time)])
+
+    def _save(self, client: Client, message: Message) -> None:
+        self.before_step()
+        self._snapshots.save(self._simulation, message.get("name", USUAL_NAME))
+        self._finish_snapshot(client, "saved")
+
+    def _restore(self, client: Client, message: Message) -> None:
+        self._snapshots.restore(self._simulation, message.get("name", USUAL_NAME))
+        self._finish_snapshot(client, "restored")
+
+    def _finish_snapshot(self, client: Client, answer: str) -> None:
+        self.follow_world()
+        client.owe_news()
+        client.owe([encode(answer, steps=self._simulation.steps, time=self._simulation.time)])
 
     def _describe(self, client: Client, message: Message) -> None:
         known, name = self._beings.by_name, message.get("being")

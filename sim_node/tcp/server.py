@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from sim_node.runtime.runner import FrontEnd, Runner
+from sim_node.runtime.snapshot_folder import SnapshotFolder
 from sim_node.tcp.client import Client
 from sim_node.tcp.listener import Listener
 from sim_node.tcp.protocol import Protocol
@@ -15,9 +16,11 @@ TIME_SHARE = 0.01
 
 
 class TcpServer(FrontEnd):
-    def __init__(self, runner: Runner, listener: Listener, sync: bool = False) -> None:
+    def __init__(
+        self, runner: Runner, listener: Listener, sync: bool = False, snapshots: SnapshotFolder | None = None
+    ) -> None:
         self._runner, self._listener = runner, listener
-        self.protocol = Protocol(runner.simulation, sync)
+        self.protocol = Protocol(runner.simulation, sync, snapshots)
         self.clients = self.protocol.clients
 
     def attend(self) -> None:
