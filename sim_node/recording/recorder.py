@@ -98,7 +98,10 @@ class _Follower(Listener):
             if not is_fresh:
                 self._keep_snapshot()
             self._writer.seal()
+            self._writer.wait_until_written()
         simulation.journal.listeners.append(self)
+        if self._writer.failure:
+            self.close()
 
     def _begin(self, is_fresh: bool, force: bool) -> None:
         simulation = self._simulation

@@ -47,6 +47,11 @@ class Writer:
         while len(self._jobs) > MOST_WAITING:
             self.lock.wait()
 
+    def wait_until_written(self) -> None:
+        self.queue(lambda: None)
+        while self._jobs:
+            self.lock.wait()
+
     def seal_last(self, is_whole: bool) -> None:
         self.part.is_last, self._closing = is_whole, True
         self.seal()
