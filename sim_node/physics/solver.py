@@ -6,6 +6,8 @@ something now. So its cost follows the number of contacts, and not the size of t
 
 from __future__ import annotations
 
+import weakref
+
 import numpy as np
 import pymunk
 import pymunk.batch
@@ -26,6 +28,18 @@ ITERATIONS, MOST_WORK = 10, 100_000
 
 _READ = BodyFields.VELOCITY | BodyFields.ANGULAR_VELOCITY
 _WRITTEN = BodyFields.ANGLE | BodyFields.POSITION | _READ
+
+# pymunk 7.4 never frees a Buffer, so those of a solver that is gone serve the next. They carry nothing over.
+_spare_buffers: list[tuple[pymunk.batch.Buffer, pymunk.batch.Buffer]] = []
+
+
+def _buffers_for(owner: object) -> tuple[pymunk.batch.Buffer, pymunk.batch.Buffer]:
+    try:
+        buffers = _spare_buffers.pop()
+    except IndexError:
+        buffers = pymunk.batch.Buffer(), pymunk.batch.Buffer()
+    weakref.finalize(owner, _spare_buffers.append, buffers)
+    return buffers
 
 
 def _drags(group: GroupModel) -> bool:
@@ -56,8 +70,9 @@ class ContactSolver:
             short_by=np.zeros(len(self._groups), np.int64),
             borrowing=np.zeros(len(self._groups), np.bool_),
         )
-        self._read, self._written = pymunk.batch.Buffer(), pymunk.batch.Buffer()
+        self._read, self._written = _buffers_for(self)
         self._records = np.zeros((1, 6))
+        self._written.set_float_buf(self._records.reshape(-1))
         self._busy = False
         # Compile now what the first contact will need, so that a world in real time does not stall then.
         pack(self._lending, pose, velocity, 0.0, self._parking, self._records)
