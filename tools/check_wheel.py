@@ -24,7 +24,11 @@ SHIPPED = ("config", "launch", "maps", "sim_node")
 # Through these the new environment could borrow from this one, or from a sourced ROS 2.
 BORROWED = re.compile(r"_?ROS_|AMENT_|COLCON_|CMAKE_PREFIX|PYTHON(PATH|HOME)|LD_LIBRARY_PATH|VIRTUAL_ENV|SIM_")
 # For each extra, a command that needs it and ends by itself.
-EXTRAS = {"batch": "batch swarm --steps 5 --workers 1 --out results"}
+EXTRAS = {
+    "viewer": "export recording --out run.html",
+    "record": "export recording --out run.mp4 --size 200",
+    "batch": "batch swarm --steps 5 --workers 1 --out results",
+}
 PATIENCE = 900
 
 
@@ -128,7 +132,7 @@ def try_out(place: Place, sim: list[str | Path], follow_remedies: bool) -> None:
     expect(f"The files are under {place.folder}" in listing, f"sim's files are not those installed:\n{listing}")
     for scenario in (ROOT / "config" / "scenarios").glob("*.yaml"):
         expect(f"  {scenario.stem} " in listing, f"`sim list` lacks {scenario.stem}")
-    result = json.loads(place.run(*sim, "run", "swarm", "--steps", "100", "--json").stdout)
+    result = json.loads(place.run(*sim, "run", "swarm", "--steps", "100", "--json", "--record", "recording").stdout)
     expect(result["steps"] == 100 and result["metrics"]["distance"] > 1, f"the swarm did not move: {result}")
     place.run(*sim, "new", "project")
     place.run(*sim, "check", "project/scenario.yaml")
