@@ -113,4 +113,6 @@ class Driving:
         if not (self._switch.value and self._candidate):
             self.let_go()
             return
-        self._wish = self._candidate, self._full * [slider.value for slider in self._sliders]
+        # A slider's box takes whatever is typed.
+        shares = np.nan_to_num(np.array([slider.value for slider in self._sliders], float)).clip(-1, 1)
+        self._wish = self._candidate, self._full * shares

@@ -60,9 +60,9 @@ class Figures:
                 instances.batched_colors = palette.instance_colors(colors)
         if self._dots:
             middles = (positions if scales is None else positions[shown]) + np.float32((0, 0, self.look.middle))
-            is_uniform = (colors == colors[0]).all()
-            tints = colors[0] if is_uniform else np.repeat(colors[shown, None], 2, axis=1)
-            self._dots.draw(dots(middles, self.look.group.body.radius / 10), tints)
+            self._dots.draw(
+                dots(middles, self.look.group.body.radius / 10), colors if scales is None else colors[shown]
+            )
 
     def remove(self) -> None:
         self._folder.remove()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_node.actuators.gripper import Gripper
 from sim_node.core.model import OBJECT, PERSON, Body, GroupModel
 from sim_node.drives.base import WheeledDrive
 from sim_node.maps.tank import Tank
@@ -32,14 +33,14 @@ class Look:
     middle: float  # m from a body's z up to its middle
 
 
-def _robot(body: Body, wheels: list[Mesh], corners: int) -> list[Part]:
+def _robot(body: Body, fittings: list[Mesh], corners: int) -> list[Part]:
     if body.look in ("ball", "cone"):
         nose = meshes.plate(meshes.arrowhead(body) * 0.6, 1.02 * body.height)
         return [Part(meshes.solid(body, corners)), Part(nose, palette.DARK)]
     outline, height = body.outline(corners), body.height
     return [
         Part(meshes.prism(meshes.shrunk(outline, 0.9), 0.3 * height, height)),
-        Part(meshes.joined(meshes.prism(outline, 0, 0.35 * height), *wheels), palette.DARK),
+        Part(meshes.joined(meshes.prism(outline, 0, 0.35 * height), *fittings), palette.DARK),
         Part(meshes.prism(meshes.arrowhead(body), height, 1.04 * height), palette.LIGHT),
     ]
 
@@ -63,9 +64,11 @@ def _parts(engine: Engine, group: GroupModel) -> list[Part]:
     if group.kind == OBJECT:
         return [Part(meshes.solid(body, corners))]
     drive = engine.crews[group.name].drive if group.name in engine.crews else None
+    grippers = [gripper.params for gripper in engine.world.plugins_of(Gripper, group.name)]
+    fittings = [meshes.jaws(each.mount, each.depth, each.width, body.height) for each in grippers]
     if isinstance(drive, WheeledDrive) and len(body.polygon):
-        return _robot(body, meshes.wheels(drive.wheel_mounts(), drive.wheel_radii()), corners)
-    return _robot(body, [], corners)
+        fittings += meshes.wheels(drive.wheel_mounts(), drive.wheel_radii())
+    return _robot(body, fittings, corners)
 
 
 def look_of(engine: Engine, group: GroupModel) -> Look:

@@ -103,6 +103,14 @@ def wheels(mounts: np.ndarray, radii: np.ndarray) -> list[Mesh]:
     return made
 
 
+def jaws(mount: Sequence[float], depth: float, width: float, height: float) -> Mesh:
+    """A gripper's, open. `mount` is x, y and yaw."""
+    finger = np.array([[0, 0], [depth, 0], [depth, 0.04 * width], [0, 0.1 * width]]) + np.array([0, width / 2])
+    root = np.array([[-0.1, -0.6], [0, -0.6], [0, 0.6], [-0.1, 0.6]]) * width
+    outlines = finger, finger[::-1] * (1, -1), root
+    return joined(*(prism(each, 0.2 * height, 0.5 * height) for each in outlines)).moved(*mount[:2], 0, mount[2])
+
+
 def torso(body: Body) -> Mesh:
     profile = [(0.55, 0), (0.75, 0.45), (1, 0.72), (0.9, 0.8), (0.01, 0.85)]
     return loft(circle(body.radius, 12) * (0.62, 1), [(scale, z * body.height) for scale, z in profile])

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import viser
-from numpy.typing import ArrayLike
 
 from sim_node.viewer import palette
 from sim_node.viewer.meshes import Mesh
@@ -21,27 +20,30 @@ def add_mesh(scene: viser.SceneApi, name: str, mesh: Mesh, color: palette.Color,
 
 
 class Lines:
-    """Segments that are equally wide on the screen at any distance. One without length is a dot."""
+    """Segments that are equally wide on the screen at any distance.
 
-    def __init__(self, scene: viser.SceneApi, name: str, pixels: float) -> None:
+    Without a `color` each segment has its own. The page fixes which it is when it first draws them.
+    """
+
+    def __init__(self, scene: viser.SceneApi, name: str, pixels: float, color: palette.Color | None = None) -> None:
         self._handle = scene.add_line_segments(
             f"{ROOT}/{name}",
             np.zeros((1, 2, 3)),
-            (0, 0, 0),
+            palette.line_colors(color or np.zeros((1, 2, 3))),
             thickness=pixels,
             thickness_units="screen",
             visible=False,
         )
         self._colors = np.empty(0)
 
-    def draw(self, segments: np.ndarray, colors: ArrayLike) -> None:
-        """(n, 2, 3) m, and one colour or (n, 2, 3)."""
+    def draw(self, segments: np.ndarray, colors: np.ndarray | None = None) -> None:
+        """(n, 2, 3) m, and (n, 3) RGB unless they have one colour."""
         self._handle.visible = bool(len(segments))
         if len(segments):
             self._handle.points = segments
-            if not np.array_equal(colors, self._colors):
-                self._colors = np.array(colors)
-                self._handle.colors = palette.line_colors(colors)
+            if colors is not None and not np.array_equal(colors, self._colors):
+                self._colors = colors
+                self._handle.colors = np.repeat(palette.line_colors(colors)[:, None], 2, axis=1)
 
 
 def dots(points: np.ndarray, length: float) -> np.ndarray:

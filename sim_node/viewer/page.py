@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import functools
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
@@ -52,8 +53,18 @@ class Page:
 
         return enqueue
 
+    def on_value(self, control: viser.GuiInputHandle, react: Callable[[Any], None]) -> None:
+        """Pass on each value as it arrived: by the time that its turn comes, we may have set the control ourselves."""
+
+        async def enqueue(event: viser.GuiEvent) -> None:
+            if event.client is not None:
+                self._events.append(functools.partial(react, control.value))
+
+        control.on_update(enqueue)
+
     def add_sections(self) -> None:
         gui = self.gui
+        camera = gui.add_button_group("Camera", ["Top", "3D"])
         self.selection_folder = gui.add_folder("Selection")
         with self.selection_folder:
             self._name = gui.add_text("Name", "")
@@ -62,11 +73,10 @@ class Page:
         with gui.add_folder("Metrics"):
             self._plots = Plots(gui)
         with gui.add_folder("View"):
-            camera = gui.add_button_group("Camera", ["Top", "3D"])
             self._options = {name: gui.add_checkbox(name, True) for name in ("Trails", "Rays", "Zones", "Labels")}
             self._grid = gui.add_checkbox("Grid", True)
         camera.on_click(self.handler(self._show_all))
-        self._name.on_update(self.handler(lambda _: setattr(self.framer, "selected", self._name.value.strip())))
+        self.on_value(self._name, lambda name: setattr(self.framer, "selected", name.strip()))
         self.server.scene.on_click()(self.handler(self._pick))  # type: ignore[arg-type]
 
     def begin(self, frame: Frame) -> None:

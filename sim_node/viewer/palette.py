@@ -25,6 +25,12 @@ _FROM_ACES = np.array([[1.60475, -0.53108, -0.07367], [-0.10208, 1.10813, -0.006
 _UNDO_OUTPUT, _UNDO_INPUT = np.linalg.inv(_FROM_ACES).T, 0.6 * np.linalg.inv(_TO_ACES).T
 
 
+def paled(color: Color) -> Color:
+    """Paint on the floor, against which a body of the same colour still shows."""
+    red, green, blue = (round(0.6 * own + 0.4 * floor) for own, floor in zip(color, FLOOR))
+    return red, green, blue
+
+
 def add_lights(scene: viser.SceneApi) -> None:
     """Without shadow maps, which blur at the scale of a map and crawl on a computer without a GPU."""
     scene.configure_default_lights(False, cast_shadow=False)

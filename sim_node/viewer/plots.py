@@ -48,11 +48,12 @@ class Plots:
         self._names: list[str] = []
         self._plots = []
         axis: viser.uplot.Axis = {"font": "10px sans-serif"}
+        line: viser.uplot.Series = {"stroke": f"rgb{palette.ACCENT}", "width": 2, "points": {"show": False}}
         for _ in range(PLOTS):
             choice = gui.add_dropdown("Plot", [""], visible=False)
             plot = gui.add_uplot(
                 (np.zeros(1), np.zeros(1)),
-                ({"label": "s"}, {"label": "value", "stroke": f"rgb{palette.ACCENT}", "width": 2}),
+                ({"label": "s"}, line),
                 scales={"x": {"time": False}},
                 axes=({**axis, "size": 26}, {**axis, "size": 44}),
                 legend={"show": False},

@@ -47,7 +47,7 @@ class Replay:
             while not (self._stopping or self._is_closed):
                 now = time.monotonic()
                 self._page.attend()
-                if self._page.is_watched:
+                if self._page.is_watched and self._page.server.has_ready_tab:
                     # A frame that was slow to load does not skip what follows it.
                     self._advance(min(now - last, 0.25))
                     self._draw()
@@ -71,7 +71,7 @@ class Replay:
         gui.add_command("Play or pause", hotkey="space").on_trigger(page.handler(self._toggle))
         step = max(round((self._end - self._start) / max(frames - 1, 1), 3), 0.001)
         self._slider = gui.add_slider("Time, s", self._start, max(self._end, self._start + step), step, self._start)
-        self._slider.on_update(page.handler(lambda _: self._go_to(self._slider.value)))
+        page.on_value(self._slider, self._go_to)
         frame = gui.add_button_group("Frame", ["Back", "Next"], hint="B and N")
         frame.on_click(page.handler(lambda _: self._skip(1 if frame.value == "Next" else -1)))
         gui.add_command("Next frame", hotkey="N").on_trigger(page.handler(lambda _: self._skip(1)))

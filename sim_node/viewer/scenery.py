@@ -61,7 +61,7 @@ class Scenery:
             self._draw_glass(segments.reshape(-1, 2, 2), height)
             return
         add_mesh(self._scene, "ground/walls", wall_mesh(closed, floor, height), palette.WALL, flat_shading=True)
-        Lines(self._scene, "ground/thin walls", 2.5).draw(at_height(thin_walls(segments), height), palette.WALL)
+        Lines(self._scene, "ground/thin walls", 2.5, palette.WALL).draw(at_height(thin_walls(segments), height))
         if (tops := wall_top_image(setting, solid)) is not None:
             self._add_image("wall tops", setting, tops, height + setting.lift)
 
@@ -71,7 +71,7 @@ class Scenery:
         corners = outline[:, 0] if len(outline) <= 8 else np.empty((0, 2))
         posts = np.stack([at_height(corners, 0), at_height(corners, depth)], axis=1)
         edges = np.concatenate([at_height(outline, 0), at_height(outline, depth), posts])
-        Lines(self._scene, "ground/edges", 1.8).draw(edges, palette.GLASS_EDGE)
+        Lines(self._scene, "ground/edges", 1.8, palette.GLASS_EDGE).draw(edges)
 
     def _draw_grid(self, setting: Setting) -> None:
         bounds, step, lines = np.reshape(setting.map.bounds, (2, 2)), setting.grid_step, []
@@ -84,15 +84,18 @@ class Scenery:
                     line[:, 1 - axis] = radius + np.array([-1, 1]) * np.sqrt(max(0, place * (2 * radius - place)))
                 lines.append(line)
         segments = at_height(np.reshape(lines, (-1, 2, 2)), GRID_LEVEL * setting.lift)
-        Lines(self._scene, "grid/lines", 0.6).draw(segments, palette.GRID)
+        Lines(self._scene, "grid/lines", 0.6, palette.GRID).draw(segments)
 
     def _draw_zones(self, setting: Setting) -> None:
         for number, zone in enumerate(setting.zones):
             color, outline = zone.paint or palette.ZONE, zone.edges.reshape(-1, 2, 2)
-            area = quads(at_height(filling(zone.edges), ZONE_LEVEL * setting.lift))
-            add_mesh(self._scene, f"zones/area {number}", area, color, opacity=0.7 if zone.paint else 0.06)
+            # Paint is opaque: the page may draw what is translucent before the floor, which then does not show through.
+            if zone.paint:
+                level = ZONE_LEVEL + number / len(setting.zones)
+                area = quads(at_height(filling(zone.edges), level * setting.lift))
+                add_mesh(self._scene, f"zones/area {number}", area, palette.paled(color))
             edge = at_height(outline, OUTLINE_LEVEL * setting.lift)
-            Lines(self._scene, f"zones/edge {number}", 1.2).draw(edge, color)
+            Lines(self._scene, f"zones/edge {number}", 1.4, color).draw(edge)
             if len(setting.zones) <= MOST_LABELS:
                 corner = max(outline[:, 0].tolist(), key=lambda point: point[1] - point[0])
                 self._scene.add_label(

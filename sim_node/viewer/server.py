@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import errno
 import functools
@@ -10,7 +11,8 @@ import logging
 import re
 import socket
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import Any
 
@@ -18,12 +20,14 @@ import rich
 import viser
 import websockets.asyncio.server
 from websockets.asyncio.server import ServerConnection
+from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 from websockets.protocol import State
 
 from sim_node.core.errors import InputError
 
 USUAL_PORTS = range(8080, 8180)
+PING_PERIOD, LONGEST_SILENCE = 0.25, 1.0  # s
 HOST_HEADER = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::\d+)?")
 # The page may reach its own server alone, whatever its address asks for, and no other page may frame it.
 POLICY = (
@@ -65,6 +69,7 @@ class Server(viser.ViserServer):
         shown = "localhost" if bound.is_unspecified else f"[{host}]" if ":" in host else host
         self.url = f"http://{shown}:{port}/"
         self._sockets: tuple[ServerConnection, ...] = ()  # replaced whole, as other threads read it
+        self._heard: dict[ServerConnection, float] = {}  # when each tab last answered
         self._is_guarded = self._is_stopped = False
         # viser has no option for a socket or for a check of requests, so both go in through its call to websockets.
         with _starting, rich.get_console().capture():
@@ -87,7 +92,23 @@ class Server(viser.ViserServer):
         self._is_guarded = True
         options["process_request"] = functools.partial(self._answer, options["process_request"])
         options.update(sock=listener, logger=_socket_log, max_size=2**20, create_connection=self._accept)
-        return serve(handler, **options)
+        return serve(functools.partial(self._handle, handler), **options)
+
+    async def _handle(self, handler: Callable[[ServerConnection], Awaitable[None]], tab: ServerConnection) -> None:
+        listening = asyncio.create_task(self._listen_to(tab))
+        try:
+            await handler(tab)
+        finally:
+            listening.cancel()
+            self._heard.pop(tab, None)
+
+    async def _listen_to(self, tab: ServerConnection) -> None:
+        """A ping queues behind the frames, so its answer says that they have arrived, whatever lies on the way."""
+        with contextlib.suppress(ConnectionClosed):
+            while True:
+                self._heard[tab] = time.monotonic()
+                await asyncio.sleep(PING_PERIOD)
+                await (await tab.ping())
 
     def _accept(self, *arguments: Any, **options: Any) -> ServerConnection:
         connection = ServerConnection(*arguments, **options)
@@ -96,8 +117,11 @@ class Server(viser.ViserServer):
 
     @property
     def has_ready_tab(self) -> bool:
-        """Whether some tab has taken all that it was sent."""
-        return any(each.state is State.OPEN and not each.transport.get_write_buffer_size() for each in self._sockets)
+        """Whether some tab keeps up with what it is sent."""
+        lately = time.monotonic() - LONGEST_SILENCE
+        return any(
+            heard > lately and not tab.transport.get_write_buffer_size() for tab, heard in self._heard.copy().items()
+        )
 
     def _answer(self, answer: Callable[..., Any], connection: ServerConnection, request: Request) -> Response | None:
         host = ",".join(request.headers.get_all("Host")).lower()

@@ -78,17 +78,20 @@ def _layers(scenario: Scenario) -> dict[str, np.ndarray]:
 
 
 def _zones(scenario: Scenario) -> tuple[Zone, ...]:
-    # Maps often give one area several names; the first stands for all.
-    first_names = {zone.wkb: name for name, zone in reversed(list(scenario.zones.items()))}
-    zones = []
-    for name in first_names.values():
+    zones, seen = [], set()
+    for name, shape in scenario.zones.items():
+        own = scenario.settings.zones.get(name)
+        paint = rgb(own.color) if own and own.color else None
+        # Maps often give one area several names; the first stands for all.
+        if shape.wkb in seen and not paint:
+            continue
+        seen.add(shape.wkb)
         # In normal form an outline runs clockwise, and a hole anticlockwise.
-        parts = shapely.get_parts(shapely.normalize(shapely.buffer(scenario.zones[name], 0)))
+        parts = shapely.get_parts(shapely.normalize(shapely.buffer(shape, 0)))
         rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(parts)]
         if rings:
-            own = scenario.settings.zones.get(name)
             edges = np.concatenate([np.hstack([ring[:-1], ring[1:]]) for ring in rings])
-            zones.append(Zone(name, edges, rgb(own.color) if own and own.color else None))
+            zones.append(Zone(name, edges, paint))
     return tuple(zones)
 
 

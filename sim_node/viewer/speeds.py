@@ -19,7 +19,7 @@ class SpeedChoice:
         self._offered, self._shown = speeds, 1.0
         self._speeds = {_label(speed): speed for speed in speeds}
         self._choice = page.gui.add_dropdown("Speed", list(self._speeds), initial_value=_label(self._shown))
-        self._choice.on_update(page.handler(lambda _: choose(self._speeds.get(self._choice.value, self._shown))))
+        page.on_value(self._choice, lambda label: choose(self._speeds.get(label, self._shown)))
 
     def show(self, speed: float) -> None:
         """Follow a speed that was set elsewhere, which may not be one of those on offer."""

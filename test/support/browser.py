@@ -40,6 +40,9 @@ def page(chromium):
     context.route(is_outside, block)
     tab = context.new_page()
     tab.on("pageerror", lambda error: faults.append(error.stack or error.message))
+    tab.on("websocket", lambda socket: is_outside(socket.url) and faults.append(f"connected to {socket.url}"))
+    # A request that the page's own policy stops never reaches the route.
+    tab.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
     yield tab
     context.close()
     assert not faults
