@@ -21,7 +21,7 @@ from sim_node.recording.tracks import chosen_sensors, readings_track, tracks_of
 from sim_node.scenario import packing
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.engine import Engine
-from sim_node.simulation.snapshots import check_motion
+from sim_node.simulation.snapshots import check_motion, check_route
 from sim_node.simulation.zone_watch import ZoneEvent
 
 
@@ -72,6 +72,8 @@ class RecordedPlayback(Playback):
         world = self._engine.world
         world.clock.tick = int(part.ticks[index])
         world.displaced()
+        for plugin in world.plugins:
+            check_route(plugin, part.path)
         return self._engine
 
     def metrics(self) -> dict[str, np.ndarray]:

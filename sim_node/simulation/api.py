@@ -24,7 +24,7 @@ from sim_node.simulation.journal import Journal
 from sim_node.simulation.snapshots import Snapshot, check_replaceable, read_snapshot
 from sim_node.simulation.zone_watch import ZoneEvent
 from sim_node.world.placement import free_pose, heights
-from sim_node.world.world import checked_pose
+from sim_node.world.world import checked_pose, checked_velocity
 
 
 def _as_floats(pose: Sequence[float]) -> list[float]:
@@ -184,8 +184,8 @@ class Simulation:
     def throw(self, name: str, velocity: Sequence[float]) -> None:
         """Give a loose object vx, vy and a yaw rate, in the map frame."""
         group, index = self.engine.world.model.find(name)
-        self.engine.world.bodies.velocity[group.rows.start + index] = velocity
-        self.journal.note("throw", name=name, velocity=_as_floats(velocity))
+        self.engine.world.bodies.velocity[group.rows.start + index] = velocity = checked_velocity(velocity)
+        self.journal.note("throw", name=name, velocity=velocity)
 
     def spawn(self, kind: str, pose: Sequence[float] | None = None, name: str | None = None) -> str:
         """Add a member to a group, or a robot of a built-in profile, and return its name.

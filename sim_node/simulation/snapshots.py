@@ -12,19 +12,25 @@ import numpy as np
 from pydantic import Field
 
 import sim_node
+from sim_node.actuators.gripper import Gripper
 from sim_node.core import limits
 from sim_node.core.archive import Archive, Damaged, Misfit, checked_index, is_archive, write_archive
 from sim_node.core.errors import InputError
 from sim_node.core.params import Params
 from sim_node.core.workers import Workers
+from sim_node.drives.base import Drive
+from sim_node.faults.command_latency import CommandLatency
 from sim_node.scenario import packing
 from sim_node.scenario.compile import Scenario
 from sim_node.scenario.packing import PackedRoster, PackedScenario, Sha256, Whole
 from sim_node.scenario.trust import Trust
+from sim_node.sensors.route import Route
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.zone_watch import ZoneEvent
 
 SNAPSHOT_VERSION = 1
+# Far above any speed, distance or time of a run, and low enough that products of a few do not overflow.
+_LARGEST_STORED = 1e30
 
 _Bit = Annotated[int, Field(ge=0, le=1)]
 _Bits32 = Annotated[int, Field(ge=0, lt=2**32)]
@@ -112,6 +118,7 @@ def read_snapshot(
     world = engine.world
     if world.state.digest(index.tick) != index.digest:
         raise Damaged(path, "its arrays do not give its digest")
+    _check_plugins(engine, path)
     world.clock.tick = index.tick
     world.streams.move_to(index.streams)
     world.displaced()
@@ -126,6 +133,27 @@ def _read_state(archive: Archive, arrays: Mapping[str, np.ndarray]) -> None:
     for name, array in arrays.items():
         array[...] = archive.array(f"state/{name}", array.shape, array.dtype)
         check_motion(name, array, archive.path)
+
+
+def _check_plugins(engine: Engine, origin: Path) -> None:
+    """What our own plug-ins hand to the physics. A user's arrays may hold anything, so they are left alone."""
+    for plugin in engine.world.plugins:
+        if isinstance(plugin, Drive | Gripper | CommandLatency) and packing.built_in_name(type(plugin)):
+            # Commands may be as large as they like, because drives limit them.
+            most = np.inf if isinstance(plugin, CommandLatency) else _LARGEST_STORED
+            for name, array in vars(plugin.state).items():
+                if array.dtype.kind == "f" and not (np.abs(array) < most).all():
+                    raise Damaged(origin, f"{plugin.path}/{name} holds numbers that are not finite, or huge")
+        check_route(plugin, origin)
+
+
+def check_route(plugin: object, origin: Path) -> None:
+    if isinstance(plugin, Route):
+        try:
+            if plugin.state.route.max(initial=-1) >= 0:
+                plugin.path_of(int(plugin.state.route.argmax()))
+        except IndexError:
+            raise Damaged(origin, f"{plugin.path} follows a route that is not there") from None
 
 
 def check_motion(name: str, array: np.ndarray, origin: Path) -> None:

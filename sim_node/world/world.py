@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
+import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,13 +12,15 @@ from typing import Any, TypeVar
 import numpy as np
 import shapely
 
+from sim_node.core import limits
 from sim_node.core.clock import Clock
-from sim_node.core.errors import InputError
+from sim_node.core.errors import InputError, PluginError
 from sim_node.core.model import Model
 from sim_node.core.state import ALL_BODIES, State
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
 from sim_node.kernels.gaps import gaps_around
+from sim_node.kernels.runaways import first_runaway
 from sim_node.maps.base import Map, Route
 from sim_node.maps.floor import Floor
 from sim_node.maps.tank import Tank
@@ -26,6 +29,8 @@ from sim_node.world.scene import Scene
 
 # Bodies may be put down touching; an overlap under this, in metres, is rounding.
 TOLERANCE = 1e-7
+# In m/s and rad/s. No setting allows so much: the drive has gone wrong.
+RUNAWAY = 1e15
 
 Kind = TypeVar("Kind")
 
@@ -45,14 +50,28 @@ class Surroundings:
     floor: Floor
 
 
-def checked_pose(pose: Sequence[float]) -> tuple[float, float, float]:
+def _three_numbers(values: Sequence[float], what: str, parts: str) -> list[float]:
     try:
-        x, y, yaw = (float(value) for value in pose)
-    except (TypeError, ValueError):
-        raise InputError(f"a pose is [x, y, yaw], not {pose!r}.") from None
-    if not math.isfinite(x + y + yaw):
-        raise InputError(f"a pose holds finite numbers, not {[x, y, yaw]}.")
+        first, second, third = (float(value) for value in values)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{what} is [{parts}], not {reprlib.repr(values)}.") from None
+    if not all(map(math.isfinite, (first, second, third))):
+        raise InputError(f"{what} holds finite numbers, not {[first, second, third]}.")
+    return [first, second, third]
+
+
+def checked_pose(pose: Sequence[float]) -> tuple[float, float, float]:
+    x, y, yaw = _three_numbers(pose, "a pose", "x, y, yaw")
+    if max(abs(x), abs(y)) > limits.METRES:
+        raise InputError(f"a pose lies within {limits.METRES:g} m of the origin, not at ({x:g}, {y:g}).")
     return x, y, math.remainder(yaw, math.tau)
+
+
+def checked_velocity(velocity: Sequence[float]) -> list[float]:
+    rates = _three_numbers(velocity, "a velocity", "vx, vy, yaw rate")
+    if max(map(abs, rates)) > limits.SPEED:
+        raise InputError(f"a velocity is at most {limits.SPEED:g} m/s and rad/s, not {rates}.")
+    return rates
 
 
 class World:
@@ -73,6 +92,10 @@ class World:
 
     def move(self) -> None:
         """Advance the bodies and the clock by one step."""
+        if (row := first_runaway(self.bodies.target, self.bodies.climb, RUNAWAY)) >= 0:
+            asked = f"{self.bodies.target[row].tolist()} and a climb of {self.bodies.climb[row]:g}"
+            problem = f"its drive asks for a twist of {asked}. Check the drive's code and settings."
+            raise PluginError(f"{self.model.name_of(row)} cannot move at step {self.clock.tick}: {problem}")
         self.physics.step()
         self.clock.tick += 1
         self._scene = None
@@ -129,7 +152,7 @@ class World:
         if z is not None:
             top = self.map.depth if isinstance(self.map, Tank) else 0.0
             if not 0 <= z <= top:
-                raise InputError(f"{name} cannot be at a height of {z:g} m. Keep it from 0 to {top:g}.")
+                raise InputError(f"{name} cannot be at a height of {z} m. Keep it from 0 to {top:g}.")
             self.bodies.z[row] = z
         self.bodies.pose[row] = pose
         self.bodies.velocity[row] = self.bodies.twist[row] = 0

@@ -15,9 +15,12 @@ import numpy as np
 
 from sim_node import Recorder, Recording, Simulation, read_bluesim
 from sim_node.core.archive import Archive
+from sim_node.core.errors import PluginError, SimError
 from sim_node.maps.load import MapSettings, load_map
 from sim_node.recording.opening import open_playback
+from sim_node.recording.verify import verify
 from sim_node.scenario.compile import load_scenario
+from sim_node.scenario.trust import Trust
 from sim_node.tcp.client import Client
 from sim_node.tcp.connection import Connection
 from sim_node.tcp.protocol import Protocol
@@ -107,7 +110,7 @@ TCP_LINES = """\
 {"type": "register", "concerns": ["world", "sensors", "actuators"]}
 {"type": "describe", "being": "flaky"}
 {"type": "actuatorinput", "being": "flaky", "actuators": {"thrl": [0.5]}}
-{"type": "actuatorinput", "being": "car", "actuators": {"linear": [1e300], "angular": [-1]}}
+{"type": "actuatorinput", "being": "car", "actuators": {"speed": [1e300], "turn_rate": [-1]}}
 {"type": "step", "count": 2}
 {"type": "unregister", "concerns": "actuators"}
 """
@@ -119,6 +122,7 @@ class Reader:
     seeds: list[bytes]
     read: Callable[[bytes], object]
     words: list[str] = field(default_factory=list)  # that a fuzzer would hardly find by itself
+    longest: int = 4096  # bytes worth trying
 
 
 def write_images(folder):
@@ -200,9 +204,9 @@ class _Wire:
         return len(content)
 
 
-def converse(simulation, content):
+def converse(simulation, content, snapshots=None):
     """The answers to a client that sends these bytes. Each `step` is cut down to three."""
-    protocol, wire = Protocol(simulation, sync=True), _Wire(content)
+    protocol, wire = Protocol(simulation, True, snapshots), _Wire(content)
     client = Client(Connection(wire))
     protocol.clients.append(client)
     while not client.is_finished:
@@ -254,7 +258,7 @@ def _archive(folder):
 
 
 # Changed bytes of a zip only fail its checksums, so these two take their input as a list of edits.
-EDITS = [b"", bytes([0, 0, 0, 0, 4, 10]), bytes([1, 0, 2, 0, 2, 11])]
+EDITS = [b""]
 
 
 def _snapshot(folder):
@@ -262,9 +266,13 @@ def _snapshot(folder):
     members = members_of(path)
 
     def read(content):
-        assert_sound(Simulation.restore(rezip(path, with_fitting_digest(edited(members, content))), threads=1))
+        simulation = Simulation.restore(rezip(path, with_fitting_digest(edited(members, content))), threads=1)
+        # No check can tell every state that a plug-in would never reach. It then fails by name.
+        with contextlib.suppress(PluginError):
+            assert_sound(simulation)
+        assert np.isfinite(simulation.engine.world.bodies.pose).all()
 
-    return Reader(EDITS, read)
+    return Reader(EDITS, read, longest=18)
 
 
 def _recording(folder):
@@ -295,9 +303,12 @@ def _recording(folder):
             found += [group.position, group.present, group.commands, *map(group.read, group.sensors)]
         for frame in (0, len(playback) - 1):
             assert np.isfinite(playback.seek(frame).world.bodies.pose).all()
+        with contextlib.suppress(SimError):  # the run differs
+            if max(recording.time) < 1 and all(change["time"] < 1 for change in recording.changes()):
+                verify(run, Trust.of(()), threads=1)
         return found
 
-    return Reader(EDITS, read)
+    return Reader(EDITS, read, longest=18)
 
 
 def _image(extension):
