@@ -201,7 +201,7 @@ def shapes_in(root: Element, to_map: svgelements.Matrix) -> Iterator[Shape]:
 
     def visit(element: Element, outer: svgelements.Matrix, clones: tuple[Element, ...], depth: int) -> Iterator[Shape]:
         if clones and (next(cloned) > limits.CLONES or depth > 2 * limits.NESTING):
-            raise SvgError(clones[0], "clones itself, or makes too many clones. Unlink it.")
+            raise SvgError(clones[0], f"clones itself, or more than {limits.CLONES:,} elements. Unlink it.")
         if element.tag in SHAPES:
             label = next(filter(None, (each.attributes.get(LABEL) for each in (*clones, element))), None)
             yield Shape(element, (label or element.attributes.get("id", "")).strip(), _own_matrix(element) * outer)

@@ -42,7 +42,8 @@ def parse_xml(text: str, name: str) -> Element:
             raise refuse(f"the entity '{entity}' refers to a file or to other entities. Write its text in place.")
         expansions.append(len(value) * text.count(f"&{entity};"))
         if sum(expansions) > limits.CHARACTERS_FROM_ENTITIES or len(expansions) > limits.ENTITIES:
-            raise refuse(f"with the entity '{entity}', entities stand for too much text. Write their text in place.")
+            most = f"{limits.ENTITIES} entities, or {limits.CHARACTERS_FROM_ENTITIES:,} characters from them"
+            raise refuse(f"the entity '{entity}' makes more than {most}. Write their text in place.")
 
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: stack.pop()
