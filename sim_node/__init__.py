@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from sim_node.controllers.base import Controller, RobotController
     from sim_node.controllers.leds import parse_leds
     from sim_node.core.errors import InputError, PluginError, SimError
+    from sim_node.core.files import read_bytes
     from sim_node.core.params import Params
     from sim_node.core.state import Array
     from sim_node.drives.base import Drive
@@ -45,6 +46,7 @@ __all__ = [
     "from_first",
     "parse_leds",
     "read_bluesim",
+    "read_bytes",
 ]
 
 # Imported on first use: launch files and `sim --help` must not wait for numba, or need it.
@@ -53,6 +55,7 @@ _HOMES = {
     "Field": "field.builder",
     "from_first": "field.axes",
     "parse_leds": "controllers.leds",
+    "read_bytes": "core.files",
     "read_bluesim": "logs.bluesim",
     "RobotController": "controllers.base",
     "RobotObserver": "observers.base",

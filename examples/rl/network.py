@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sim_node import InputError
-from sim_node.core.files import read_bytes, write_atomically
+from sim_node import InputError, read_bytes
 
 LARGEST_FILE = 64 * 2**20
 
@@ -51,9 +50,11 @@ class Network:
         return gradients
 
     def save(self, path: Path) -> None:
-        archive = io.BytesIO()
-        np.savez(archive, *self.parameters)
-        write_atomically(path, archive.getvalue())
+        # By way of another name, so that an interrupt leaves the last save whole.
+        partial = path.with_name(f".{path.name}.partial.npz")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(partial, *self.parameters)
+        partial.replace(path)
 
     @classmethod
     def load(cls, path: Path) -> Network:

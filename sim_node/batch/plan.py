@@ -12,14 +12,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from sim_node.batch.arguments import MOST_RUNS
+from sim_node.batch.bundle import Bundle
 from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, PluginError
-from sim_node.scenario.bundle import Bundle
 from sim_node.scenario.compile import Scenario, checked_seed
 from sim_node.scenario.description import Source
 from sim_node.simulation.api import Simulation
 
-USUAL_SECONDS = 60.0
 # A crowded map may have no room under one seed. Only a variant that starts under none of these is bad input.
 SEEDS_TRIED = 3
 
@@ -73,14 +72,14 @@ def make_plan(
     sweeps: Mapping[str, Iterable[Any]] | None = None,
 ) -> Plan:
     """Loads and starts every variant, so that bad input shows now. Without seeds, the scenario's own is run."""
-    length = _length(steps, duration)
+    _check_length(steps, duration)
     chosen = None if seeds is None else sorted({checked_seed(seed) for seed in seeds})
     if chosen == []:
         raise InputError("there are no seeds to run. Give at least one.")
     fixed = _plain(dict(settings or {}))
     swept = _plain({key: list(values) for key, values in (sweeps or {}).items()})
     _check_sweeps(swept, fixed, len(chosen or [0]))
-    variants = []
+    variants, lengths = [], set()
     blobs: dict[str, bytes] = {}
     for parameters in combinations(swept):
         scenario, bundle = _pack(source, fixed, parameters, chosen)
@@ -88,9 +87,11 @@ def make_plan(
         # One copy of a large map serves all variants.
         data, own = bundle.to_data()
         blobs = {**own, **blobs}
-        seconds = USUAL_SECONDS if duration is None else duration
+        seconds = scenario.settings.duration if duration is None else duration
+        lengths.add(f"{seconds:.15g} s" if steps is None else f"{steps} steps")
         ticks = Clock(scenario.settings.step).ticks(seconds) if steps is None else steps
         variants.append(Variant(parameters, Bundle.from_data(data, blobs), ticks))
+    length = "the swept duration" if "duration" in swept and steps is duration is None else ", ".join(sorted(lengths))
     if isinstance(source, Mapping):
         return Plan("the scenario", fixed, length, swept, chosen or [], variants, data["source"])
     return Plan(os.path.basename(source), fixed, length, swept, chosen or [], variants, None)
@@ -104,17 +105,13 @@ def _plain(values: dict[str, Any]) -> dict[str, Any]:
         raise InputError(f"{', '.join(values)}: a value is not plain data. Use numbers, text and lists.") from None
 
 
-def _length(steps: int | None, duration: float | None) -> str:
+def _check_length(steps: int | None, duration: float | None) -> None:
     if steps is not None and duration is not None:
         raise InputError("--steps and --duration both say how long to run. Give one of them.")
-    if steps is not None:
-        if steps < 0:
-            raise InputError(f"--steps is a whole number from 0 up, not {steps}.")
-        return f"{steps} steps"
-    seconds = USUAL_SECONDS if duration is None else duration
-    if not 0 <= seconds < math.inf:
-        raise InputError(f"--duration is a number of seconds from 0 up, not {seconds}.")
-    return f"{seconds:.15g} s"
+    if steps is not None and steps < 0:
+        raise InputError(f"--steps is a whole number from 0 up, not {steps}.")
+    if duration is not None and not 0 <= duration < math.inf:
+        raise InputError(f"--duration is a number of seconds from 0 up, not {duration}.")
 
 
 def _check_sweeps(sweeps: Mapping[str, list[Any]], settings: Mapping[str, Any], seeds: int) -> None:

@@ -10,9 +10,9 @@ import cv2
 import threadpoolctl
 
 import sim_node
+from sim_node.batch.bundle import Bundle
 from sim_node.core.errors import SimError, describe
 from sim_node.core.params import Params
-from sim_node.scenario.bundle import Bundle
 from sim_node.simulation.api import Simulation
 
 
@@ -34,7 +34,7 @@ def run_one(data: Any, blobs: Mapping[str, bytes], seed: int, steps: int, versio
     cv2.setNumThreads(1)
     try:
         # Whoever may submit to a Dask cluster may run any code on it already.
-        with bundle.opened(bundle.plugins, packed_code=True) as scenario:
+        with bundle.opened() as scenario:
             simulation = Simulation(scenario, seed, threads=1)
             # Only now are numba's and the plug-ins' libraries loaded. The limit stays: other runs may share them.
             threadpoolctl.threadpool_limits(1)

@@ -9,6 +9,7 @@ from typing import Any
 
 from sim_node.batch.plan import shown
 from sim_node.batch.run import Result
+from sim_node.core.cells import as_text
 
 
 def metric_names(results: Sequence[Result]) -> list[str]:
@@ -34,8 +35,4 @@ def as_csv(keys: Sequence[str], results: Sequence[Result]) -> str:
 
 
 def _cell(value: Any) -> str:
-    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    text = shown(value).replace("\0", "\\0")
-    if isinstance(value, str) and (text.startswith(("\t", "\r")) or text.lstrip().startswith(("=", "+", "-", "@"))):
-        return f"'{text}"
-    return text
+    return as_text(value) if isinstance(value, str) else shown(value)

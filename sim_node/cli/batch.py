@@ -70,7 +70,7 @@ def batch(
 ) -> None:
     """Run seeds times parameter sweeps in parallel, and write a table and a report.
 
-    Each run takes 60 simulated seconds unless told. Try: sim batch swarm --seeds 0..9 --out results
+    Each run takes the scenario's `duration` unless told. Try: sim batch swarm --seeds 0..9 --out results
     """
     require_extra("batch", "sim batch", "distributed", "jinja2", "matplotlib", "scipy", "threadpoolctl")
     if seeds is not None and seed is not None:

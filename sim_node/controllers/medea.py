@@ -11,7 +11,7 @@ from pydantic import Field
 from sim_node.controllers.networks import Network
 from sim_node.controllers.steering import RayController
 from sim_node.core.errors import SettingError
-from sim_node.core.model import OBJECT, ROBOT, WALL
+from sim_node.core.model import KINDS, ROBOT
 from sim_node.core.params import Count, Fraction, NonNegative, Positive, Span
 from sim_node.core.state import Array
 from sim_node.kernels import probes
@@ -22,7 +22,6 @@ from sim_node.sensors.inbox import Inbox
 from sim_node.sensors.landmarks import Landmarks
 from sim_node.sensors.proximity import Proximity
 
-RAY_KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT}
 # Distinct senders are counted exactly in swarms up to this size.
 MOST_COUNTED = 1024
 _LIGHTS = np.array([(1.0, 0, 0), (0, 0, 1), (0, 1, 0)])  # active, deaf, listening
@@ -137,8 +136,8 @@ class Medea(RayController):
         params, rays = self.params, readings[self.params.sensor]
         columns = []
         for name in params.ray_inputs:
-            if name in RAY_KINDS:
-                columns.append(rays[:, :, probes.KIND] == RAY_KINDS[name])
+            if name in KINDS:
+                columns.append(rays[:, :, probes.KIND] == KINDS[name])
             elif name == "group":
                 columns.append(rays[:, :, probes.GROUP] * (rays[:, :, probes.KIND] == ROBOT))
             else:

@@ -48,10 +48,6 @@ class Schedule:
     def due(self, tick: int) -> bool:
         return tick * self._events % self._ticks < self._events
 
-    def due_within(self, after: int, until: int) -> bool:
-        """Whether an event falls on a tick later than `after`, up to and including `until`."""
-        return until * self._events // self._ticks > after * self._events // self._ticks
-
     @property
     def period(self) -> float:
         """Mean ticks between events."""

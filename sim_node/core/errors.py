@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 KeyPath = tuple[str | int, ...]
 
@@ -55,6 +55,12 @@ def suggest(wrong: object, valid: Iterable[str]) -> str:
     if not choices:
         return "There are none."
     return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else '.'}"
+
+
+def check_known(keys: KeyPath, what: str, name: str | None, known: Collection[str]) -> None:
+    """For a setting that names something, or is absent."""
+    if name is not None and name not in known:
+        raise SettingError(keys, f"there is no {what} '{name}'. {suggest(name, known)}")
 
 
 def describe(error: BaseException) -> str:

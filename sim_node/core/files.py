@@ -19,6 +19,8 @@ from pathlib import Path
 from sim_node.core import limits
 from sim_node.core.errors import InputError, suggest
 
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
 
 @dataclass
 class Shelf:
@@ -108,8 +110,9 @@ def is_file(path: Path) -> bool:
     return found
 
 
-def read_bytes(path: Path, most: int = limits.TEXT_BYTES) -> bytes:
-    kept, replay = _kept.get(), _replay.get()
+def read_bytes(path: str | os.PathLike, most: int = limits.ARCHIVE_BYTES) -> bytes:
+    """A file of at most this many bytes. What a plug-in reads so goes into snapshots, recordings and batches."""
+    path, kept, replay = Path(path), _kept.get(), _replay.get()
     content = kept.contents.get(kept.key(path)) if kept else None
     if content is None and not (kept and kept.sealed):
         content = replay.shelf.contents.get(replay.key(path)) if replay else _read_disk(path, most)
@@ -141,20 +144,28 @@ def _check_size(path: Path, size: int, most: int) -> None:
         raise InputError(f"{path}: is larger than the limit of {most // 2**20} MiB. Make it smaller.")
 
 
+def encoding_of(content: bytes) -> tuple[bytes, str]:
+    """The byte order mark and the encoding: UTF-8 or UTF-16, with or without a mark, or else Windows-1252."""
+    for mark, encoding in _MARKS.items():
+        if content.startswith(mark):
+            return mark, encoding
+    if b"\0" in content[:2]:
+        return b"", "utf-16-be" if content[0] == 0 else "utf-16-le"
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return b"", "cp1252"
+    return b"", "utf-8"
+
+
 def read_text(path: Path) -> str:
-    """A text file as editors save it: UTF-8 or UTF-16, with or without a mark, or Windows-1252."""
-    raw = read_bytes(path, limits.TEXT_BYTES)
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in raw[:2]:
-        encodings = ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
-        with contextlib.suppress(UnicodeDecodeError):
-            text = raw.decode(encoding)
-            if "\0" not in text:
-                return text.replace("\r\n", "\n").replace("\r", "\n")
+    """A text file as editors save it, with \\n for line ends."""
+    content = read_bytes(path, limits.TEXT_BYTES)
+    mark, encoding = encoding_of(content)
+    with contextlib.suppress(UnicodeDecodeError):
+        text = content[len(mark) :].decode(encoding)
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n")
     raise InputError(f"{path}: is not a text file. Save it as UTF-8.")
 
 

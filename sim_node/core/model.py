@@ -14,6 +14,7 @@ from sim_node.core.errors import UnknownName, suggest
 
 # What a body can touch, as bits.
 WALL, ROBOT, OBJECT, PERSON = 1, 2, 4, 8
+KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT, "person": PERSON}
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from sim_node.maps.base import UNKNOWN, Map
 from sim_node.maps.floor import Floor
 from sim_node.maps.grid_map import GridMap
 from sim_node.maps.tank import Tank
+from sim_node.scenario.compile import Scenario
 from sim_node.sensors.lidar import Lidar
 from sim_node.simulation.engine import Engine
 
@@ -155,20 +156,21 @@ def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
 
 
 def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scans: bool = True) -> Picture:
-    picture = draw_setting(engine, size)
+    picture = draw_setting(engine.scenario, size)
     draw_bodies(picture, engine, paths, scans)
     return picture
 
 
-def draw_setting(engine: Engine, size: int) -> Picture:
+def draw_setting(scenario: Scenario, size: int) -> Picture:
     """What does not move."""
-    world = engine.world
+    world = scenario.surroundings
     picture = Picture(world.map, size, world.floor)
     # Maps often give one area several names; the first stands for all.
     first_names = {zone.wkb: name for name, zone in reversed(list(world.zones.items()))}
-    own = engine.scenario.settings.zones
+    own = scenario.settings.zones
     for name in first_names.values():
         picture.zone(name, world.zones[name], name in own and own[name].color is not None)
+    picture.scale_bar()
     return picture
 
 
@@ -186,4 +188,3 @@ def draw_bodies(picture: Picture, engine: Engine, paths: np.ndarray | None = Non
         pose, colors = world.bodies.pose[group.rows][shown], world.bodies.color[group.rows][shown]
         for color in np.unique(colors, axis=0):
             picture.bodies(group, pose[(colors == color).all(axis=1)], tuple(color.tolist()))
-    picture.scale_bar()

@@ -9,7 +9,7 @@ import shapely
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import InputError, SettingError, suggest
+from sim_node.core.errors import InputError, check_known
 from sim_node.core.state import Array
 from sim_node.drives.base import Drive
 from sim_node.kernels.walking import Walkers, walk
@@ -27,8 +27,7 @@ UNASSIGNED, ROAMING = -1, -2
 def _ways(params: Any, zones: Mapping[str, Any], routes: Any) -> tuple[list[Route], list[shapely.Geometry]]:
     names = [name for name in zones if name.startswith("ped_crowded")] if params.zones is None else params.zones
     for index, name in enumerate(names):
-        if name not in zones:
-            raise SettingError(("zones", index), f"there is no zone '{name}'. {suggest(name, zones)}")
+        check_known(("zones", index), "zone", name, zones)
     return [route for route in routes if route.kind == "pedestrian" and params.routes], [zones[name] for name in names]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import hashlib
 import os
@@ -13,10 +12,8 @@ from pathlib import Path
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-from sim_node.core.files import read_bytes, read_text
+from sim_node.core.files import encoding_of, read_bytes, read_text
 from sim_node.editor.opening import template_for
-
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class ChangedOnDisk(InputError):
@@ -91,22 +88,8 @@ def _version_of(content: bytes | None) -> str | None:
     return None if content is None else hashlib.sha256(content).hexdigest()
 
 
-def _encoding_of(content: bytes) -> tuple[bytes, str]:
-    """The byte order mark and the encoding, as `read_text` tells them."""
-    for mark, encoding in _MARKS.items():
-        if content.startswith(mark):
-            return mark, encoding
-    if b"\0" in content[:2]:
-        return b"", "utf-16-be" if content[0] == 0 else "utf-16-le"
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return b"", "cp1252"
-    return b"", "utf-8"
-
-
 def _encoded_like(old: bytes, text: str) -> bytes:
-    mark, encoding = _encoding_of(old)
+    mark, encoding = encoding_of(old)
     before = old.decode(encoding, "replace")
     pairs = before.count("\r\n")
     ends = {"\n": before.count("\n") - pairs, "\r\n": pairs, "\r": before.count("\r") - pairs}

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from sim_node.core.cells import as_text
 from sim_node.export.destination import staging
-from sim_node.logs.metrics import as_text
 from sim_node.recording.playback import Playback
 from sim_node.simulation.engine import Engine
 

@@ -32,7 +32,7 @@ def _pictures(playback: Playback, size: int, speed: float) -> Iterator[np.ndarra
             if engine is not before:
                 trail.clear()
                 if before is None or engine.scenario is not before.scenario:
-                    setting = draw_setting(engine, size)
+                    setting = draw_setting(engine.scenario, size)
             trail.append(engine.world.bodies.pose[:, :2].copy())
             picture = copy.deepcopy(setting)
             draw_bodies(picture, engine, np.array(trail) if len(trail) > 1 and len(trail[0]) <= MOST_TRAILS else None)

@@ -5,13 +5,9 @@ from __future__ import annotations
 import csv
 from pathlib import Path
 
+from sim_node.core.cells import as_text
 from sim_node.core.errors import InputError
 from sim_node.simulation.api import Simulation
-
-
-def as_text(name: str) -> str:
-    """A spreadsheet would take these for formulas."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
 class MetricsLog:

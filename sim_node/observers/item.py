@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sim_node.actuators.signal import Signal
 from sim_node.core import params as kinds
-from sim_node.core.errors import SettingError, UnknownName
+from sim_node.core.errors import SettingError, UnknownName, check_known
 from sim_node.core.model import ROBOT, GroupModel
 from sim_node.core.state import Array
 from sim_node.observers.base import Observer
@@ -45,8 +45,7 @@ class Item(Observer):
     def setup(self) -> None:
         if self.group is None or not self.group.body.static:
             raise SettingError((), "belongs in the `observers` of objects with `body: {static: true}`.")
-        if self.params.zone is not None and self.params.zone not in self.world.zones:
-            raise SettingError(("zone",), f"there is no zone '{self.params.zone}'.")
+        check_known(("zone",), "zone", self.params.zone, self.world.zones)
         box = self.params.footprint_box
         self._reach = float(np.hypot(*box)) / 2 if box else self.params.footprint
 

@@ -7,12 +7,11 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
-from sim_node.core.model import OBJECT, PERSON, ROBOT, WALL, GroupModel
+from sim_node.core.model import KINDS, PERSON, GroupModel
 from sim_node.core.state import Array
 from sim_node.observers.base import Observer
 from sim_node.sensors.route import Route
 
-KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT, "person": PERSON}
 # People further off than this, in metres, are not measured.
 HORIZON = 5.0
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import SettingError, suggest
+from sim_node.core.errors import check_known
 from sim_node.core.model import ROBOT
 from sim_node.core.state import Array
 from sim_node.observers.base import Observer
@@ -23,9 +23,7 @@ class Visits(Observer):
         return {"seconds": Array()}
 
     def setup(self) -> None:
-        zone, zones = self.params.zone, self.world.zones
-        if zone not in zones:
-            raise SettingError(("zone",), f"there is no zone '{zone}'. {suggest(zone, zones)}")
+        check_known(("zone",), "zone", self.params.zone, self.world.zones)
         self._rows = self.group.rows if self.group else self.world.model.shapes.kind == ROBOT
 
     def _present(self) -> np.ndarray:

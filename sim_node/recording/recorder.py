@@ -16,7 +16,7 @@ import yaml
 
 from sim_node.core.errors import InputError, SimError, describe
 from sim_node.core.files import write_atomically
-from sim_node.core.model import OBJECT, PERSON, ROBOT
+from sim_node.core.model import KINDS
 from sim_node.recording import changes, format
 from sim_node.recording.folder import check_room, make_room
 from sim_node.recording.parts import OpenPart
@@ -30,7 +30,7 @@ from sim_node.simulation.journal import Listener
 
 STEPS_PER_DIGEST = 100
 SHORTEST_METRICS_PERIOD = 0.1
-_KINDS: dict[int, Any] = {ROBOT: "robot", PERSON: "person", OBJECT: "object"}
+_KIND_NAMES: dict[int, Any] = {bit: name for name, bit in KINDS.items()}
 
 
 class Recorder:
@@ -161,7 +161,7 @@ class _Follower(Listener):
         self._sensors, rosters = chosen_sensors(engine, self._wanted), pack_rosters(engine.rosters)
         groups = {
             name: format.GroupLayout(
-                kind=_KINDS[group.kind],
+                kind=_KIND_NAMES[group.kind],
                 roster=rosters[name],
                 command_fields=list(engine.crews[name].drive.command_fields) if name in engine.crews else [],
             )

@@ -6,15 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sim_node.core.model import OBJECT, PERSON, ROBOT, WALL
+from sim_node.core.model import KINDS
 from sim_node.rl.ranging import finite_ranges
 from sim_node.rl.variation import Variation
 from sim_node.sensors.ranging import RangingParams
 from sim_node.simulation.crew import Crew, robots_of
 from sim_node.simulation.engine import Engine
 from sim_node.world.world import World
-
-KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT, "person": PERSON}
 
 
 class Agents:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import InputError, SettingError, suggest
+from sim_node.core.errors import InputError, SettingError, check_known
 from sim_node.core.streams import Streams
 from sim_node.maps.polygon_map import sample_inside
 from sim_node.rl.plugins import Goal
@@ -26,9 +26,7 @@ class Point(Goal):
         zone: str | None = Field(None, description="Draw it from this zone, at any distance.")
 
     def setup(self) -> None:
-        zone, zones = self.params.zone, self.agents.world.zones
-        if zone is not None and zone not in zones:
-            raise SettingError(("zone",), f"there is no zone '{zone}'. {suggest(zone, zones)}")
+        check_known(("zone",), "zone", self.params.zone, self.agents.world.zones)
         if self.params.distance[0] >= self.params.distance[1]:
             raise SettingError(("distance",), "should be a least and then a greater most, as in [1, 5].")
         shapes, rows = self.agents.world.model.shapes, self.agents.world_rows[0]

@@ -74,7 +74,7 @@ class SimParallelEnv(pettingzoo.ParallelEnv):
             raise InputError("no agent has an episode running. Call reset before step.")
         for team, held in self._gathered(actions).items():
             team.hold(held)
-        advance(self.simulation.engine, self._teams)
+        advance(self.simulation.step, self._teams)
         rewards, terminated, truncated = map(self._by_agent, zip(*(team.judge() for team in self._teams)))
         observations, infos = self._by_agent([team.observe() for team in self._teams]), self._infos()
         self.agents = [name for name in self.agents if not (terminated[name] or truncated[name])]

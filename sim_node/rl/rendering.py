@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sim_node.drawing.picture import MOST_SCANS, SCAN, ZONE, Picture
+from sim_node.drawing.picture import MOST_SCANS, SCAN, ZONE, Picture, draw_setting
 from sim_node.rl.task import Task
 from sim_node.rl.team import Team
 from sim_node.sensors.lidar import Lidar
@@ -26,11 +26,7 @@ class Renderer:
     @cached_property
     def _background(self) -> Picture:
         """The map takes far longer to draw than all that moves."""
-        picture = Picture(self._scenario.map, self._size)
-        for name, zone in self._scenario.zones.items():
-            picture.zone(name, zone)
-        picture.scale_bar()
-        return picture
+        return draw_setting(self._scenario, self._size)
 
     def shared_world(self, teams: Sequence[Team]) -> np.ndarray:
         """(rows, columns, 3) RGB of the world that all these agents are in."""

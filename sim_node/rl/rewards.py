@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.rl.agents import KINDS
+from sim_node.core.model import KINDS
 from sim_node.rl.plugins import Reward
 
 

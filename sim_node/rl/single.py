@@ -44,7 +44,7 @@ class SimEnv(gymnasium.Env):
             raise ResetNeeded("call reset before step.")
         team = self._team
         team.hold(team.checked(action, team.action_space.shape, self._name))
-        advance(self.simulation.engine, [team])
+        advance(self.simulation.step, [team])
         reward, terminated, truncated = (values.item() for values in team.judge())
         return row_of(team.observe(), 0), reward, terminated, truncated, row_of(team.info(), 0)
 

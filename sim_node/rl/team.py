@@ -143,12 +143,12 @@ class Team:
         return info
 
 
-def advance(engine: Engine, teams: Sequence[Team]) -> None:
+def advance(step: Callable[[], None], teams: Sequence[Team]) -> None:
     """Run the world for as long as the held actions last."""
     for _ in range(teams[0].ticks):
         for team in teams:
             team.before_tick()
-        engine.step()
+        step()
         for team in teams:
             team.after_tick()
 

@@ -104,7 +104,7 @@ class SimVectorEnv(VectorEnv):
             raise ResetNeeded(f"world {self._done.argmax()} is done. Reset it with options={{'reset_mask': ...}}.")
         team, was_done = self._team, self._done.copy()
         team.hold(team.checked(actions, (self.num_envs, *team.action_space.shape), "the worlds"))
-        advance(self._stack, [team])
+        advance(self._stack.step, [team])
         reward, terminated, truncated = team.judge()
         # Worlds that were done have moved along with the rest, which is cheaper than leaving them out.
         self._restart(was_done)

@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 
 from sim_node.core import files, limits
-from sim_node.core.errors import InputError, SettingError, suggest
+from sim_node.core.errors import InputError, SettingError, check_known, suggest
 from sim_node.core.model import ROBOT, GroupModel, Model, Roster
 from sim_node.core.params import rgb, validate
 from sim_node.drives.base import ForceDrive
@@ -159,8 +159,7 @@ def _surroundings(settings: ScenarioSettings, world_map: Map) -> Surroundings:
     routes = list(world_map.routes)
     for index, route in enumerate(settings.routes):
         for key, zone in (("spawn", route.spawn), ("goal", route.goal)):
-            if zone is not None and zone not in zones:
-                raise SettingError(("routes", index, key), f"there is no zone '{zone}'. {suggest(zone, zones)}")
+            check_known(("routes", index, key), "zone", zone, zones)
         waypoints = np.array(route.waypoints, np.float64)
         if not (in_the_open := world_map.is_open(waypoints)).all():
             place = ("routes", index, "waypoints", int(in_the_open.argmin()))

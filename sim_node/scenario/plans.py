@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from sim_node.core import limits
-from sim_node.core.errors import KeyPath, SettingError, suggest
+from sim_node.core.errors import KeyPath, SettingError, check_known
 from sim_node.core.model import OBJECT, PERSON, ROBOT, Body
 from sim_node.core.params import rgb
 from sim_node.maps.images import read_colors
@@ -114,8 +114,7 @@ def _check_fit(plan: Plan, physics: str, surroundings: Surroundings) -> None:
         raise SettingError((*keys, "body"), problem)
     if physics == "kinematic" and len(plan.body.polygon) and not plan.body.static:
         raise SettingError((*keys, "body"), "must be a disc in kinematic physics. Give a radius, or use dynamic.")
-    if zone is not None and zone not in surroundings.zones:
-        raise SettingError((*keys, "zone"), f"there is no zone '{zone}'. {suggest(zone, surroundings.zones)}")
+    check_known((*keys, "zone"), "zone", zone, surroundings.zones)
     top = surroundings.map.depth if isinstance(surroundings.map, Tank) else 0.0
     if z and not z[0] <= z[1] <= top:
         raise SettingError((*keys, "z"), f"should be [lowest, highest], within a tank's depth of {top:g} m.")

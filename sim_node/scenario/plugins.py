@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import importlib.machinery
 import importlib.metadata
 import importlib.util
 import inspect
@@ -121,11 +122,23 @@ def _find(kind: str, name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
     return getattr(module, class_name)
 
 
+def _forget_namesake(name: str, folders: Sequence[Path]) -> None:
+    """Two projects may each have a `controller.py`. What was built from the first one's goes on working."""
+    loaded = getattr(sys.modules.get(name), "__file__", None)
+    if not loaded or name in ("sim_node", "__main__", *sys.stdlib_module_names) or "-packages" in loaded:
+        return
+    beside = importlib.machinery.PathFinder.find_spec(name, [str(folder.resolve()) for folder in folders])
+    if beside and beside.origin and Path(beside.origin).resolve() != Path(loaded).resolve():
+        for each in [each for each in sys.modules if each.partition(".")[0] == name]:
+            del sys.modules[each]
+
+
 def import_user_module(name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
     """Look beside the scenario, then in the working directory, then among the installed packages."""
     kept = sys.path[:]
     sys.path[:0] = [str(folder.resolve()) for folder in (*folders, Path.cwd())]
     importlib.invalidate_caches()
+    _forget_namesake(name.partition(".")[0], folders)
     try:
         return importlib.import_module(name)
     except Exception as error:

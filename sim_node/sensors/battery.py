@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from pydantic import Field
 
-from sim_node.core.errors import SettingError, suggest
+from sim_node.core.errors import check_known
 from sim_node.core.params import Fraction, NonNegative, Positive
 from sim_node.core.state import Array
 from sim_node.sensors.base import Sensor
@@ -31,9 +31,7 @@ class Battery(Sensor):
         return {"charge": Array(fill=self.params.charge)}
 
     def setup(self) -> None:
-        charger = self.params.charger
-        if charger is not None and charger not in self.world.zones:
-            raise SettingError(("charger",), f"there is no zone '{charger}'. {suggest(charger, self.world.zones)}")
+        check_known(("charger",), "zone", self.params.charger, self.world.zones)
 
     def _current(self) -> np.ndarray:
         params, wheels = self.params, self.drive.state.wheel_twist

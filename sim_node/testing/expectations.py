@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import SettingError, suggest
+from sim_node.core.errors import SettingError, check_known, suggest
 from sim_node.core.model import OBJECT, PERSON, ROBOT, WALL
 from sim_node.simulation.api import Simulation
 from sim_node.world.placement import inside
@@ -84,9 +84,7 @@ class Reach(Expectation):
         within: kinds.Positive | None = Field(None, description="Seconds; the test's duration if absent.")
 
     def setup(self) -> None:
-        zone = self.params.zone
-        if zone not in self.world.zones:
-            raise SettingError(("zone",), f"there is no zone '{zone}'. {suggest(zone, self.world.zones)}")
+        check_known(("zone",), "zone", self.params.zone, self.world.zones)
         self._arrived: set[str] = set()
 
     def watch(self) -> None:

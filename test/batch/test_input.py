@@ -15,6 +15,7 @@ from sim_node.batch.folder import open_folder
 from sim_node.batch.plan import make_plan
 from sim_node.batch.run import Result
 from sim_node.cli.app import app
+from support.worlds import scenario
 
 COUNT = "groups.robot.count"
 
@@ -139,3 +140,10 @@ def test_files_of_unknown_origin_or_version_are_kept(lab):
     assert lab.finished() == 1
     with pytest.raises(InputError, match="cannot be used as a folder"), open_folder(lab.source, plan_of(lab)):
         pass
+
+
+def test_a_run_takes_the_scenarios_duration_unless_told():
+    world = scenario(top={"duration": 3})
+    assert [variant.steps for variant in make_plan(world).variants] == [150]
+    assert [variant.steps for variant in make_plan(world, sweeps={"duration": [1, 2]}).variants] == [50, 100]
+    assert [variant.steps for variant in make_plan(world, duration=1).variants] == [50]

@@ -8,11 +8,13 @@ import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
-from sim_node import InputError, PluginError, Simulation
+from sim_node import InputError, PluginError, Recorder, Simulation
 from sim_node.core import resources
 from sim_node.drawing.picture import ZONE, Picture
+from sim_node.recording.verify import verify
 from sim_node.rl import Observation, Reward, SimEnv
 from sim_node.rl.tasks import TASKS
+from sim_node.scenario.trust import Trust
 from support.worlds import LIDAR, scenario, write_yaml
 
 AHEAD = np.array([1.0, 0.0])
@@ -268,3 +270,14 @@ def test_every_built_in_scenario_is_an_environment(name):
     env = SimEnv(name)
     env.reset(seed=0)
     assert env.step(env.action_space.sample())[0] in env.observation_space
+
+
+def test_episodes_can_be_recorded_and_repeated(tmp_path):
+    env = SimEnv("sim/Navigate-v0")
+    with Recorder(env.simulation, tmp_path / "r"):
+        for seed in range(2):
+            env.reset(seed=seed)
+            for _ in range(5):
+                env.step([1.0, 0.3])
+    verdict = verify(tmp_path / "r", Trust.of(()))
+    assert verdict.digest == env.simulation.digest() and verdict.steps == 2 * env.simulation.steps > 0

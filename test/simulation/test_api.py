@@ -203,3 +203,17 @@ def test_mean_speed_counts_each_robot_for_as_long_as_it_has_been_there():
 def test_null_removes_a_group():
     assert list(Simulation.load("crowd", overrides={"groups.people": None}).groups) == ["robot"]
     assert list(Simulation.load({"include": ["crowd"], "groups": {"robot": None}}).groups) == ["people"]
+
+
+def test_two_projects_may_each_have_a_module_of_one_name(tmp_path):
+    loaded = []
+    for speed in (0.1, 0.2):
+        (folder := tmp_path / str(speed)).mkdir()
+        code = f"import sim_node\nclass Go(sim_node.Controller):\n    def act(self, _):\n        return [{speed}, 0]\n"
+        (folder / "namesake.py").write_text(code)
+        world = scenario(poses=[[0, 2, 0]], controller={"type": "namesake:Go"})
+        loaded.append(Simulation.load(write_yaml(folder / "w.yaml", world)))
+    for simulation in loaded:
+        simulation.reset()
+        simulation.step(50)
+    assert [simulation.groups["robot"].pose2d[0, 0] for simulation in loaded] == pytest.approx([0.1, 0.2])

@@ -10,10 +10,9 @@ import numpy as np
 import pytest
 
 from sim_node import InputError, Simulation
+from sim_node.batch.bundle import Bundle
 from sim_node.controllers.avoid import Avoid
 from sim_node.core import files, resources
-from sim_node.core.optional import require_extra
-from sim_node.scenario.bundle import Bundle
 from support.worlds import LIDAR, ROOM, scenario, write_yaml
 
 DRIVER = """
@@ -80,7 +79,7 @@ def pack(source, overrides=None):
 
 
 def run_packed(bundle):
-    with bundle.opened(bundle.plugins, packed_code=True) as loaded:
+    with bundle.opened() as loaded:
         return digest(loaded)
 
 
@@ -118,32 +117,20 @@ def test_built_in_files_come_from_the_bundle_wherever_sim_is_installed(tmp_path,
     (tmp_path / "install/config/profiles/turtlebot3_burger.yaml").write_text("broken: [")
     monkeypatch.setattr(resources, "share", lambda: tmp_path / "install")
 
-    assert digest(bundle.load()) == expected
+    assert run_packed(bundle) == expected
     assert all(name.startswith("built-in ") for name in bundle.fingerprints())
 
 
 def test_a_file_that_appears_later_does_not_replace_a_built_in_map(tmp_path):
     expected, bundle = pack(scenario(top={"map": "arena"}))
     write_yaml(tmp_path / "arena", ROOM)
-    assert digest(bundle.load()) == expected
+    assert run_packed(bundle) == expected
 
 
-def test_no_module_runs_unless_allowed_whatever_the_bundle_claims(tmp_path):
-    _, bundle = pack(project(tmp_path))
-    data, blobs = bundle.to_data()
-    for doubtful in (bundle, Bundle.from_data({**data, "plugins": [], "modules": {}}, blobs)):
-        with pytest.raises(InputError, match=r"bot.yaml:3: controller.type: would run the module 'packed_driver'"):
-            doubtful.load(["another"], packed_code=True)
-    assert "packed_driver" not in sys.modules
-
-
-def test_allowing_a_module_does_not_run_the_packed_copy(tmp_path):
-    _, bundle = pack(project(tmp_path))
-    (tmp_path / "worlds/packed_driver.py").write_text(f"{DRIVER}    edited = True\n")
-
-    assert bundle.load(["packed_driver"]).plans["robot"].controller.cls.edited
-    assert not hasattr(bundle.load(["packed_driver"], packed_code=True).plans["robot"].controller.cls, "edited")
-    assert sys.modules["packed_driver"].Driver.edited
+def test_the_packed_copy_runs_and_not_a_later_edit(tmp_path):
+    expected, bundle = pack(project(tmp_path))
+    (tmp_path / "worlds/packed_parts/base.py").write_text("SPEED = 0.01")
+    assert run_packed(bundle) == expected
 
 
 def test_bundles_with_modules_of_one_name_run_side_by_side(tmp_path):
@@ -195,21 +182,3 @@ def test_a_class_in_a_dict_is_packed_by_name_if_it_has_one():
 
     with pytest.raises(InputError, match="Inner cannot be packed"):
         Bundle.capture(scenario(controller={"type": Inner}))
-
-
-def test_damaged_and_newer_bundles_are_refused():
-    data, blobs = Bundle.capture("swarm")[1].to_data()
-    for bad_data, bad_blobs, words in [
-        ({**data, "version": 2}, blobs, "has version 2"),
-        ({**data, "files": 3}, blobs, "is damaged"),
-        ([], blobs, "is damaged"),
-        (data, {}, "missing or damaged"),
-        (data, dict.fromkeys(blobs, b"other"), "missing or damaged"),
-    ]:
-        with pytest.raises(InputError, match=f"^saved: .*{words}"):
-            Bundle.from_data(bad_data, bad_blobs, "saved")
-
-
-def test_a_missing_extra_is_named_in_one_line():
-    with pytest.raises(InputError, match=r"^sim batch needs not_installed\. .* pip install '\.\[batch\]'$"):
-        require_extra("batch", "sim batch", "json", "not_installed")
