@@ -42,6 +42,8 @@ def floor_image(setting: Setting, solid: np.ndarray) -> np.ndarray:
             np.copyto(image, layer, where=layer.min(axis=2, keepdims=True) < WHITE)
     if setting.is_tank:
         return np.dstack([image, 255 - _covered(setting, image.shape, solid)])
+    # Else the floor would glint through the hairline cracks between the pieces of a wall's top.
+    image[cv2.erode(_covered(setting, image.shape, solid), np.ones((5, 5), np.uint8)) > 0] = palette.WALL
     # Shade is smooth, so it is worked out small.
     small = np.zeros([max(2, side // 4) for side in image.shape[:2]], np.uint8)
     segments = _fixed_point(setting, small.shape, setting.map.walls.segments.reshape(-1, 2, 2))

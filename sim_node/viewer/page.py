@@ -33,9 +33,8 @@ class Page:
     def __init__(self, title: str, host: str, port: int | None) -> None:
         self.server = Server(host, port)
         self.gui = self.server.gui
-        self.gui.configure_theme(
-            control_layout="collapsible", show_logo=False, show_share_button=False, brand_color=palette.ACCENT
-        )
+        self.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=palette.ACCENT)
+        self.gui.main_panel.dock_right()
         self.gui.set_panel_label(title)
         self.framer, self.stage = Framer(), Stage(self.server)
         self.cameras = Cameras(self.server, self.stage)

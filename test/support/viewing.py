@@ -12,6 +12,21 @@ import numpy as np
 from sim_node.runtime.runner import Runner
 
 PATIENCE = 120  # s; software rendering on a busy computer takes seconds for one picture
+# The page draws again and again, which without a GPU takes all the computer has. So only pictures that we read are drawn.
+ON_REQUEST = """{
+    const gl = WebGL2RenderingContext.prototype;
+    for (const name of ["clear", "drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced"]) {
+        const draw = gl[name];
+        gl[name] = function (...values) { if (window.isDrawing) draw.apply(this, values); };
+    }
+}"""
+PICTURE = """async () => {
+    window.isDrawing = true;
+    __viserMutable.requestRender();
+    await new Promise(requestAnimationFrame);
+    window.isDrawing = false;
+    return __viserMutable.canvas.toDataURL();
+}"""
 PROJECT = """points => {
     const {camera, canvas, nodeRefFromName} = window.__viserMutable, map = nodeRefFromName["/map"];
     map.updateWorldMatrix(true, false);
@@ -77,6 +92,7 @@ class Tab:
         self.page = page
         page.set_default_timeout(1000 * PATIENCE)
         page.set_viewport_size({"width": size[0], "height": size[1]})
+        page.add_init_script(ON_REQUEST)
         page.goto(f"{url}?fixedDpr=1")
         # The notice about software rendering would lie over the scene.
         page.add_style_tag(
@@ -108,7 +124,7 @@ class Tab:
 
     def picture(self):
         """(rows, columns, 3) RGB, on the page's white."""
-        url = self.page.evaluate("window.__viserMutable.canvas.toDataURL()")
+        url = self.page.evaluate(PICTURE)
         image = cv2.imdecode(np.frombuffer(base64.b64decode(url.partition(",")[2]), np.uint8), cv2.IMREAD_UNCHANGED)
         alpha = image[:, :, 3:] / 255
         return np.rint(image[:, :, 2::-1] * alpha + 255 * (1 - alpha)).astype(int)

@@ -23,8 +23,15 @@ from support.worlds import LIDAR, load
 HELLO = msgspec.msgpack.encode(
     {
         "type": "ViewerCameraMessage",
-        **{"wxyz": [1, 0, 0, 0], "position": [0, 0, 9], "look_at": [0, 0, 0], "up_direction": [0, 0, 1]},
-        **{"fov": 0.5, "near": 0.1, "far": 100, "image_width": 800, "image_height": 600},
+        "wxyz": [1, 0, 0, 0],
+        "position": [0, 0, 9],
+        "look_at": [0, 0, 0],
+        "up_direction": [0, 0, 1],
+        "fov": 0.5,
+        "near": 0.1,
+        "far": 100,
+        "image_width": 800,
+        "image_height": 600,
     }
 )
 

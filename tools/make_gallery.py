@@ -1,0 +1,159 @@
+"""Takes the pictures in docs/images/gallery: every built-in scenario in the viewer, or those that are named.
+
+    .venv/bin/python tools/make_gallery.py [SCENARIO ...]
+
+It needs Chromium, on the PATH or in SIM_CHROMIUM.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+from sim_node import Simulation
+from sim_node.core import resources
+from sim_node.runtime.runner import Runner
+from sim_node.viewer.live import Viewer
+
+FOLDER = Path(__file__).parents[1] / "docs" / "images" / "gallery"
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+WINDOW, DENSITY, WIDTH, QUALITY = (1284, 640), 1.5, 1080, 82
+# The scenario that is also shown with the panel.
+WITH_PANEL = "crowd"
+# Without a GPU the page's endless redrawing would take most of the time, so it draws for the photograph alone.
+HOLD_DRAWING = """for (const name of Object.getOwnPropertyNames(WebGL2RenderingContext.prototype)) {
+    if (!/^(clear$|draw(Arrays|Elements))/.test(name)) continue;
+    const call = WebGL2RenderingContext.prototype[name];
+    WebGL2RenderingContext.prototype[name] = function () { window.exposed && call.apply(this, arguments); };
+}"""
+DRAW_WHEN_STILL = """async () => {
+    const page = __viserMutable, view = () => JSON.stringify([page.camera.matrixWorld, page.nodePoseData]);
+    for (let earlier; earlier !== view(); ) {
+        earlier = view();
+        await new Promise(done => setTimeout(() => requestAnimationFrame(done), 1000));
+    }
+    window.exposed = true;
+    page.requestRender();
+    await new Promise(requestAnimationFrame);
+    window.exposed = false;
+}"""
+
+
+class Shot(NamedTuple):
+    seconds: float = 20
+    camera: str = "3D"
+    selected: str = ""
+    follow: bool = False
+    hidden: tuple[str, ...] = ()
+
+
+def _school(seconds: float, camera: str = "3D", hidden: tuple[str, ...] = ("Rays",)) -> Shot:
+    return Shot(seconds, camera, "fish_0", True, ("Zones", *hidden))
+
+
+SHOTS = {
+    "boids": Shot(40, "Top"),
+    "crowd": Shot(18, selected="robot_0", hidden=("Labels",)),
+    "first_field": Shot(1, selected="robot_0"),
+    "fish_aggregation": _school(40, hidden=()),
+    "fish_alignment": _school(30),
+    "fish_dispersion": Shot(30, hidden=("Zones",)),
+    "fish_flocking": _school(60),
+    "fish_fountain": _school(34, "Top"),
+    "fish_milling": _school(120, "Top"),
+    "flaky": Shot(1, selected="flaky_0"),
+    "foraging": Shot(8, "Top"),
+    "large_swarm": Shot(2, "Top"),
+    "medea": Shot(30, "Top"),
+    "navigate": Shot(1, selected="robot_0"),
+    "pushing": Shot(12, selected="robot_1"),
+    "race": Shot(16, "Top", "robot_0"),
+    "random_walk": Shot(20, "Top"),
+    "swarm": Shot(20, selected="robot_3"),
+    "turtlebot3": Shot(1, selected="robot_0"),
+    "wander": Shot(20, selected="robot_0", follow=True),
+}
+
+
+def _name_box(tab: Page) -> Locator:
+    return tab.locator("//label[.='Name']/following::input[1]")
+
+
+def _select(tab: Page, name: str) -> None:
+    """Once this returns, the viewer has also acted on all that was done in the tab before."""
+    _name_box(tab).fill("-")
+    tab.get_by_text("Nothing is named -.").wait_for()
+    _name_box(tab).fill(name)
+    tab.get_by_text("position" if name else "Click a robot").wait_for()
+
+
+def _screenshot(tab: Page) -> np.ndarray:
+    tab.evaluate(DRAW_WHEN_STILL)
+    return np.asarray(cv2.imdecode(np.frombuffer(tab.screenshot(), np.uint8), cv2.IMREAD_COLOR))
+
+
+def _save(name: str, image: np.ndarray, scale: float) -> None:
+    small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    cv2.imwrite(str(FOLDER / f"{name}.webp"), small, [cv2.IMWRITE_WEBP_QUALITY, QUALITY])
+
+
+def _stage(tab: Page, runner: Runner, shot: Shot) -> None:
+    # A computer without a GPU gets a notice, which would cover the picture.
+    tab.add_style_tag(content=".mantine-Notifications-root { display: none }")
+    for option in shot.hidden:
+        tab.get_by_label(option).dispatch_event("click")
+    tab.get_by_role("button", name=shot.camera).dispatch_event("click")
+    _select(tab, shot.selected)
+    runner.step(round(shot.seconds / runner.simulation.dt))
+    if shot.follow:
+        tab.get_by_label("Follow").dispatch_event("click")
+        tab.wait_for_function("__viserMutable.nodeRefFromName['/map'].position.length() > 0")
+    tab.get_by_text(f"{runner.simulation.time:.2f} s", exact=True).wait_for()
+    _name_box(tab).blur()
+
+
+def photograph(browser: Browser, name: str) -> None:
+    runner = Runner(Simulation.load(name), paused=True)
+    viewer, world = Viewer(runner, port=0), threading.Thread(target=runner.run)
+    world.start()
+    try:
+        with browser.new_page(viewport={"width": WINDOW[0], "height": WINDOW[1]}, device_scale_factor=DENSITY) as tab:
+            tab.set_default_timeout(300_000)
+            tab.add_init_script(HOLD_DRAWING)
+            tab.goto(f"{viewer.url}?fixedDpr={DENSITY}")
+            _stage(tab, runner, SHOTS.get(name, Shot()))
+            image = _screenshot(tab)
+            # Less the panel's shadow.
+            scene = image[:, : tab.evaluate("__viserMutable.canvas.width") - round(14 * DENSITY)]
+            _save(name, scene, WIDTH / scene.shape[1])
+            if name == WITH_PANEL:
+                _save("panel", image, 1)
+    finally:
+        runner.stop()
+        world.join()
+        viewer.close()
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(resources.scenarios()):
+        sys.exit(f"There is no built-in scenario {min(unknown)}. See: sim list")
+    if not (program := os.environ.get("SIM_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)):
+        sys.exit("This needs Chromium: install it (apt install chromium), or set SIM_CHROMIUM to its path.")
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=QUIET) as browser:
+        for name in names or resources.scenarios():
+            photograph(browser, name)
+            print(FOLDER / f"{name}.webp", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
