@@ -14,9 +14,9 @@ from sim_node.core.errors import InputError
 
 
 def require_ros(purpose: str) -> None:
-    for module in ("rclpy", "tf2_msgs"):
+    for module in ("rclpy", "geometry_msgs", "nav_msgs", "sensor_msgs", "std_srvs"):
         if not importlib.util.find_spec(module):
-            raise InputError(f"{purpose} needs ROS 2, and {module} cannot be imported. {_how_to_get(module)}")
+            raise InputError(f"{purpose} needs ROS 2, and {module} cannot be imported. {how_to_get(module)}")
     try:
         importlib.import_module("rclpy.node")
     except ImportError as error:
@@ -27,7 +27,7 @@ def require_ros(purpose: str) -> None:
         ) from None
 
 
-def _how_to_get(module: str) -> str:
+def how_to_get(module: str) -> str:
     if distribution := os.environ.get("AMENT_PREFIX_PATH") and os.environ.get("ROS_DISTRO"):
         return f"Run `sudo apt install ros-{distribution}-{module.replace('_', '-')}`, and source ROS 2 again."
     command = shlex.join([sys.executable, str(resources.share() / "tools" / "add_ros.py")])

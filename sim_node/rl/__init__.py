@@ -1,11 +1,11 @@
 """Gymnasium and PettingZoo environments. Importing this registers those in `tasks`."""
 
-import importlib.util
+from sim_node.core import errors, optional
 
-if _missing := [name for name in ("gymnasium", "pettingzoo") if not importlib.util.find_spec(name)]:
-    raise ModuleNotFoundError(
-        f"sim_node.rl needs {' and '.join(_missing)}. In sim's checkout run: pip install '.[rl]'", name=_missing[0]
-    )
+try:
+    optional.require_extra("rl", "sim_node.rl", "gymnasium", "pettingzoo")
+except errors.InputError as error:
+    raise ModuleNotFoundError(str(error)) from None
 
 from sim_node.rl.agents import Agents
 from sim_node.rl.navigation import NavigationView

@@ -11,6 +11,7 @@ import collections
 import logging
 import os
 import threading
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -102,6 +103,8 @@ class Inbox:
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
+        # rclpy would keep this for ever.
+        getattr(self._subscription.callback_group, "entities", set()).discard(weakref.ref(self._subscription))
 
 
 class DirectInbox(Inbox):

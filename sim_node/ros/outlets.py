@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib.util
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,8 +11,11 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from sim_node.core.optional import how_to_get
 from sim_node.messages.stream import Delivery, Stamps, Stream
 from sim_node.ros.inboxes import FleetNode
+
+log = logging.getLogger("sim")
 
 # Looking for new subscribers takes at most this share of the time.
 CENSUS_SHARE = 0.005
@@ -40,9 +45,20 @@ class Outlets:
         self._node = node
         self._publishers: dict[tuple[str, str], Any] = {}
         self._outlets: list[_Outlet] = []
+        self._installed: dict[str, bool] = {}
+
+    def _can_publish(self, stream: Stream) -> bool:
+        """rclpy from PyPI comes without tf2_msgs, and all else still works."""
+        package = stream.message_type.partition("/")[0]
+        if package not in self._installed:
+            self._installed[package] = importlib.util.find_spec(package) is not None
+            if not self._installed[package]:
+                log.warning("%s cannot be imported, so its topics are left out. %s", package, how_to_get(package))
+        return self._installed[package]
 
     def serve(self, streams: Sequence[Stream], stamps: Stamps) -> None:
         """Publish these streams from now on. Topics that stay keep their publishers, and so their subscribers."""
+        streams = list(filter(self._can_publish, streams))
         wanted = {(topic, stream.message_type): stream for stream in streams for topic in stream.topics}
         for key in self._publishers.keys() - wanted.keys():
             self._node.destroy_publisher(self._publishers.pop(key))

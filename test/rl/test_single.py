@@ -247,7 +247,8 @@ def test_stepping_needs_a_reset():
 def test_a_missing_extra_says_what_to_install():
     code = "import sys; sys.modules['gymnasium'] = None; import sim_node.rl"
     errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False).stderr
-    assert errors.splitlines()[-1].endswith("needs gymnasium. In sim's checkout run: pip install '.[rl]'")
+    assert errors.splitlines()[-1].startswith("ModuleNotFoundError: sim_node.rl needs gymnasium.")
+    assert errors.endswith("pip install '.[rl]'\n")
 
 
 def test_crowd_has_robot_sfs_observation_and_reward():

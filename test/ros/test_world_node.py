@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import time
 
 import numpy as np
@@ -193,3 +194,11 @@ def test_ros_arguments_apply_and_bad_ones_are_explained(ros):
         done = sim("ros", "swarm", *arguments)
         assert done.returncode == 2
         assert "Traceback" not in done.stderr
+
+
+def test_without_tf2_msgs_all_but_tf_is_published(ros):
+    hidden = "import sys; sys.modules['tf2_msgs'] = None; from sim_node.cli.entry import world; world()"
+    world = ros.start(sys.executable, "-c", hidden, "turtlebot3")
+    scans = ros.listen(LaserScan, "/scan")
+    ros.until(lambda: scans)
+    assert world.output.count("tf2_msgs cannot be imported") == 1 and not ros.node.count_publishers("/tf")
