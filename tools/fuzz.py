@@ -76,6 +76,7 @@ def fuzz(name: str, folder: Path, seconds: int) -> None:
     options = {
         "max_total_time": seconds,
         "timeout": PATIENCE,
+        "report_slow_units": PATIENCE,
         "rss_limit_mb": MEGABYTES,
         "max_len": reader.longest,
         "len_control": 0,
@@ -93,11 +94,13 @@ def report(name: str, folder: Path, seconds: int) -> bool:
     for part in ("corpus", "findings"):
         (folder / part).mkdir(parents=True, exist_ok=True)
     command = [sys.executable, os.path.abspath(__file__), name, f"--seconds={seconds}", f"--inside={folder}"]
+    before = sum(os.times()[2:4])
     with tempfile.TemporaryDirectory() as scratch, (folder / "log").open("w") as log:
         status = subprocess.run(command, cwd=scratch, stdout=log, stderr=log, check=False).returncode
+    processor = sum(os.times()[2:4]) - before
     text, findings = (folder / "log").read_text(errors="replace"), sorted((folder / "findings").iterdir())
     inputs, edges = (int([0, *re.findall(pattern, text)][-1]) for pattern in (r"executed_units: (\d+)", r"cov: (\d+)"))
-    print(f"| {name} | {inputs:,} | {edges:,} | {len(findings)} |", flush=True)
+    print(f"| {name} | {processor:.0f} | {inputs:,} | {edges:,} | {len(findings)} |", flush=True)
     for path in [*findings, *([folder / "log"] if status else [])]:
         print(f"see {path}", file=sys.stderr)
     return not (status or findings)
@@ -122,7 +125,7 @@ def main() -> int:
         return 0
     if not importlib.util.find_spec("atheris"):
         parser.error("this needs atheris: pip install atheris")
-    print("| Reader | Inputs | Edges reached | Findings |\n|---|---|---|---|")
+    print("| Reader | CPU seconds | Inputs | Edges reached | Findings |\n|---|---|---|---|---|")
     clean = [report(name, arguments.out.resolve() / name, arguments.seconds) for name in arguments.names or known]
     return 0 if all(clean) else 1
 

@@ -20,7 +20,7 @@ class Fault(GroupPlugin):
     """Stands between a group's sensors, commands and drive. One is built for each group that it strikes."""
 
     class Params(kinds.Params):
-        robot: str | None = Field(None, description="A robot's or a group's name; all robots if absent.")
+        robot: kinds.Name | None = Field(None, description="A robot's or a group's name; all robots if absent.")
         start: kinds.NonNegative = Field(0.0, description="Seconds.")
         duration: kinds.Positive | None = Field(None, description="Seconds; to the end if absent.")
 

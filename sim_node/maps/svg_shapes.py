@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import shapely
@@ -26,6 +26,7 @@ GROUPS = ("svg", "g", "a", "switch")
 # A curve is sampled this finely, then thinned until it strays this many metres.
 CURVE_SAMPLES, CURVE_TOLERANCE = 129, 0.01
 
+_LONGEST_LABEL = 1000
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _ARGUMENTS = {"matrix": (6,), "translate": (1, 2), "scale": (1, 2), "rotate": (1, 3), "skewX": (1,), "skewY": (1,)}
 
@@ -62,7 +63,8 @@ class Shape:
     def written_points(self) -> int:
         """About how many points its text has, which is known long before they are read."""
         text = self.element.attributes.get("d" if self.element.tag == "path" else "points", "")
-        return sum(1 for _ in itertools.islice(re.finditer(_NUMBER, text), 2 * limits.VERTICES + 2)) // 2
+        numbers = sum(1 for _ in itertools.islice(re.finditer(_NUMBER, text), 2 * limits.VERTICES + 2))
+        return max(numbers // 2, text.count("z") + text.count("Z"))
 
     def centre(self) -> np.ndarray:
         """(2,) m, map frame."""
@@ -198,20 +200,22 @@ def shapes_in(root: Element, to_map: svgelements.Matrix) -> Iterator[Shape]:
     """The drawn shapes in file order, clones included. Definitions, such as arrowheads, are not drawn."""
     by_id = {element.attributes.get("id"): element for element in _all(root)}
     cloned = itertools.count()
+    own_matrix = cache(_own_matrix)  # or each clone would read a long transform again
 
     def visit(element: Element, outer: svgelements.Matrix, clones: tuple[Element, ...], depth: int) -> Iterator[Shape]:
         if clones and (next(cloned) > limits.CLONES or depth > 2 * limits.NESTING):
             raise SvgError(clones[0], f"clones itself, or more than {limits.CLONES:,} elements. Unlink it.")
         if element.tag in SHAPES:
             label = next(filter(None, (each.attributes.get(LABEL) for each in (*clones, element))), None)
-            yield Shape(element, (label or element.attributes.get("id", "")).strip(), _own_matrix(element) * outer)
+            label = (label or element.attributes.get("id", ""))[:_LONGEST_LABEL]
+            yield Shape(element, label.strip(), own_matrix(element) * outer)
         elif element.tag == "use":
             link = element.attributes.get("href") or element.attributes.get(LINK, "")
             if link.startswith("#") and link[1:] in by_id:
-                inner = _viewport(element) * _own_matrix(element) * outer
+                inner = _viewport(element) * own_matrix(element) * outer
                 yield from visit(by_id[link[1:]], inner, (*clones, element), depth + 1)
         elif element.tag in GROUPS or (clones and element.tag == "symbol"):
-            inner = _own_matrix(element) * outer
+            inner = own_matrix(element) * outer
             if element.tag == "svg" and element is not root:
                 inner = _viewport(element) * inner
             for child in element.children:

@@ -10,7 +10,7 @@ from sim_node.core import limits
 from sim_node.core.errors import InputError
 
 
-@dataclass
+@dataclass(eq=False)
 class Element:
     tag: str  # without its namespace
     attributes: dict[str, str]  # a namespaced key is "URI name"

@@ -118,6 +118,7 @@ CASES = {
     "VERTICES": {
         "json": lambda n: polygons(circle(n)),
         "svg": lambda n: svg(f'<polygon id="obstacle" points="{"1,2 " * n}"/>'),
+        "svg without numbers": lambda n: svg(f'<path id="obstacle" d="M0,0 1,1 {"z" * n}"/>'),
     },
     "CROSSINGS": {"star": lambda n: polygons(circle(2 * math.isqrt(n) + 1, math.isqrt(n)))},
     "EDGE_PAIRS": {"copies": lambda n: polygons(*[[[0, 0], [1, 1]]] * math.isqrt(n))},
@@ -149,6 +150,10 @@ CASES = {
         "yaml": lambda n: includes("s.yaml", lambda count: f"include: [{'empty.yaml, ' * count}]", n),
         "properties": lambda n: includes("r.properties", lambda count: "import(empty.properties)\n" * count, n),
     },
+    "LINE_BYTES": {
+        "properties": lambda n: text_file("r.properties", "a" * n),
+        "continued": lambda n: text_file("r.properties", "a\\\n" * n),
+    },
     "METRES": {"pose": lambda n: scenario(poses=[[n, 0, 0]])},
     "NEGLIGIBLE": {"duration": lambda n: scenario(top={"duration": n})},
     "SMALLEST_SIZE": {"radius": lambda n: scenario(body={"radius": n})},
@@ -172,7 +177,7 @@ def test_the_manual_gives_every_limit_as_the_code_has_it():
 
 
 def test_every_limit_is_tried():
-    assert {*CASES, "MODEL_BYTES", "LINE_BYTES"} == set(LIMITS)
+    assert {*CASES, "MODEL_BYTES"} == set(LIMITS)
 
 
 @pytest.fixture(scope="module")

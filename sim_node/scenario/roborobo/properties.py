@@ -30,7 +30,7 @@ class Entry:
     place: str
 
 
-def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
+def _logical_lines(text: str, path: Path) -> Iterator[tuple[int, str]]:
     """Lines without comments, joined where one ends in a backslash, with the number of the first."""
     joined, first = "", 0
     for number, physical in enumerate([*text.split("\n"), ""], 1):
@@ -40,6 +40,8 @@ def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
             if line.startswith("!"):
                 continue
         line = re.sub(r"(?<!\\)#.*", "", line).rstrip()
+        if len(joined) + len(line) > limits.LINE_BYTES:
+            raise InputError(f"{path}:{first}: is longer than {limits.LINE_BYTES // 1024} KiB. Put one key on a line.")
         if (len(line) - len(line.rstrip("\\"))) % 2:
             joined += line[:-1]
         elif whole := joined + line:
@@ -72,7 +74,7 @@ class Properties:
             raise InputError(f"{path}: is empty. Name a file with settings in it.")
         if text.count("\n") + len(self.entries) > limits.VALUES:
             raise too_many(str(path), "Use fewer lines.")
-        for number, line in _logical_lines(text):
+        for number, line in _logical_lines(text, path):
             place = f"{path}:{number}"
             if imported := _IMPORT.fullmatch(line):
                 name, self._imports = _unquoted(imported[1].strip()), self._imports + 1
