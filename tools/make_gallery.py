@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from playwright.sync_api import Browser, Locator, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, Playwright, sync_playwright
 
 from sim_node import Simulation
 from sim_node.core import resources
@@ -84,6 +84,12 @@ SHOTS = {
 }
 
 
+def launch_chromium(playwright: Playwright) -> Browser:
+    if not (program := os.environ.get("SIM_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)):
+        sys.exit("This needs Chromium: install it (apt install chromium), or set SIM_CHROMIUM to its path.")
+    return playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
 def _name_box(tab: Page) -> Locator:
     return tab.locator("//label[.='Name']/following::input[1]")
 
@@ -146,10 +152,8 @@ def photograph(browser: Browser, name: str) -> None:
 def main(names: list[str]) -> None:
     if unknown := set(names) - set(resources.scenarios()):
         sys.exit(f"There is no built-in scenario {min(unknown)}. See: sim list")
-    if not (program := os.environ.get("SIM_CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)):
-        sys.exit("This needs Chromium: install it (apt install chromium), or set SIM_CHROMIUM to its path.")
     FOLDER.mkdir(parents=True, exist_ok=True)
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=QUIET) as browser:
+    with sync_playwright() as playwright, launch_chromium(playwright) as browser:
         for name in names or resources.scenarios():
             photograph(browser, name)
             print(FOLDER / f"{name}.webp", flush=True)

@@ -124,7 +124,7 @@ class Viewer(FrontEnd):
         toggle = page.handler(lambda _: self._errands.add(lambda: runner.resume() if runner.paused else runner.pause()))
         self._pause.on_click(toggle)
         page.gui.add_command("Pause or resume", hotkey="space").on_trigger(toggle)
-        step = page.handler(lambda _: self._errands.add(runner.step))
+        step = page.handler(lambda _: self._errands.add(self._step))
         page.gui.add_button("Step", icon=viser.Icon.PLAYER_SKIP_FORWARD, color="gray", hint="N").on_click(step)
         page.gui.add_command("Step", hotkey="N").on_trigger(step)
         reset = page.handler(lambda event: self._change(lambda simulation: simulation.reset(), event.client, "reset"))
@@ -135,11 +135,22 @@ class Viewer(FrontEnd):
         Dragging(page, self._change)
 
     def _change(self, change: Callable[[Simulation], object], tab: viser.ClientHandle | None, kind: str) -> None:
-        def job() -> None:
-            if not self._closing.is_set():
-                change(self._runner.simulation)
+        self._errands.add(lambda: self._between_steps(change), functools.partial(self._page.tell, tab), kind)
 
-        self._errands.add(lambda: self._runner.call(job), functools.partial(self._page.tell, tab), kind)
+    def _between_steps(self, change: Callable[[Simulation], object]) -> None:
+        caller = threading.get_ident()
+
+        def job() -> None:
+            # A runner that is not running does a job on its caller's thread, while its owner may be using the world.
+            if threading.get_ident() == caller or self._closing.is_set():
+                raise SimError("the simulation is not running.")
+            change(self._runner.simulation)
+
+        self._runner.call(job)
+
+    def _step(self) -> None:
+        self._between_steps(lambda _: self._runner.pause())
+        self._runner.step()
 
     def _paint(self) -> None:
         try:

@@ -1,0 +1,80 @@
+"""What being watched costs a world that runs as fast as it can: python -m benchmarks.viewer"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import math
+import os
+import signal
+import statistics
+import time
+from collections.abc import Iterator
+
+from playwright.sync_api import Browser, sync_playwright
+
+from sim_node import Simulation
+from sim_node.runtime.runner import Runner
+from sim_node.viewer.live import Viewer
+from tools.make_gallery import launch_chromium
+
+# Steps in one run, which takes a second or two.
+WORKLOADS = {"turtlebot3": 12_000, "swarm": 8_000, "large_swarm": 400}
+ROUNDS = 5
+
+
+@contextlib.contextmanager
+def _frozen(browser: Browser) -> Iterator[None]:
+    found = browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+
+    def tell_all(number: int) -> None:
+        for process in found:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process["id"], number)
+
+    try:
+        tell_all(signal.SIGSTOP)
+        time.sleep(2)
+        yield
+    finally:
+        tell_all(signal.SIGCONT)
+
+
+def _conditions(runner: Runner, browser: Browser) -> Iterator[str]:
+    yield "No viewer"
+    with contextlib.closing(Viewer(runner, port=0)) as viewer:
+        yield "No tab"
+        with browser.new_page(viewport={"width": 900, "height": 500}) as tab:
+            tab.goto(viewer.url, timeout=0)
+            tab.get_by_text("robots", exact=True).wait_for(timeout=0)
+            yield "A tab"
+            with _frozen(browser):
+                yield "A stalled tab"
+        time.sleep(2)
+        yield "A closed tab"
+
+
+def measure(name: str, browser: Browser) -> None:
+    simulation, steps = Simulation.load(name, threads=1), WORKLOADS[name]
+    simulation.step(10)
+    runner, digests = Runner(simulation, math.inf), set()
+    rates = collections.defaultdict(list)
+    for _ in range(ROUNDS):
+        for condition in _conditions(runner, browser):
+            simulation.reset()
+            cpu, wall = time.process_time(), time.perf_counter()
+            runner.run(steps * simulation.dt)
+            rates[condition].append((steps / (time.process_time() - cpu), steps / (time.perf_counter() - wall)))
+            digests.add(simulation.digest())
+    for condition, pairs in rates.items():
+        cells = [f"{statistics.median(each):,.0f} ({min(each):,.0f} to {max(each):,.0f})" for each in zip(*pairs)]
+        print(f"| `{name}` | {condition} | {' | '.join(cells)} |", flush=True)
+    if len(digests) > 1:
+        raise SystemExit(f"{name}: the runs ended in {len(digests)} different digests.")
+
+
+if __name__ == "__main__":
+    print("| Scenario | Watched by | Steps per CPU s | Steps per wall s |\n|---|---|--:|--:|")
+    with sync_playwright() as playwright, launch_chromium(playwright) as chromium:
+        for workload in WORKLOADS:
+            measure(workload, chromium)
