@@ -29,6 +29,7 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 WINDOW, DENSITY, WIDTH, QUALITY = (1284, 640), 1.5, 1080, 82
 # The scenario that is also shown with the panel.
 WITH_PANEL = "crowd"
+SELECTION = "Selection"
 # Without a GPU the page's endless redrawing would take most of the time, so it draws for the photograph alone.
 HOLD_DRAWING = """for (const name of Object.getOwnPropertyNames(WebGL2RenderingContext.prototype)) {
     if (!/^(clear$|draw(Arrays|Elements))/.test(name)) continue;
@@ -52,24 +53,24 @@ class Shot(NamedTuple):
     seconds: float = 20
     camera: str = "3D"
     selected: str = ""
-    follow: bool = False
+    zoom: float = 0  # 1 closes in on the selected body as Follow does, and 2 twice as near; 0 shows the whole map
     hidden: tuple[str, ...] = ()
 
 
-def _school(seconds: float, camera: str = "3D", hidden: tuple[str, ...] = ("Rays",)) -> Shot:
-    return Shot(seconds, camera, "fish_0", True, ("Zones", *hidden))
+def _school(seconds: float, camera: str = "3D", zoom: float = 1.5) -> Shot:
+    return Shot(seconds, camera, "fish_0", zoom, ("Zones", SELECTION))
 
 
 SHOTS = {
     "boids": Shot(40, "Top"),
     "crowd": Shot(18, selected="robot_0", hidden=("Labels",)),
     "first_field": Shot(1, selected="robot_0"),
-    "fish_aggregation": _school(40, hidden=()),
+    "fish_aggregation": Shot(40, "3D", "fish_0", 1.8, ("Zones",)),
     "fish_alignment": _school(30),
     "fish_dispersion": Shot(30, hidden=("Zones",)),
-    "fish_flocking": _school(60),
-    "fish_fountain": _school(34, "Top"),
-    "fish_milling": _school(120, "Top"),
+    "fish_flocking": _school(60, zoom=1),
+    "fish_fountain": _school(72, "Top", 0.65),
+    "fish_milling": _school(120, zoom=2),
     "flaky": Shot(1, selected="flaky_0"),
     "foraging": Shot(8, "Top"),
     "large_swarm": Shot(2, "Top"),
@@ -80,7 +81,7 @@ SHOTS = {
     "random_walk": Shot(20, "Top"),
     "swarm": Shot(20, selected="robot_3"),
     "turtlebot3": Shot(1, selected="robot_0"),
-    "wander": Shot(20, selected="robot_0", follow=True),
+    "wander": Shot(20, selected="robot_0", zoom=1),
 }
 
 
@@ -115,14 +116,16 @@ def _save(name: str, image: np.ndarray, scale: float) -> None:
 def _stage(tab: Page, runner: Runner, shot: Shot) -> None:
     # A computer without a GPU gets a notice, which would cover the picture.
     tab.add_style_tag(content=".mantine-Notifications-root { display: none }")
-    for option in shot.hidden:
+    for option in set(shot.hidden) - {SELECTION}:
         tab.get_by_label(option).dispatch_event("click")
     tab.get_by_role("button", name=shot.camera).dispatch_event("click")
     _select(tab, shot.selected)
     runner.step(round(shot.seconds / runner.simulation.dt))
-    if shot.follow:
+    if shot.zoom:
         tab.get_by_label("Follow").dispatch_event("click")
         tab.wait_for_function("__viserMutable.nodeRefFromName['/map'].position.length() > 0")
+        _select(tab, "" if SELECTION in shot.hidden else shot.selected)
+        tab.evaluate("zoom => { __viserMutable.cameraControl.zoomTo(zoom) }", shot.zoom)
     tab.get_by_text(f"{runner.simulation.time:.2f} s", exact=True).wait_for()
     _name_box(tab).blur()
 
@@ -139,7 +142,7 @@ def photograph(browser: Browser, name: str) -> None:
             _stage(tab, runner, SHOTS.get(name, Shot()))
             image = _screenshot(tab)
             # Less the panel's shadow.
-            scene = image[:, : tab.evaluate("__viserMutable.canvas.width") - round(14 * DENSITY)]
+            scene = image[:, : tab.evaluate("__viserMutable.canvas.width") - round(10 * DENSITY)]
             _save(name, scene, WIDTH / scene.shape[1])
             if name == WITH_PANEL:
                 _save("panel", image, 1)

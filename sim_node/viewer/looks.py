@@ -79,7 +79,7 @@ def look_of(engine: Engine, group: GroupModel) -> Look:
         mesh = meshes.fish(body)
     else:
         mesh = meshes.solid(body).moved(0, 0, -body.height / 2)
-    shadow = [Part(meshes.plate(body.outline(12), 0), palette.SHADOW, True)] if group.count <= MOST_DETAILED else []
+    shadow = [Part(meshes.shadow(body), palette.SHADOW, True)] if group.count <= MOST_DETAILED else []
     return Look(group, (Part(mesh), *shadow), 0.0)
 
 

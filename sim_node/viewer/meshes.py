@@ -122,6 +122,12 @@ def head(body: Body) -> Mesh:
     return ball(size, 2 * size, 10).moved(0.2 * body.radius, 0, body.height - 2 * size)
 
 
+def shadow(body: Body) -> Mesh:
+    """An oval as long and wide as the body."""
+    low, high = body.outline().min(axis=0), body.outline().max(axis=0)
+    return plate((circle(1, 14) * (high - low) + high + low) / 2, 0)
+
+
 def fish(body: Body) -> Mesh:
     """As long, wide and high as the body, about its middle height."""
     (tail, right), (nose, left) = body.outline().min(axis=0), body.outline().max(axis=0)

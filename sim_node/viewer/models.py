@@ -22,6 +22,7 @@ log = logging.getLogger("sim")
 
 # Nothing else is read, so that a model cannot slip some other file of the user's into a page.
 PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
+REMEDY = "Export it as .glb, or for a .dae file run: pip install pycollada."
 
 
 class _Beside(dict):
@@ -50,7 +51,7 @@ def _convert(body: Body) -> bytes:
     parts = [part for part in scene.dump() if isinstance(part, trimesh.Trimesh) and part.area > 0]
     if not parts or not all(np.isfinite(part.vertices).all() for part in parts):
         raise InputError(f"{path}: holds no triangles that can be read. Export it again, without compression.")
-    for index, part in enumerate(parts):
+    for part in parts:
         part.apply_scale(body.model_scale)
         if isinstance(part.visual, trimesh.visual.TextureVisuals):
             material = part.visual.material
@@ -58,11 +59,11 @@ def _convert(body: Body) -> bytes:
             # Metal mirrors its surroundings, and without any it would be black.
             part.visual.material.metallicFactor = 0.0
         elif not part.visual or not part.visual.defined:
-            parts[index] = trimesh.graph.smooth_shade(part, facet_minarea=None)
+            # Faceted, as shared corners would round off every edge.
+            part.unmerge_vertices()
+            part.vertex_normals = np.repeat(part.face_normals, 3, axis=0)
             color = [*palette.instance_colors(body.color), 255]
-            parts[index].visual = trimesh.visual.TextureVisuals(
-                material=PBRMaterial(baseColorFactor=color, metallicFactor=0.0)
-            )
+            part.visual = trimesh.visual.TextureVisuals(material=PBRMaterial(baseColorFactor=color, metallicFactor=0.0))
     return trimesh.exchange.gltf.export_glb(trimesh.Scene(parts), include_normals=True)
 
 
@@ -84,6 +85,10 @@ class Models:
             try:
                 with scenario.reading():
                     self._loaded[key] = _convert(body)
+            except ImportError as error:
+                self._warn(
+                    body.model, InputError(f"{body.model}: cannot be read without a package ({error}). {REMEDY}")
+                )
             except Exception as error:  # each of trimesh's readers fails in its own way
                 self._warn(body.model, error)
         return self._loaded[key]
