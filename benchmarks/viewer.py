@@ -6,6 +6,7 @@ import collections
 import contextlib
 import math
 import os
+import shutil
 import signal
 import statistics
 import time
@@ -16,11 +17,11 @@ from playwright.sync_api import Browser, sync_playwright
 from sim_node import Simulation
 from sim_node.runtime.runner import Runner
 from sim_node.viewer.live import Viewer
-from tools.make_gallery import launch_chromium
 
 # Steps in one run, which takes a second or two.
 WORKLOADS = {"turtlebot3": 12_000, "swarm": 8_000, "large_swarm": 400}
 ROUNDS = 5
+QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @contextlib.contextmanager
@@ -74,7 +75,9 @@ def measure(name: str, browser: Browser) -> None:
 
 
 if __name__ == "__main__":
+    if not (program := os.environ.get("SIM_CHROMIUM") or shutil.which("chromium")):
+        raise SystemExit("This needs Chromium, on the PATH or in SIM_CHROMIUM.")
     print("| Scenario | Watched by | Steps per CPU s | Steps per wall s |\n|---|---|--:|--:|")
-    with sync_playwright() as playwright, launch_chromium(playwright) as chromium:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=QUIET) as chromium:
         for workload in WORKLOADS:
             measure(workload, chromium)

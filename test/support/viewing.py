@@ -12,7 +12,7 @@ import numpy as np
 from sim_node.runtime.runner import Runner
 
 PATIENCE = 120  # s; software rendering on a busy computer takes seconds for one picture
-# The page draws again and again, which without a GPU takes all the computer has. So only pictures that we read are drawn.
+# The page draws again and again, which without a GPU takes the whole computer. So it draws only what we read.
 ON_REQUEST = """{
     const gl = WebGL2RenderingContext.prototype;
     for (const name of ["clear", "drawArrays", "drawElements", "drawArraysInstanced", "drawElementsInstanced"]) {
