@@ -10,7 +10,7 @@ from support.worlds import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These pages' examples need more than a simulation, and run in their own tests.
-TESTED_ELSEWHERE = ("rl.md", "batches.md", "tcp.md")
+TESTED_ELSEWHERE = ("rl.md", "batches.md", "tcp.md", "tutorials.md")
 
 
 def blocks(language):

@@ -1,0 +1,58 @@
+"""Follows each tutorial as it is written: saves its files and types its commands."""
+
+import csv
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from support.worlds import ROOT, SIM
+
+SECTIONS = dict(re.findall(r"^## (.+?)\n(.*?)(?=^## |\Z)", (ROOT / "docs/tutorials.md").read_text(), re.S | re.M))
+
+
+def follow(title, folder, edit=lambda text: text):
+    """What each command did."""
+    text = edit(SECTIONS[title])
+    for name, content in re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)```", text, re.S | re.M):
+        (folder / name).write_text(content)
+    done = []
+    for line in re.search(r"```sh\n(.*?)```", text, re.S)[1].splitlines():
+        program, *words = shlex.split(line)
+        command = [*{"sim": SIM, "python": [sys.executable]}[program], *words]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])}
+        done.append(subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False))
+    return done
+
+
+def succeeded(done):
+    assert [each.returncode for each in done] == [0] * len(done), [each.stdout + each.stderr for each in done]
+    return [each.stdout for each in done]
+
+
+def test_testing_a_node(domain, tmp_path):
+    assert "2 of 2 seeds passed" in succeeded(follow("Test my node", tmp_path))[0]
+    (failed,) = follow("Test my node", tmp_path, lambda text: text.replace("> 0.5", "> 0.2").replace("[0, 1]", "[0]"))
+    assert failed.returncode == 1 and "robot_0 came nearer than 0.2 m to a wall, at (" in failed.stdout
+
+
+def test_writing_a_swarm_controller(tmp_path):
+    pytest.importorskip("distributed", reason="needs the extra `batch`")
+    succeeded(follow("Write a swarm controller", tmp_path))
+    with (tmp_path / "results/results.csv").open() as file:
+        spacing = [float(row["spacing"]) for row in csv.DictReader(file)]
+    assert sum(spacing[:4]) > 1.1 * sum(spacing[4:]) and (tmp_path / "gathered.png").is_file()
+
+
+def test_drawing_a_map(tmp_path):
+    done = follow("Draw a map", tmp_path)
+    assert re.search(r"success +1\n", succeeded(done)[1]) and not any(each.stderr.count("hall.json") for each in done)
+
+
+def test_training_a_policy(tmp_path):
+    pytest.importorskip("gymnasium", reason="needs the extra `rl`")
+    returns = [float(line.split()[-1]) for line in succeeded(follow("Train a policy", tmp_path))[0].splitlines()]
+    assert returns[0] < 0 < returns[-1]
