@@ -57,5 +57,6 @@ def deepest_overlaps(simulation, skin=1e-6):
     walls = shapely.MultiLineString(simulation.engine.world.map.walls.segments.reshape(-1, 2, 2).tolist())
     shrunk = [(core, radius - skin) if radius else (core.buffer(-skin), 1e-12) for core, radius in cores(simulation)]
     shapes, radii = np.array([core for core, _ in shrunk]), np.array([radius for _, radius in shrunk])
-    between = shapely.distance(shapes[:, None], shapes) < radii[:, None] + radii
+    # A copy, because shapely 2.1 fails on an array together with a view of it.
+    between = shapely.distance(shapes[:, None].copy(), shapes) < radii[:, None] + radii
     return int((shapely.distance(shapes, walls) < radii).sum()), int(np.triu(between, 1).sum())
