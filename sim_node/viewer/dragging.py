@@ -48,7 +48,8 @@ class Dragging:
     def _take(self, group: GroupModel | None, event: viser.SceneNodeDragEvent) -> None:
         frame, name = self._page.stage.frame, self._page.framer.selected
         if group:
-            name = group.name_of(event.instance_index) if event.instance_index in range(group.count) else ""
+            member = event.instance_index
+            name = group.name_of(member) if member is not None and 0 <= member < group.count else ""
         if frame and frame.model.has(name):
             group, index = frame.model.find(name)
             row, grip = group.rows.start + index, event.start_position + self._page.stage.origin

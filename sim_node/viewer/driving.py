@@ -12,6 +12,7 @@ from sim_node.core.model import ROBOT
 from sim_node.drives.base import Drive
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.groups import Group
+from sim_node.viewer.controls import set_value
 from sim_node.viewer.frame import Frame
 from sim_node.viewer.page import Page
 
@@ -62,8 +63,9 @@ class Driving:
             hint = f"Keys: I and K for speed, J and L to turn, {STOP_KEY} to stop"
             self._switch = gui.add_checkbox("Drive", False, hint=hint, visible=False)
             self._sliders = [gui.add_slider(name, -1.0, 1.0, 0.05, 0.0, visible=False) for name, *_ in AXES]
-        for control in (self._switch, *self._sliders):
-            control.on_update(page.handler(self._send))
+        self._switch.on_update(page.handler(self._send))
+        for slider in self._sliders:
+            slider.on_update(page.handler(self._send))
         for axis, (name, *keys) in enumerate(AXES):
             for key, word, nudge in zip(keys, ("more", "less"), (NUDGE, -NUDGE)):
                 command = gui.add_command(f"Drive: {name.lower()}, {word}", hotkey=key)  # type: ignore[arg-type]
@@ -94,19 +96,20 @@ class Driving:
     def let_go(self) -> None:
         """Hand the robot back to its controller."""
         if self._wish:
-            self._wish, self._switch.value = None, False
+            self._wish = None
+            set_value(self._switch, False)
             for slider in self._sliders:
-                slider.value = 0.0
+                set_value(slider, 0.0)
 
     def _nudge(self, axis: int, nudge: float, event: viser.CommandEvent) -> None:
         if self._full[axis]:
-            self._switch.value = True
-            self._sliders[axis].value = round(min(max(self._sliders[axis].value + nudge, -1.0), 1.0), 2)
+            set_value(self._switch, True)
+            set_value(self._sliders[axis], round(min(max(self._sliders[axis].value + nudge, -1.0), 1.0), 2))
             self._send(event)
 
     def _stop(self, event: viser.CommandEvent) -> None:
         for slider in self._sliders:
-            slider.value = 0.0
+            set_value(slider, 0.0)
         self._send(event)
 
     def _send(self, event: viser.GuiEvent | viser.CommandEvent) -> None:

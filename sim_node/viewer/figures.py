@@ -54,12 +54,14 @@ class Figures:
         is_recolored, self._colors = not np.array_equal(colors, self._colors), colors
         for part, instances in self._parts:
             instances.batched_wxyzs = wxyzs
-            instances.batched_positions = positions * np.float32((1, 1, 0)) if part and part.on_floor else positions
+            instances.batched_positions = positions * (1, 1, 0) if part and part.on_floor else positions
             instances.batched_scales = scales
             if is_recolored and isinstance(instances, viser.BatchedMeshHandle) and part and not part.color:
                 instances.batched_colors = palette.instance_colors(colors)
         if self._dots:
-            middles = (positions if scales is None else positions[shown]) + np.float32((0, 0, self.look.middle))
+            middles = (positions if scales is None else positions[shown]) + np.array(
+                [0, 0, self.look.middle], np.float32
+            )
             self._dots.draw(
                 dots(middles, self.look.group.body.radius / 10), colors if scales is None else colors[shown]
             )

@@ -107,8 +107,9 @@ def jaws(mount: Sequence[float], depth: float, width: float, height: float) -> M
     """A gripper's, open. `mount` is x, y and yaw."""
     finger = np.array([[0, 0], [depth, 0], [depth, 0.04 * width], [0, 0.1 * width]]) + np.array([0, width / 2])
     root = np.array([[-0.1, -0.6], [0, -0.6], [0, 0.6], [-0.1, 0.6]]) * width
+    x, y, yaw = mount
     outlines = finger, finger[::-1] * (1, -1), root
-    return joined(*(prism(each, 0.2 * height, 0.5 * height) for each in outlines)).moved(*mount[:2], 0, mount[2])
+    return joined(*(prism(each, 0.2 * height, 0.5 * height) for each in outlines)).moved(x, y, 0, yaw)
 
 
 def torso(body: Body) -> Mesh:

@@ -61,7 +61,7 @@ def _convert(body: Body) -> bytes:
         elif not part.visual or not part.visual.defined:
             # Faceted, as shared corners would round off every edge.
             part.unmerge_vertices()
-            part.vertex_normals = np.repeat(part.face_normals, 3, axis=0)
+            part.vertex_normals = np.repeat(part.face_normals, 3, axis=0)  # type: ignore[method-assign]
             color = [*palette.instance_colors(body.color), 255]
             part.visual = trimesh.visual.TextureVisuals(material=PBRMaterial(baseColorFactor=color, metallicFactor=0.0))
     return trimesh.exchange.gltf.export_glb(trimesh.Scene(parts), include_normals=True)

@@ -16,7 +16,9 @@ NO_SHADOWS: dict[str, Any] = {"cast_shadow": False, "receive_shadow": False}
 
 
 def add_mesh(scene: viser.SceneApi, name: str, mesh: Mesh, color: palette.Color, **look: Any) -> viser.MeshHandle:
-    return scene.add_mesh_simple(f"{ROOT}/{name}", *mesh, color=palette.mesh_color(color), **NO_SHADOWS, **look)
+    return scene.add_mesh_simple(
+        f"{ROOT}/{name}", mesh.vertices, mesh.faces, color=palette.mesh_color(color), **NO_SHADOWS, **look
+    )
 
 
 class Lines:

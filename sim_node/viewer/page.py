@@ -14,6 +14,7 @@ import viser
 from sim_node.core.model import ROBOT
 from sim_node.viewer import palette, tables
 from sim_node.viewer.cameras import Cameras
+from sim_node.viewer.controls import set_value
 from sim_node.viewer.frame import Frame, Framer
 from sim_node.viewer.picking import picked
 from sim_node.viewer.plots import Plots
@@ -98,7 +99,8 @@ class Page:
         return did_something
 
     def select(self, name: str) -> None:
-        self.framer.selected = self._name.value = name
+        self.framer.selected = name
+        set_value(self._name, name)
 
     def draw(self, frame: Frame) -> None:
         stage, wanted = self.stage, {name: box.value for name, box in self._options.items()}
@@ -130,7 +132,7 @@ class Page:
 
     def _show_all(self, event: viser.GuiEvent) -> None:
         if self.stage.frame and event.client:
-            self._follow.value = False
+            set_value(self._follow, False)
             self.cameras.show_all(event.client, self.stage.frame.setting, slanted=event.target.value == "3D")
 
     def _pick(self, event: viser.SceneClickEvent) -> None:

@@ -37,7 +37,7 @@ def add_lights(scene: viser.SceneApi) -> None:
     scene.configure_environment_map(None)
     scene.add_light_ambient("/sky", intensity=math.pi * BRIGHTNESS * (1 - SUN_SHARE))
     slant = float(np.linalg.norm(SUN)) / SUN[2]
-    scene.add_light_directional("/sun", intensity=math.pi * BRIGHTNESS * SUN_SHARE * slant, position=SUN)
+    scene.add_light_directional("/sun", intensity=math.pi * BRIGHTNESS * SUN_SHARE * slant, position=tuple(SUN))
 
 
 def _radiance(colors: ArrayLike) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 import viser
 
 from sim_node.viewer import palette, tables
+from sim_node.viewer.controls import set_value
 
 MOST_POINTS = 400
 ALWAYS_THERE = ("mean_speed", "collisions", "distance")
@@ -78,7 +79,7 @@ class Plots:
             if names != self._names:
                 chosen = choice.value
                 choice.options = names
-                choice.value = chosen if chosen in names else names[place]
+                set_value(choice, chosen if chosen in names else names[place])
             values = np.asarray(columns[choice.value if choice.value in names else names[place]], float)[picked]
             known = np.isfinite(values)
             data = np.asarray(times[picked][known], float), values[known]

@@ -10,6 +10,7 @@ import viser
 
 from sim_node.core.errors import InputError
 from sim_node.recording.playback import Playback
+from sim_node.viewer.controls import set_value
 from sim_node.viewer.footage import Footage
 from sim_node.viewer.page import Page
 from sim_node.viewer.speeds import USUAL, SpeedChoice
@@ -90,14 +91,14 @@ class Replay:
     def _skip(self, frames: int) -> None:
         index = min(max(self._playback.frame_at(self._time) + frames, 0), len(self._playback) - 1)
         self._go_to(float(self._playback.times[index]))
-        self._slider.value = self._time
+        set_value(self._slider, self._time)
 
     def _advance(self, seconds: float) -> None:
         if self._is_playing:
             self._time = min(self._time + seconds * self._speed, self._end)
             self._is_playing = self._time < self._end
             if self._page.is_panel_due or not self._is_playing:
-                self._slider.value = round(self._time, 3) if self._is_playing else self._end
+                set_value(self._slider, round(self._time, 3) if self._is_playing else self._end)
 
     def _draw(self) -> None:
         page, index = self._page, self._playback.frame_at(self._time)

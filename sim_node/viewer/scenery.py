@@ -97,7 +97,5 @@ class Scenery:
             edge = at_height(outline, OUTLINE_LEVEL * setting.lift)
             Lines(self._scene, f"zones/edge {number}", 1.4, color).draw(edge)
             if len(setting.zones) <= MOST_LABELS:
-                corner = max(outline[:, 0].tolist(), key=lambda point: point[1] - point[0])
-                self._scene.add_label(
-                    f"{ROOT}/labels/{number}", zone.name, position=(*corner, 0), font_screen_scale=0.8
-                )
+                x, y = max(outline[:, 0].tolist(), key=lambda point: point[1] - point[0])
+                self._scene.add_label(f"{ROOT}/labels/{number}", zone.name, position=(x, y, 0), font_screen_scale=0.8)

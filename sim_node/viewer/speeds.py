@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from sim_node.viewer.controls import set_value
 from sim_node.viewer.page import Page
 
 USUAL = (0.1, 0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 100.0)
@@ -26,4 +27,4 @@ class SpeedChoice:
         if speed != self._shown:
             self._shown, self._speeds = speed, {_label(each): each for each in sorted({*self._offered, speed})}
             self._choice.options = list(self._speeds)
-            self._choice.value = _label(speed)
+            set_value(self._choice, _label(speed))
