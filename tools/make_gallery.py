@@ -65,12 +65,12 @@ SHOTS = {
     "boids": Shot(40, "Top"),
     "crowd": Shot(18, selected="robot_0", hidden=("Labels",)),
     "first_field": Shot(1, selected="robot_0"),
-    "fish_aggregation": Shot(40, "3D", "fish_0", 1.8, ("Zones",)),
-    "fish_alignment": _school(30),
+    "fish_aggregation": Shot(40, selected="fish_0", hidden=("Zones",)),
+    "fish_alignment": Shot(30, hidden=("Zones",)),
     "fish_dispersion": Shot(30, hidden=("Zones",)),
     "fish_flocking": _school(60, zoom=1),
-    "fish_fountain": _school(72, "Top", 0.65),
-    "fish_milling": _school(120, zoom=2),
+    "fish_fountain": _school(66, "Top", 0.7),
+    "fish_milling": _school(120, "Top", 3),
     "flaky": Shot(1, selected="flaky_0"),
     "foraging": Shot(3, "Top"),
     "large_swarm": Shot(2, "Top"),
@@ -142,7 +142,7 @@ def photograph(browser: Browser, name: str) -> None:
             _stage(tab, runner, SHOTS.get(name, Shot()))
             image = _screenshot(tab)
             # Less the panel's shadow.
-            scene = image[:, : tab.evaluate("__viserMutable.canvas.width") - round(10 * DENSITY)]
+            scene = image[:, : tab.evaluate("__viserMutable.canvas.width") - round(14 * DENSITY)]
             _save(name, scene, WIDTH / scene.shape[1])
             if name == WITH_PANEL:
                 _save("panel", image, 1)

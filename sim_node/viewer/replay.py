@@ -86,7 +86,11 @@ class Replay:
             self._time = self._start
 
     def _go_to(self, moment: float) -> None:
-        self._time, self._is_playing = min(max(self._start, moment), self._end), False
+        self._time = min(max(self._start, moment), self._end)
+        if self._is_playing:
+            # Our last move of the slider may have crossed the user's on its way.
+            set_value(self._slider, self._time)
+        self._is_playing = False
 
     def _skip(self, frames: int) -> None:
         index = min(max(self._playback.frame_at(self._time) + frames, 0), len(self._playback) - 1)

@@ -87,6 +87,7 @@ class Scenery:
         Lines(self._scene, "grid/lines", 0.6, palette.GRID).draw(segments)
 
     def _draw_zones(self, setting: Setting) -> None:
+        names: dict[tuple[float, float], list[str]] = {}  # by upper left corner, which zones may share
         for number, zone in enumerate(setting.zones):
             color, outline = zone.paint or palette.ZONE, zone.edges.reshape(-1, 2, 2)
             # Paint is opaque: the page may draw what is translucent before the floor, which then does not show through.
@@ -96,6 +97,7 @@ class Scenery:
                 add_mesh(self._scene, f"zones/area {number}", area, palette.paled(color))
             edge = at_height(outline, OUTLINE_LEVEL * setting.lift)
             Lines(self._scene, f"zones/edge {number}", 1.4, color).draw(edge)
-            if len(setting.zones) <= MOST_LABELS:
-                x, y = max(outline[:, 0].tolist(), key=lambda point: point[1] - point[0])
-                self._scene.add_label(f"{ROOT}/labels/{number}", zone.name, position=(x, y, 0), font_screen_scale=0.8)
+            x, y = max(outline[:, 0].tolist(), key=lambda point: point[1] - point[0])
+            names.setdefault((x, y), []).append(zone.name)
+        for number, ((x, y), here) in enumerate(names.items() if len(names) <= MOST_LABELS else ()):
+            self._scene.add_label(f"{ROOT}/labels/{number}", ", ".join(here), position=(x, y, 0), font_screen_scale=0.8)
