@@ -18,9 +18,9 @@ from sim_node import Simulation
 from sim_node.runtime.runner import Runner
 from sim_node.viewer.live import Viewer
 
-# Steps in one run, which takes a second or two.
-WORKLOADS = {"turtlebot3": 12_000, "swarm": 8_000, "large_swarm": 400}
-ROUNDS = 5
+# Steps in one run, which takes about a second.
+WORKLOADS = {"turtlebot3": 8_000, "swarm": 5_000, "large_swarm": 300}
+ROUNDS = 3
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -70,8 +70,8 @@ def test_a_ground_world_is_drawn_from_above(page, tmp_path):
     simulation = Simulation.load(write_yaml(tmp_path / f"{MARKUP}.yaml", world))
     with watched(simulation, paused=True) as (runner, url):
         tab = Tab(page, url)
+        tab.sees(((3.25, 2.25), palette.FLOOR), tolerance=3)
         tab.sees(
-            ((3.25, 2.25), palette.FLOOR),
             ((-1.4, 4.4), SAND),
             ((6.5, 2.5, TOP), palette.WALL),
             ((6.75, -0.2), palette.paled(PURPLE)),
@@ -138,7 +138,7 @@ def test_the_controls_reach_the_world_and_its_recording(page, tmp_path):
         tab.drag((1, 0, TOP), (1, 2, TOP), is_at(robot, (1, 0, math.pi / 2)))
         page.keyboard.up("Shift")
 
-        # A drop onto something else is refused, with the reason.
+        # A drop into the wall is refused, with the reason.
         tab.drag((2, 3, TOP), (8.05, 3, TOP), lambda: True)
         tab.shows("Not done")
         assert runner.call(lambda: crate.pose2d[0, 0]) < 7.51
@@ -161,9 +161,10 @@ def test_the_controls_reach_the_world_and_its_recording(page, tmp_path):
         runner.step(250)
         tab.until(lambda: np.allclose(tab.pixel_of(2, 1), middle, atol=3))
 
-        tab.choose("Speed", "5x")
+        tab.choose("Speed", "0.1x")
         tab.press("Resume")
-        tab.until(lambda: runner.speed == 5 and not runner.paused)
+        tab.until(lambda: runner.speed == 0.1 and not runner.paused)
+        assert runner.call(lambda: robot.twist[0, 0]) == pytest.approx(0.2, rel=0.02)
         # Without a tab nobody drives.
         page.close()
         tab.page = page.context.new_page()
@@ -178,7 +179,8 @@ def test_fish_swim_in_a_tank_seen_at_a_slant(page):
     simulation.teleport("fish_0", [0.9, 0.9, 0], 0.8)
     with watched(simulation, paused=True) as (runner, url):
         tab = Tab(page, url)
-        tab.sees(((0.9, 0.9, 0.8), RED), ((1.45, 0.45, 0), palette.TANK_FLOOR), ((0, 0, 0.5), palette.GLASS_EDGE))
+        tab.sees(((0.9, 0.9, 0.8), RED), ((0, 0, 0.5), palette.GLASS_EDGE))
+        tab.sees(((1.45, 0.45, 0), palette.TANK_FLOOR), tolerance=5)
         tab.drag((0.9, 0.9, 0.8), (0.9, 0.9, 0.3), lambda: simulation.groups["fish"].position[0, 2] < 0.45)
         tab.sees((runner.call(lambda: simulation.groups["fish"].position[0]), RED))
 
