@@ -27,7 +27,7 @@ TEXT = {"type": "string"}
 TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 LENGTHS = {"min_length": "minItems", "max_length": "maxItems"}
-PATTERNS = [
+PATTERNS: list[tuple[Any, Json]] = [
     (get_args(Name)[1], {"pattern": f"^{NAME_PATTERN}$", "maxLength": limits.NAME_LENGTH}),
     (get_args(Color)[1], {"pattern": f"^{COLOR_PATTERN}$"}),
 ]
