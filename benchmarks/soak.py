@@ -55,7 +55,8 @@ class WallAudit:
 
     def __init__(self, map_file: Path, radius: float) -> None:
         settings = yaml.safe_load(map_file.read_text())
-        grey = np.flipud(cv2.imread(str(map_file.with_name(settings["image"])), cv2.IMREAD_GRAYSCALE))  # type: ignore[arg-type]
+        image = cv2.imread(str(map_file.with_name(settings["image"])), cv2.IMREAD_GRAYSCALE)
+        grey = np.flipud(np.asarray(image))
         rows, columns = np.nonzero(1 - grey / 255 >= settings["occupied_thresh"])
         cells = shapely.union_all(shapely.box(columns, rows, columns + 1, rows + 1)).simplify(0)
         free = shapely.box(0, 0, *grey.shape[::-1]).difference(cells)
@@ -135,7 +136,8 @@ class Tracks:
     def __init__(self, node: FleetNode, robots: int) -> None:
         qos = QoSProfile(depth=50)
         self._inboxes = [node.open_inbox(ODOMETRY, f"robot_{index}/ground_truth", qos) for index in range(robots)]
-        self.stamps, self._poses = np.zeros(robots), [(math.nan,) * 7] * robots
+        self.stamps = np.zeros(robots)
+        self._poses: list[tuple[float, ...]] = [(math.nan,) * 7] * robots
         # The example controller always steers a little, so a robot that hears it turns, even in a jam.
         self.has_turned = np.zeros(robots, bool)
 
