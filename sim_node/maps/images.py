@@ -105,6 +105,8 @@ def _png_chunks(content: bytes) -> Iterator[tuple[bytes, memoryview]]:
     while kind != b"IEND" and start + 12 <= len(content):
         length, kind = struct.unpack_from(">I4s", content, start)
         chunk = view[start : start + length + 12]
+        if len(chunk) < length + 12:
+            return
         if kind in _PNG_PIXEL_CHUNKS and zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:], "big"):
             return
         yield kind, chunk
