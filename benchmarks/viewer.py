@@ -21,6 +21,7 @@ from sim_node.viewer.live import Viewer
 # Steps in one run, which takes about a second.
 WORKLOADS = {"turtlebot3": 8_000, "swarm": 5_000, "large_swarm": 300}
 ROUNDS = 3
+CLOCKS = (time.perf_counter, time.process_time, time.thread_time)
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -63,13 +64,14 @@ def measure(name: str, browser: Browser) -> None:
     for _ in range(ROUNDS):
         for condition in _conditions(runner, browser):
             simulation.reset()
-            cpu, wall = time.process_time(), time.perf_counter()
+            started = [clock() for clock in CLOCKS]
             runner.run(steps * simulation.dt)
-            rates[condition].append((steps / (time.process_time() - cpu), steps / (time.perf_counter() - wall)))
+            wall, cpu, own = (clock() - start for clock, start in zip(CLOCKS, started))
+            rates[condition].append((steps / wall, steps / cpu, max(0, 100 * (1 - own / cpu))))
             digests.add(simulation.digest())
-    for condition, pairs in rates.items():
-        cells = [f"{statistics.median(each):,.0f} ({min(each):,.0f} to {max(each):,.0f})" for each in zip(*pairs)]
-        print(f"| `{name}` | {condition} | {' | '.join(cells)} |", flush=True)
+    for condition, rounds in rates.items():
+        wall, cpu, others = map(statistics.median, zip(*rounds))
+        print(f"| `{name}` | {condition} | {wall:,.0f} | {cpu:,.0f} | {others:.1f} % |", flush=True)
     if len(digests) > 1:
         raise SystemExit(f"{name}: the runs ended in {len(digests)} different digests.")
 
@@ -77,7 +79,7 @@ def measure(name: str, browser: Browser) -> None:
 if __name__ == "__main__":
     if not (program := os.environ.get("SIM_CHROMIUM") or shutil.which("chromium")):
         raise SystemExit("This needs Chromium, on the PATH or in SIM_CHROMIUM.")
-    print("| Scenario | Watched by | Steps per CPU s | Steps per wall s |\n|---|---|--:|--:|")
+    print("| Scenario | Watched by | Steps per s | Steps per CPU s | Other threads |\n|---|---|--:|--:|--:|")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=QUIET) as chromium:
         for workload in WORKLOADS:
             measure(workload, chromium)

@@ -49,6 +49,7 @@ class Viewer(FrontEnd):
         self._next_metrics, self._resets, self._resets_drawn = 0.0, runner.simulation.resets, runner.simulation.resets
         self._turns = self._steps = self._idle_turns = 0
         self._lap, self._speed = (time.monotonic(), 0), 0.0
+        self._clocks = time.monotonic(), time.process_time()
         self._painter = threading.Thread(target=self._paint, name="viewer", daemon=True)
         try:
             self._add_controls()
@@ -189,8 +190,14 @@ class Viewer(FrontEnd):
             earlier, self._idle_turns = self._idle_turns, self._turns - self._steps
             is_busy = self._idle_turns - earlier <= 1 and not self._runner.paused
             cost = copying + time.thread_time() - started
-            return min(max(FRAME_PERIOD, cost / (BUSY_SHARE if is_busy else LEISURELY_SHARE)), LONGEST_REST)
+            share = self._share_of_a_core() * BUSY_SHARE if is_busy else LEISURELY_SHARE
+            return min(max(FRAME_PERIOD, cost / share), LONGEST_REST)
         return 0.0
+
+    def _share_of_a_core(self) -> float:
+        """What this process has lately had. On a crowded computer frames must not take more of the little there is."""
+        (wall, cpu), self._clocks = self._clocks, (time.monotonic(), time.process_time())
+        return min(max((self._clocks[1] - cpu) / max(self._clocks[0] - wall, 1e-6), 0.1), 1.0)
 
     def _draw(self, frame: Frame) -> None:
         page, runner = self._page, self._runner
