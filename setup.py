@@ -19,7 +19,8 @@ EXTRAS = {
     "batch": ["distributed", "jinja2", "matplotlib>=3.6", "scipy", "threadpoolctl"],
     "record": ["av>=12", "rosbags>=0.11"],
     "rl": ["gymnasium>=1.1", "pettingzoo>=1.25"],
-    "viewer": ["trimesh>=4", "viser>=1.1,<2"],
+    # The viewer's guard against other sites' pages hooks into parts of viser that are not public.
+    "viewer": ["trimesh>=4", "viser>=1.1,<1.2"],
 }
 
 setup(
