@@ -184,7 +184,7 @@ def draw_bodies(picture: Picture, engine: Engine, paths: np.ndarray | None = Non
             red, green, blue = ((channel + 255) // 2 for channel in group.body.color)
             picture.lines(_unbroken(paths[:, group.rows]), (red, green, blue), 2 if group.count < 30 else 1)
     for group in world.model.groups.values():
-        shown = world.bodies.solid[group.rows] | (not group.body.solid and not isinstance(world.map, Tank))
+        shown = world.drawn(group)
         pose, colors = world.bodies.pose[group.rows][shown], world.bodies.color[group.rows][shown]
         for color in np.unique(colors, axis=0):
             picture.bodies(group, pose[(colors == color).all(axis=1)], tuple(color.tolist()))

@@ -143,13 +143,11 @@ class Markers(Stream):
             poses = pose_3d(pose, self._world.bodies.z[group.rows] + body.height / 2)
             top = poses[:, :3] + (0, 0, body.height / 2 + 0.002)
             nose = top + body.inradius * np.column_stack([np.cos(pose[:, 2]), np.sin(pose[:, 2]), 0 * pose[:, 2]])
-            # A model's origin is on the floor. What has vanished is clear; a mere mark stays.
+            # A model's origin is on the floor.
             self.template.fill(
                 f"{group.name}/poses", pose_3d(pose, self._world.bodies.z[group.rows]) if body.model else poses
             )
-            shown = self._world.bodies.solid[group.rows] | (not body.solid and not isinstance(self._world.map, Tank))
-            self.template.fill(
-                f"{group.name}/colors", np.column_stack([self._world.bodies.color[group.rows] / 255, shown])
-            )
+            colors = self._world.bodies.color[group.rows] / 255
+            self.template.fill(f"{group.name}/colors", np.column_stack([colors, self._world.drawn(group)]))
             self.template.fill(f"{group.name}/centres", poses[:, :3].ravel())
             self.template.fill(f"{group.name}/headings", np.hstack([top, nose]).ravel())

@@ -17,8 +17,8 @@ _REFERENCES = {
     ".mtl": rb"(?m)^[ \t]*map_\w+[ \t]+([^\r\n]{1,1000})",
     ".dae": rb"<init_from>([^<]{1,1000})</init_from>",
 }
-# Nothing else is taken, so that a model cannot slip some other file of the user's into a snapshot.
-_PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
+# Nothing else is taken, so that a model cannot slip some other file of the user's into a snapshot or a page.
+PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
 
 
 def read_model_files(path: Path) -> None:
@@ -28,5 +28,5 @@ def read_model_files(path: Path) -> None:
         pattern = _REFERENCES.get(path.suffix.lower())
         for name in set(re.findall(pattern, content)) if pattern else ():
             part = path.parent / unquote(name.decode(errors="replace").strip().replace("\\/", "/"))
-            if part.suffix.lower() in set(_PARTS) - {path.suffix.lower()} and is_file(part):
+            if part.suffix.lower() in set(PARTS) - {path.suffix.lower()} and is_file(part):
                 read_model_files(part)

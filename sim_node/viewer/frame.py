@@ -76,8 +76,9 @@ class Framer:
             self._surveyed = scenario, survey(scenario, self._surveyed)
         self.note(engine)
         setting, bodies = self._surveyed[1], world.bodies
-        # On the ground a body that is never solid is a mark, which stays in sight.
-        marks = [not (group.body.solid or setting.is_tank) for group in world.model.groups.values()]
+        shown = np.empty(world.model.body_count, np.bool_)
+        for group in world.model.groups.values():
+            shown[group.rows] = world.drawn(group)
         return Frame(
             time=world.clock.time,
             scenario=scenario,
@@ -87,7 +88,7 @@ class Framer:
             position=np.column_stack([bodies.pose[:, :2], bodies.z]),
             yaw=bodies.pose[:, 2].copy(),
             color=bodies.color.copy(),
-            shown=bodies.solid | world.model.per_body(marks, np.bool_),
+            shown=shown,
             trail=self._trails.so_far(),
             selected=self._inspector.inspect(engine, has_readings),
         )

@@ -16,12 +16,11 @@ from sim_node.core.errors import InputError
 from sim_node.core.files import read_bytes
 from sim_node.core.model import Body
 from sim_node.scenario.compile import Scenario
+from sim_node.scenario.model_files import PARTS
 from sim_node.viewer import palette
 
 log = logging.getLogger("sim")
 
-# Nothing else is read, so that a model cannot slip some other file of the user's into a page.
-PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
 REMEDY = "Export it as .glb, or for a .dae file run: pip install pycollada."
 
 

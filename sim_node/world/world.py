@@ -15,7 +15,7 @@ import shapely
 from sim_node.core import limits
 from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, PluginError
-from sim_node.core.model import Model
+from sim_node.core.model import GroupModel, Model
 from sim_node.core.state import ALL_BODIES, State
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
@@ -115,6 +115,10 @@ class World:
         """Take static bodies out of the world, so that nothing meets or sees them, or bring them back."""
         self.bodies.solid[rows] = solid
         self.displaced()
+
+    def drawn(self, group: GroupModel) -> np.ndarray:
+        """(count,) false for what is used up or absent. On the ground, what is never solid is a mark, and stays."""
+        return self.bodies.solid[group.rows] | (not group.body.solid and not isinstance(self.map, Tank))
 
     def displaced(self) -> None:
         """Call after writing to the bodies' poses or solidity."""
