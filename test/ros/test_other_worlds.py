@@ -63,8 +63,11 @@ def test_motors_cmd_vel_gripper_colour_events_and_models(ros, tmp_path):
     assert (model.mesh_resource, model.scale.x) == (f"file://{tmp_path}/cube.stl", 0.001)
 
 
-def test_a_fish_takes_a_3d_cmd_vel_and_reports_depth_and_neighbours(ros):
-    ros.start(*SIM, "launch", "fish", "controller:=none", "speed:=5", "rviz:=false")
+def test_a_fish_takes_a_3d_cmd_vel_and_reports_depth_and_neighbours(ros, tmp_path):
+    # At this speed, a pause of 0.1 s on a busy computer would let the command lapse.
+    scenario = tmp_path / "fish.yaml"
+    scenario.write_text("include: [fish_dispersion]\ngroups: {fish: {ros: {cmd_timeout: null}}}")
+    ros.start(*SIM, "launch", "fish", f"scenario:={scenario}", "controller:=none", "speed:=5", "rviz:=false")
     odometry, markers = ros.listen(Odometry, "/fish_0/odom"), ros.listen(MarkerArray, "/markers")
     depth, seen = (ros.listen(Float32MultiArray, f"/fish_0/{name}") for name in ("depth", "neighbours"))
     commands, dive = ros.publisher(Twist, "/fish_0/cmd_vel"), Twist(linear=Vector3(z=-0.04), angular=Vector3(z=0.1))
