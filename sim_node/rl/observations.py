@@ -7,7 +7,7 @@ from gymnasium import spaces
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import SettingError, suggest
+from sim_node.core.errors import check_known
 from sim_node.rl.bounds import reading_bounds
 from sim_node.rl.plugins import Observation
 from sim_node.rl.ranging import ranging_sensor
@@ -23,8 +23,7 @@ class Sensors(Observation):
         known = list(self.agents.crew.readings)
         self._names: list[str] = self.params.names or known
         for name in self._names:
-            if name not in known:
-                raise SettingError(("names",), f"there is no sensor '{name}'. {suggest(name, known)}")
+            check_known(("names",), "sensor", name, known)
 
     def space(self) -> spaces.Space:
         bounds = {name: np.array(reading_bounds(self.agents, name), np.float32) for name in self._names}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sim_node.controllers.base import Robots
-from sim_node.core.errors import SettingError, suggest
+from sim_node.core.errors import SettingError, check_known
 from sim_node.sensors.ranging import RangingParams
 
 
@@ -16,8 +16,7 @@ def ranging_sensor(robots: Robots, name: str | None) -> str:
     usable = [key for key, settings in robots.sensors.items() if isinstance(settings, RangingParams)]
     if not usable:
         raise SettingError((), f"needs a lidar or a range sensor, and group '{robots.group}' has none. Add one.")
-    if name is not None and name not in usable:
-        raise SettingError(("sensor",), f"there is no lidar or range sensor '{name}'. {suggest(name, usable)}")
+    check_known(("sensor",), "lidar or range sensor", name, usable)
     return name or usable[0]
 
 
