@@ -59,12 +59,9 @@ class Figures:
             if is_recolored and isinstance(instances, viser.BatchedMeshHandle) and part and not part.color:
                 instances.batched_colors = palette.instance_colors(colors)
         if self._dots:
-            middles = (positions if scales is None else positions[shown]) + np.array(
-                [0, 0, self.look.middle], np.float32
-            )
-            self._dots.draw(
-                dots(middles, self.look.group.body.radius / 10), colors if scales is None else colors[shown]
-            )
+            rows = slice(None) if scales is None else shown
+            middles = positions[rows] + np.array([0, 0, self.look.middle], np.float32)
+            self._dots.draw(dots(middles, self.look.group.body.radius / 10), colors[rows])
 
     def remove(self) -> None:
         self._folder.remove()
