@@ -32,7 +32,7 @@ setup(
     maintainer_email="maintainers@example.org",
     python_requires=">=3.10",
     packages=find_packages(include=["sim_node", "sim_node.*"]),
-    package_data={"sim_node": ["py.typed"], "sim_node.editor": ["page/*"]},
+    package_data={"": ["*.c"], "sim_node": ["py.typed"], "sim_node.editor": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sim"]),
         ("share/sim", ["package.xml"]),
@@ -47,6 +47,7 @@ setup(
     install_requires=[
         "numba>=0.58",
         "numpy>=1.21",
+        "psutil>=5.9",
         "pydantic>=2.5,<3",
         "pymunk>=7.4,<8",
         "PyYAML>=5.4",
