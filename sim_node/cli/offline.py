@@ -36,6 +36,10 @@ def check(source: Start, seed: Seed = None, settings: Settings = None, allow: Al
     print(
         f"  map {scenario.map.name}: {x1 - x0:.4g} x {y1 - y0:.4g} m, {len(scenario.map.walls.segments)} wall segments"
     )
+    start = scenario.map.start_region
+    print(f"  start region: {start.summary()}")
+    if start.runner_up:
+        print(f"  another region: {start.runner_up.area_text()}, with map: {{inside: {start.runner_up.point_text()}}}")
     for name, plan in scenario.plans.items():
         count = simulation.engine.world.model.groups[name].count
         if plan.drive is None:
@@ -72,7 +76,7 @@ def render(
     for taken in range(0, total, stride or 1):
         simulation.step(min(stride, total - taken))
         path.append(pose[:, :2].copy())
-    draw(simulation.engine, size, np.array(path) if total else None, scans).save(out)
+    draw(simulation.engine, size, np.array(path) if total else None, scans, start_region=True).save(out)
     print(out)
 
 
@@ -108,7 +112,7 @@ def export_map(
 ) -> None:
     """Write the map as a Nav2 map, so that both sides share one world."""
     from sim_node.core.errors import InputError
-    from sim_node.maps.nav2 import write_nav2
+    from sim_node.maps.nav2 import export_nav2
     from sim_node.scenario.compile import load_scenario
 
     scenario = load_scenario(source, overrides_from(settings))
@@ -119,8 +123,7 @@ def export_map(
     for path in (out, out.with_suffix(".pgm")):
         if path.exists() and not force:
             raise InputError(f"{path}: exists already. Choose another --out, or add --force.")
-    given = scenario.settings.map
-    image = write_nav2(scenario.map.occupancy, out, unknown_is_solid=given is not None and given.unknown == "solid")
+    image = export_nav2(scenario.map, out)
     print(f"{out}\n{image}")
 
 

@@ -25,11 +25,14 @@ Color = tuple[int, int, int]
 WALL, FLOOR, UNMAPPED, PAPER = (51, 65, 85), (248, 250, 252), (219, 225, 233), (255, 255, 255)
 WATER = (224, 242, 254)
 ZONE, SCAN, ALARM = (22, 163, 74), (245, 158, 11), (220, 38, 38)
+START = (14, 165, 233)
 MARGIN = 14
 # OpenCV takes coordinates in sixteenths of a pixel.
 SHIFT = 4
 # More scans than these hide the map.
 MOST_SCANS = 3
+# A start region with this share of the open space is not shaded.
+WHOLE_FLOOR_SHARE = 0.99
 
 
 class Picture:
@@ -64,15 +67,19 @@ class Picture:
         x, y = (self._at(np.array(point)) >> SHIFT).tolist()
         cv2.putText(self.pixels, text, (x + 4, y + 15), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, 1, cv2.LINE_AA)
 
-    def _draw_map(self, world_map: Map, floor: Floor | None) -> None:
+    def _pixel_centres(self) -> np.ndarray:
+        """(rows * columns, 2) in metres in the map frame, top row first."""
         rows, columns = self.pixels.shape[:2]
         offsets = np.stack(np.meshgrid(np.arange(columns) + 0.5, -np.arange(rows) - 0.5), axis=-1)
-        centres = (self._top_left + offsets / self.scale).reshape(-1, 2)
+        return (self._top_left + offsets / self.scale).reshape(-1, 2)
+
+    def _draw_map(self, world_map: Map, floor: Floor | None) -> None:
+        centres = self._pixel_centres()
         flat, is_open = self.pixels.reshape(-1, 3), world_map.is_open(centres)
         flat[is_open] = WATER if isinstance(world_map, Tank) else FLOOR
         if isinstance(world_map, GridMap):
             column, row = world_map.occupancy.to_cells(centres[is_open]).astype(np.int64).T
-            flat[np.flatnonzero(is_open)[world_map.occupancy.cells[row, column] == UNKNOWN]] = UNMAPPED
+            flat[np.flatnonzero(is_open)[world_map.explored.cells[row, column] == UNKNOWN]] = UNMAPPED
         x0, y0, x1, y1 = world_map.bounds
         on_map = ((centres > (x0, y0)) & (centres < (x1, y1))).all(axis=1)
         for layer, where in (("background", is_open), ("sensed", is_open), ("foreground", on_map)) if floor else ():
@@ -82,6 +89,18 @@ class Picture:
             flat[painted] = colors[painted]
         # The segments are what rays and bodies meet; they also show walls thinner than a pixel.
         self.lines(world_map.walls.segments.reshape(-1, 2, 2), WALL)
+
+    def start_region(self, world_map: Map) -> None:
+        """Shade it, unless it is so nearly all the open space that the shade would say nothing."""
+        centres, flat = self._pixel_centres(), self.pixels.reshape(-1, 3)
+        shaded = world_map.start_region.region.contains(centres)
+        if (
+            shaded.sum() >= WHOLE_FLOOR_SHARE * world_map.is_open(centres).sum()
+            and not world_map.start_region.runner_up
+        ):
+            return
+        flat[shaded] = np.rint(0.75 * flat[shaded] + 0.25 * np.array(START))
+        self.caption("shaded: start region")
 
     def zone(self, name: str, zone: shapely.Geometry, is_painted: bool = False) -> None:
         for part in shapely.get_parts(shapely.buffer(zone, 0)):
@@ -155,8 +174,12 @@ def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def draw(engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scans: bool = True) -> Picture:
+def draw(
+    engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scans: bool = True, start_region: bool = False
+) -> Picture:
     picture = draw_setting(engine.scenario, size)
+    if start_region:
+        picture.start_region(engine.scenario.map)
     draw_bodies(picture, engine, paths, scans)
     return picture
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -14,8 +15,11 @@ import numpy as np
 import shapely
 
 from sim_node.kernels.walls import Walls, build_walls
+from sim_node.maps.regions import StartRegion
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+
+log = logging.getLogger("sim")
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Map(ABC):
     # Named robot_spawn_N, robot_goal_N, ped_spawn_N, ped_goal_N and ped_crowded_N, counting from 0.
     zones: Mapping[str, shapely.Geometry] = MappingProxyType({})
     routes: Sequence[Route] = ()
+    unknown_is_solid = False
+    _has_sampled = False
 
     @abstractmethod
     def trace(self) -> np.ndarray:
@@ -68,22 +74,39 @@ class Map(ABC):
     def is_open(self, points: np.ndarray) -> np.ndarray:
         """Whether each of (n, 2) points lies on the map and outside its walls."""
 
+    @property
     @abstractmethod
+    def start_region(self) -> StartRegion:
+        """The part of the floor for random starts and goals."""
+
+    @abstractmethod
+    def _sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray: ...
+
     def sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
-        """Up to (count, 2) uniform points of the largest region known to be free.
+        """Up to (count, 2) uniform points of the start region, in metres in the map frame.
 
         Points nearer than `clearance` to the region's edge may be left out.
         """
+        # Not at load: a doubtful choice does not matter to a scenario that gives poses or zones.
+        if not self._has_sampled and (warning := self.start_region.warning()):
+            log.warning("%s: %s", self.name, warning)
+        self._has_sampled = True
+        return self._sample(rng, count, clearance)
 
     @property
-    @abstractmethod
     def free_area(self) -> float:
-        """Square metres in the region that `sample` draws from."""
+        """Square metres in the start region."""
+        return self.start_region.region.area
 
     @property
     @abstractmethod
     def occupancy(self) -> Occupancy:
-        """The map as a grid, for /map and for Nav2."""
+        """The map as a grid for /map. An image is decoded as Nav2 decodes it."""
+
+    @property
+    def explored(self) -> Occupancy:
+        """`occupancy`, but unexplored grey is unknown even where the thresholds make it free."""
+        return self.occupancy
 
     @cached_property
     def walls(self) -> Walls:

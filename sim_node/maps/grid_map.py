@@ -2,33 +2,71 @@
 
 from __future__ import annotations
 
+import dataclasses
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.maps.base import FREE, OCCUPIED, UNKNOWN, Map, Occupancy
+from sim_node.maps.grid_regions import GridRegion, choose_start_region, region_around
+from sim_node.maps.regions import GIVEN, StartRegion, inside_error
+
+# A start region with this share of the free cells that join it has lost only a fringe of unexplored grey.
+NEARLY_ALL_EXPLORED = 0.9
+# Cells of grey along a wall that a body on explored floor may overhang.
+FRINGE_WIDTH = 2
 
 
 class GridMap(Map):
-    def __init__(self, name: str, occupancy: Occupancy, unknown_is_solid: bool = False) -> None:
-        self.name = name
-        self._occupancy = occupancy
+    def __init__(
+        self,
+        name: str,
+        occupancy: Occupancy,
+        unknown_is_solid: bool = False,
+        *,
+        unexplored: np.ndarray | None = None,
+        inside: tuple[float, float] | None = None,
+    ) -> None:
+        """`unexplored` is (rows, columns) booleans: free cells that are really unknown. `inside` is x and y in m."""
+        self.name, self.unknown_is_solid = name, unknown_is_solid
+        self._occupancy = self._explored = occupancy
+        self._inside_cell = None if inside is None else _cell_at(occupancy, inside)
+        # A start on the grey says that it is floor after all.
+        if unexplored is not None and (unknown_is_solid or not (self._inside_cell and unexplored[self._inside_cell])):
+            self._explored = dataclasses.replace(occupancy, cells=occupancy.cells.copy())
+            np.copyto(self._explored.cells, UNKNOWN, where=unexplored)
         self._open = occupancy.cells != OCCUPIED
         if unknown_is_solid:
-            self._open &= occupancy.cells != UNKNOWN
+            self._open &= self._explored.cells != UNKNOWN
         if not self._open.any():
             raise InputError(f"{name}: is all wall. Draw free space in white, or check `negate`.")
         if self._open.size > limits.WALL_SEGMENTS // 4 and _corners(self._open) > limits.WALL_SEGMENTS:
             problem = f"its walls have more than {limits.WALL_SEGMENTS:,} straight edges"
             raise InputError(f"{name}: {problem}. Remove speckles and dithering, or scale it down.")
-        self._candidates: dict[float, np.ndarray] = {}
+        self._candidates: dict[tuple[GridRegion, float], np.ndarray] = {}
+        if inside is not None:
+            self._check_inside(inside)
+
+    def _check_inside(self, inside: tuple[float, float]) -> None:
+        if self._inside_cell is None:
+            problem = "is beyond the edge of"
+        elif self._occupancy.cells[self._inside_cell] == OCCUPIED:
+            problem = "is in a wall of"
+        elif not self._floor()[self._inside_cell]:
+            problem = "is on a cell that is not known to be free in"
+        else:
+            return
+        raise inside_error(self.name, inside, problem, choose_start_region(self._explored, self._floor()))
 
     @property
     def occupancy(self) -> Occupancy:
         return self._occupancy
+
+    @property
+    def explored(self) -> Occupancy:
+        return self._explored
 
     def trace(self) -> np.ndarray:
         padded = np.pad(self._open, 1)
@@ -51,30 +89,67 @@ class GridMap(Map):
         column, row = np.where(on_map[:, None], cells, 0).astype(np.int64).T
         return on_map & self._open[row, column]
 
-    @cached_property
-    def _region(self) -> np.ndarray:
-        known_free = self._occupancy.cells == FREE
+    def _floor(self) -> np.ndarray:
+        """(rows, columns) booleans: the cells that a start region may be made of."""
+        known_free = self._explored.cells == FREE
         # Lines drawn on a transparent sheet leave no cell that is known to be free.
-        usable = known_free if known_free.any() else self._open
-        _, labels, statistics, _ = cv2.connectedComponentsWithStats(usable.astype(np.uint8), connectivity=4)
-        return labels == 1 + np.argmax(statistics[1:, cv2.CC_STAT_AREA])
+        return known_free if known_free.any() else self._open
 
     @cached_property
-    def free_area(self) -> float:
-        return float(self._region.sum()) * self._occupancy.resolution**2
+    def start_region(self) -> StartRegion:
+        if self._inside_cell is None:
+            return choose_start_region(self._explored, self._floor())
+        row, column = self._inside_cell
+        return StartRegion(region_around(self._explored, self._floor(), column, row), GIVEN)
 
-    def sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
-        if clearance not in self._candidates:
-            inside = np.pad(self._region, 1).astype(np.uint8)
-            distance = cv2.distanceTransform(inside, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
-            # No point of a cell is further from the edge than its centre is from the next centre outside.
-            roomy = self._region & (distance >= clearance / self._occupancy.resolution)
-            self._candidates[clearance] = np.flatnonzero(roomy).astype(np.uint32)
-        candidates = self._candidates[clearance]
+    @cached_property
+    def _with_fringe(self) -> GridRegion | None:
+        """The start region and the free grey that joins it, if there is some but not much."""
+        region = self.start_region.region
+        assert isinstance(region, GridRegion)
+        if self._explored is self._occupancy:
+            return None
+        column, row = int(region.low[0] + region.mask[0].argmax()), int(region.low[1])
+        joined = region_around(self._occupancy, self._occupancy.cells == FREE, column, row)
+        return joined if NEARLY_ALL_EXPLORED * joined.area <= region.area < joined.area else None
+
+    def _cells_with_clearance(self, region: GridRegion, clearance: float) -> np.ndarray:
+        if (region, clearance) not in self._candidates:
+            self._candidates[region, clearance] = region.cells_with_clearance(clearance)
+        return self._candidates[region, clearance]
+
+    def _sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
+        region = self.start_region.region
+        assert isinstance(region, GridRegion)
+        candidates = self._cells_with_clearance(region, clearance)
         if not len(candidates):
             return np.empty((0, 2))
-        row, column = np.divmod(rng.choice(candidates, count), self._open.shape[1])
+        if self._with_fringe is None:
+            cells = rng.choice(candidates, count)
+        else:
+            # Released seeds drew from the fringe too. Only the draws that fall on it are made again, and from
+            # another stream, so that every other start stays where it was.
+            cells = rng.choice(self._cells_with_clearance(self._with_fringe, clearance), count)
+            stray = ~self._is_on_floor(cells, candidates)
+            cells[stray] = np.random.default_rng(cells[:64]).choice(candidates, np.count_nonzero(stray))
+        row, column = np.divmod(cells, self._open.shape[1])
         return self._occupancy.to_map(np.column_stack([column, row]) + rng.random((count, 2)))
+
+    def _is_on_floor(self, cells: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """Whether each of (n,) flat indices is in the start region, at or beside one of the rising `candidates`."""
+        columns, reach = self._open.shape[1], 0 if self.unknown_is_solid else FRINGE_WIDTH
+        near = np.zeros(len(cells), bool)
+        for row in range(-reach, reach + 1):
+            low, high = (np.maximum(cells + np.array([row * columns + end]), 0) for end in (-reach, reach + 1))
+            near |= candidates.searchsorted(low.astype(np.uint32)) < candidates.searchsorted(high.astype(np.uint32))
+        centres = self._occupancy.to_map(np.column_stack(np.divmod(cells, columns)[::-1]) + 0.5)
+        return near & self.start_region.region.contains(centres)
+
+
+def _cell_at(grid: Occupancy, point: tuple[float, float]) -> tuple[int, int] | None:
+    """Row and column, or None off the map."""
+    column, row = np.floor(grid.to_cells(np.array([point]))[0]).astype(np.int64).tolist()
+    return (row, column) if 0 <= row < grid.cells.shape[0] and 0 <= column < grid.cells.shape[1] else None
 
 
 def _corners(is_open: np.ndarray) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 import math
 from pathlib import Path
@@ -16,17 +15,18 @@ from sim_node.core.errors import SettingError, suggest
 from sim_node.core.files import is_file, missing, read_text
 from sim_node.core.params import Params, Point, Pose, Size, as_written
 from sim_node.maps import images
-from sim_node.maps.base import FREE, OCCUPIED, Map
+from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
 from sim_node.maps.grid_map import GridMap
+from sim_node.maps.image_checks import grey_warning, mostly_wall_warning
 from sim_node.maps.margins import read_margins
-from sim_node.maps.nav2 import Nav2File, occupancy_of, read_nav2
+from sim_node.maps.nav2 import Nav2File, decode_image, read_nav2
 from sim_node.maps.polygon_files import is_map_data, is_nav2_data, is_svg, parse_map_text, read_polygons
 from sim_node.maps.polygon_map import PolygonMap
 
 __all__ = ["MapSettings", "find_map", "is_always_a_map", "is_map_data", "load_map"]
 
 BARE_IMAGE_RESOLUTION = 0.05
-MOST_WARNINGS = 10
+MAX_WARNINGS = 10
 
 log = logging.getLogger("sim")
 
@@ -37,6 +37,10 @@ class MapSettings(Params):
     origin: Pose | None = Field(None, description="x, y and yaw of an image's lower left corner.")
     unknown: Literal["free", "solid"] = Field("free", description="What unknown cells are.")
     walls: Literal["dark", "not_white"] = Field("dark", description="Which pixels of a bare image are walls.")
+    negate: bool | None = Field(
+        None, description="Whether an image has light walls on a dark floor. It replaces a Nav2 file's own `negate`."
+    )
+    inside: Point | None = Field(None, description="x and y, in metres, of a point in the region where robots start.")
     x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
     y_margin: Point | None = Field(None, description="In place of a file: the lowest and highest y.")
     obstacles: list[Any] = Field(default_factory=list, description="In place of a file: polygons.")
@@ -57,35 +61,59 @@ def load_map(settings: MapSettings, folder: Path) -> Map:
     path = find_map(settings.file, folder)
     if path.suffix.lower() in images.SUFFIXES:
         bare = Nav2File(image=path.name, resolution=BARE_IMAGE_RESOLUTION, origin=(0, 0, 0))
-        occupancy = occupancy_of(path, bare)
-        if settings.walls == "not_white":
-            cells = np.where(images.read_colors(path)[::-1].min(axis=2) == 255, FREE, OCCUPIED).astype(np.int8)
-            occupancy = dataclasses.replace(occupancy, cells=cells)
+        return _image_map(path, path, bare, settings)
+    document = parse_map_text(read_text(path), path)
+    if is_nav2_data(document.data):
+        return _image_map(path, *read_nav2(document, path.parent), settings)
+    reading = read_polygons(document, settings.resolution)
+    _warn(reading.warnings, path)
+    return _checked(reading.map, settings)
+
+
+def _image_map(path: Path, image: Path, decoding: Nav2File, settings: MapSettings) -> GridMap:
+    """`path` is the Nav2 file, or the image itself if it is bare."""
+    is_bare = path == image
+    if settings.negate and decoding.mode == "raw":
+        raise SettingError(("map", "negate"), f"has no effect on {path}, whose mode is raw. Remove it.")
+    given = settings.model_dump(include={"resolution", "origin", "negate"}, exclude_none=True)
+    decoding = decoding.model_copy(update=given)
+    if is_bare and settings.walls == "not_white":
+        occupancy, grey = _all_but_white_as_walls(image, decoding), None
     else:
-        document = parse_map_text(read_text(path), path)
-        if not is_nav2_data(document.data):
-            reading = read_polygons(document, settings.resolution)
-            _warn(reading.warnings, path)
-            return _checked(reading.map, settings)
-        occupancy = read_nav2(document, path.parent)
-    occupancy = dataclasses.replace(
-        occupancy, **settings.model_dump(include={"resolution", "origin"}, exclude_none=True)
-    )
-    return GridMap(str(path), occupancy, unknown_is_solid=settings.unknown == "solid")
+        occupancy, grey = decode_image(image, decoding)
+    unexplored = grey.cells if grey else None
+    grid_map = GridMap(str(path), occupancy, settings.unknown == "solid", unexplored=unexplored, inside=settings.inside)
+    warnings = []
+    if grid_map.explored is not occupancy and (not is_bare or settings.inside is None):
+        warnings.append(grey_warning(grey, has_thresholds=not is_bare))
+    if settings.negate is None and decoding.mode != "raw":
+        warnings.append(mostly_wall_warning(occupancy, decoding.negate))
+    _warn([f"{path}: {warning}" for warning in warnings if warning], path)
+    return grid_map
+
+
+def _all_but_white_as_walls(image: Path, decoding: Nav2File) -> Occupancy:
+    colors = images.read_colors(image)[::-1]
+    is_floor = colors.max(axis=2) == 0 if decoding.negate else colors.min(axis=2) == 255
+    return Occupancy(np.where(is_floor, FREE, OCCUPIED).astype(np.int8), decoding.resolution, decoding.origin)
 
 
 def _warn(warnings: list[str], path: Path) -> None:
-    for warning in warnings[:MOST_WARNINGS]:
+    for warning in warnings[:MAX_WARNINGS]:
         log.warning("%s", warning)
-    if len(warnings) > MOST_WARNINGS:
-        log.warning("%s: and %d more warnings; `sim edit` lists them all.", path, len(warnings) - MOST_WARNINGS)
+    if len(warnings) > MAX_WARNINGS:
+        log.warning("%s: and %d more warnings; `sim edit` lists them all.", path, len(warnings) - MAX_WARNINGS)
 
 
 def _checked(polygons: PolygonMap, settings: MapSettings) -> Map:
     if settings.origin:
         raise SettingError(("map", "origin"), "is for images; polygons keep their coordinates. Remove it.")
+    if settings.negate:
+        raise SettingError(("map", "negate"), "is for images; polygons are always walls. Remove it.")
     if math.prod(polygons.grid_shape) > limits.PIXELS:
         raise SettingError(("map", "resolution"), f"gives more than {limits.PIXELS:,} cells. Raise it.")
+    if settings.inside:
+        polygons.start_inside(settings.inside)
     return polygons
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 from pathlib import Path, PureWindowsPath
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -15,8 +16,9 @@ from sim_node.core.documents import Document
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.files import is_file, missing, write_atomically
 from sim_node.core.params import Fraction, Params, Pose, Size, as_written, validate
-from sim_node.maps.base import FREE, OCCUPIED, UNKNOWN, Occupancy
+from sim_node.maps.base import FREE, OCCUPIED, UNKNOWN, Map, Occupancy
 from sim_node.maps.images import read_image
+from sim_node.maps.unexplored import UnexploredGrey, find_unexplored_grey
 
 log = logging.getLogger("sim")
 
@@ -39,13 +41,14 @@ class Nav2File(Params):
         return mode.lower() if isinstance(mode, str) else mode
 
 
-def read_nav2(document: Document, folder: Path) -> Occupancy:
+def read_nav2(document: Document, folder: Path) -> tuple[Path, Nav2File]:
+    """The image that a Nav2 map names, and how to decode it."""
     for key in document.data:
         hint = suggest(key, set(Nav2File.model_fields) - set(document.data))
         if key not in Nav2File.model_fields and hint.startswith("Did"):
             raise document.error((key,), f"unknown key. {hint}")
     with document.blamed():
-        settings = validate(Nav2File, document.data)
+        settings = validate(Nav2File, _without_nan_yaw(document))
     if settings.free_thresh > settings.occupied_thresh:
         raise document.error(("free_thresh",), "is above occupied_thresh. Lower it, as in 0.196.")
     if settings.origin[2]:
@@ -54,7 +57,17 @@ def read_nav2(document: Document, folder: Path) -> Occupancy:
             document.name,
             settings.origin[2],
         )
-    return occupancy_of(_find_image(document, folder, settings.image), settings)
+    return _find_image(document, folder, settings.image), settings
+
+
+def _without_nan_yaw(document: Document) -> dict[str, Any]:
+    """A map saver that is given an empty quaternion writes the yaw as C prints a NaN."""
+    origin = document.data.get("origin")
+    yaw = origin[2] if isinstance(origin, list) and len(origin) == 3 else None
+    if not (isinstance(yaw, str | float) and re.fullmatch(r"[-+]?\.?nan(\(ind\))?", str(yaw), re.IGNORECASE)):
+        return document.data
+    log.warning("%s", document.error(("origin",), f"the yaw is {yaw}, so 0 is used. Write 0 in its place."))
+    return {**document.data, "origin": [*origin[:2], 0.0]}
 
 
 def _find_image(document: Document, folder: Path, written: str) -> Path:
@@ -62,18 +75,24 @@ def _find_image(document: Document, folder: Path, written: str) -> Path:
         return path
     foreign = PureWindowsPath(written)
     beside = folder / foreign.name
-    if (foreign.root or written.startswith("~")) and is_file(beside):
-        log.warning("%s: the image %s is not on this computer; using %s instead.", document.name, written, beside)
+    if is_file(beside):
+        where = "on this computer" if foreign.root or written.startswith("~") else "there"
+        log.warning("%s: the image %s is not %s; using %s instead.", document.name, written, where, beside)
         return beside
     raise document.error(("image",), f"{folder / written}: {missing(folder / written)}")
 
 
-def occupancy_of(image: Path, settings: Nav2File) -> Occupancy:
+def decode_image(image: Path, settings: Nav2File) -> tuple[Occupancy, UnexploredGrey | None]:
+    """The grid that Nav2 makes of an image, and those of its free cells that were never explored."""
     grey, opaque = read_image(image)
-    cells = _cell_for_each_grey(settings)[grey]
-    if opaque is not None and settings.mode != "raw":
-        cells[~opaque] = UNKNOWN
-    return Occupancy(np.ascontiguousarray(cells[::-1]), settings.resolution, settings.origin)
+    grey = np.ascontiguousarray(grey[::-1])
+    cells = cv2.LUT(grey, _cell_for_each_grey(settings))
+    occupancy = Occupancy(cells, settings.resolution, settings.origin)
+    if settings.mode == "raw":
+        return occupancy, None
+    if opaque is not None:
+        cells[~opaque[::-1]] = UNKNOWN
+    return occupancy, find_unexplored_grey(255 - grey if settings.negate else grey, cells == FREE)
 
 
 def _cell_for_each_grey(settings: Nav2File) -> np.ndarray:
@@ -91,6 +110,11 @@ def _cell_for_each_grey(settings: Nav2File) -> np.ndarray:
     cells[likelihood <= free] = FREE
     cells[likelihood >= occupied] = OCCUPIED
     return cells
+
+
+def export_nav2(world_map: Map, path: Path) -> Path:
+    """Write a loaded map as the simulator treats it: unexplored grey is unknown, or a wall if that is solid."""
+    return write_nav2(world_map.explored, path, world_map.unknown_is_solid)
 
 
 def write_nav2(occupancy: Occupancy, path: Path, unknown_is_solid: bool = False) -> Path:

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 import shapely
 from shapely.geometry.polygon import orient
+from shapely.ops import polylabel
 
 from sim_node.core.errors import InputError
 from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy, Route
+from sim_node.maps.regions import GIVEN, LARGEST, RIVAL_AREA_SHARE, Region, StartRegion, inside_error
 
 GRID_RESOLUTION = 0.05
 # Larger maps get coarser cells, so that /map stays a message that DDS and rviz can take.
@@ -38,6 +40,23 @@ def _edges(line: shapely.Geometry) -> np.ndarray:
     points = shapely.get_coordinates(line)
     edges = np.hstack([points[:-1], points[1:]])
     return edges[np.hypot(*(edges[:, :2] - edges[:, 2:]).T) > 1e-12]
+
+
+class PolygonRegion(Region):
+    def __init__(self, polygon: shapely.Polygon) -> None:
+        self.polygon, self.area = polygon, float(polygon.area)
+
+    def contains(self, points: np.ndarray) -> np.ndarray:
+        shapely.prepare(self.polygon)
+        return shapely.contains_xy(self.polygon, points[:, 0], points[:, 1])
+
+    @cached_property
+    def widest_circle(self) -> tuple[float, float, float]:
+        # The search takes a step for each tolerance along a corridor, so a very long one must be searched coarsely.
+        centre = polylabel(self.polygon, max(self.area / self.polygon.length / 4, self.polygon.length / 10_000))
+        if not self.polygon.contains(centre):
+            centre = self.polygon.representative_point()
+        return centre.x, centre.y, self.polygon.boundary.distance(centre)
 
 
 class PolygonMap(Map):
@@ -69,6 +88,7 @@ class PolygonMap(Map):
         coarseness = math.ceil(longest / GRID_RESOLUTION / LONGEST_GRID_SIDE)
         self._resolution = resolution or GRID_RESOLUTION * coarseness
         self._samplers: dict[float, shapely.Geometry] = {}
+        self._given_region: PolygonRegion | None = None
 
     def trace(self) -> np.ndarray:
         pieces = [orient(piece) for piece in parts(self.open_space, shapely.Polygon)]
@@ -80,17 +100,43 @@ class PolygonMap(Map):
         return shapely.contains_xy(self.open_space, points[:, 0], points[:, 1])
 
     @cached_property
-    def _region(self) -> shapely.Polygon:
+    def _regions(self) -> list[PolygonRegion]:
+        """The largest first."""
         divided = self.open_space.difference(shapely.MultiLineString(self.thin_walls).buffer(1e-6))
-        return max(parts(divided, shapely.Polygon), key=lambda piece: piece.area)
+        return sorted(map(PolygonRegion, parts(divided, shapely.Polygon)), key=lambda region: -region.area)
+
+    def start_inside(self, point: tuple[float, float]) -> None:
+        """Make the region that holds a point the start region."""
+        given = next((region for region in self._regions if shapely.contains_xy(region.polygon, *point)), None)
+        if given is None:
+            problem = "is in a wall of" if shapely.intersects_xy(self._frame, *point) else "is beyond the edge of"
+            raise inside_error(self.name, point, problem, self.start_region)
+        self._given_region, self._samplers = given, {}
 
     @property
-    def free_area(self) -> float:
-        return float(self._region.area)
+    def start_region(self) -> StartRegion:
+        if self._given_region:
+            return StartRegion(self._given_region, GIVEN)
+        return StartRegion(self._regions[0], LARGEST, self._runner_up)
 
-    def sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
+    @cached_property
+    def _runner_up(self) -> PolygonRegion | None:
+        """The region to offer in a warning, or None if the largest is plainly the one."""
+        largest, *others = self._regions
+        edge = self._frame.exterior
+        is_enclosed = not largest.polygon.intersects(edge)
+        for region in others:
+            is_large = region.area >= RIVAL_AREA_SHARE * largest.area
+            if not (is_large or shapely.contains_xy(region.polygon, 0, 0)):
+                continue
+            # What lies outside an enclosed floor is no rival to it.
+            if not region.polygon.intersects(edge) or (is_large and not is_enclosed):
+                return region
+        return None
+
+    def _sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
         if clearance not in self._samplers:
-            self._samplers[clearance] = self._region.buffer(-clearance)
+            self._samplers[clearance] = (self._given_region or self._regions[0]).polygon.buffer(-clearance)
         return sample_inside(self._samplers[clearance], rng, count)
 
     @property

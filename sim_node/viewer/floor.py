@@ -32,8 +32,8 @@ def floor_image(setting: Setting, solid: np.ndarray) -> np.ndarray:
     """(rows, columns, 3 or 4), top row first. `solid` is (n, 4, 2): what the walls cover."""
     centres = pixel_centres(setting.map)
     image = np.full((*centres.shape[:2], 3), palette.TANK_FLOOR if setting.is_tank else palette.FLOOR, np.uint8)
-    if isinstance(setting.map, GridMap) and (setting.map.occupancy.cells == UNKNOWN).any():
-        grid = setting.map.occupancy
+    if isinstance(setting.map, GridMap) and (setting.map.explored.cells == UNKNOWN).any():
+        grid = setting.map.explored
         cells = grid.to_cells(centres.reshape(-1, 2)).astype(np.int64)
         column, row = cells.clip(0, np.array(grid.cells.shape[::-1]) - 1).T
         image.reshape(-1, 3)[grid.cells[row, column] == UNKNOWN] = palette.UNMAPPED

@@ -131,12 +131,13 @@ def _place_at_random(world: World, group: GroupModel, start: Start, placed: Plac
         # A trickle of successes among very many draws counts as being stuck too.
         row, refused = reached, refused + draws if (reached - row) * PATIENCE < draws else 0
     if row < group.rows.stop:
-        region = f"zone '{start.zone}'" if start.zone else f"the largest free region of {world.map.name}"
+        region = f"zone '{start.zone}'" if start.zone else f"the start region of {world.map.name}"
         found = f"; only {row - group.rows.start} fit" if could_fit else ""
+        elsewhere = "" if start.zone else " choose another region with `map: {inside: [x, y]}`,"
         raise SettingError(
             (*start.keys, "count"),
             f"there is no room for {group.count} of radius {group.body.radius:g} m in {region} ({area:.3g} m2)"
-            f"{found}. Lower the count or the radius, give poses, or use a larger map.",
+            f"{found}. Lower the count or the radius, give poses,{elsewhere} or use a larger map.",
         )
 
 

@@ -41,7 +41,10 @@ def test_modes_and_thresholds_and_that_only_full_cells_are_walls(tmp_path, keys,
     centres = np.column_stack([0.25 + 0.5 * np.arange(6), np.full(6, 0.25)])
     assert world_map.is_open(centres).tolist() == [cell != 100 for cell in cells]
     solid = read(tmp_path / "m.yaml", unknown="solid")
-    assert solid.is_open(centres).tolist() == [cell not in (100, -1) for cell in cells]
+    saved_unknown = (GREYS[0] == 205).tolist()
+    assert solid.is_open(centres).tolist() == [
+        cell not in (100, -1) and not (cell == 0 and is_grey) for cell, is_grey in zip(cells, saved_unknown)
+    ]
 
 
 def test_anything_not_opaque_is_unknown(tmp_path):

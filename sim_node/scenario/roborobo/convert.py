@@ -58,7 +58,7 @@ def convert(path: Path) -> dict[str, Any]:
 
 
 def _add_start_areas(scenario: dict[str, Any], properties: Properties, units: Units) -> None:
-    """Without a declared area, things start in the largest free region, and not in the corners behind a round wall."""
+    """Without a declared area, things start in the map's start region, and not in the corners behind a round wall."""
     for section, zone, prefix, inset in (
         ("groups", "robot_area", "gAgentsInitArea", 0),
         ("objects", objects.ZONE, "gPhysicalObjectsInitArea", 10),
