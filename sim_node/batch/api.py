@@ -22,7 +22,7 @@ from sim_node.batch.run import Result
 from sim_node.batch.table import as_csv
 from sim_node.core.errors import InputError
 from sim_node.core.files import write_atomically
-from sim_node.runtime.runner import on_interrupt
+from sim_node.runtime.signals import on_interrupt
 
 __all__ = ["Outcome", "make_plan", "run_batch"]
 
@@ -51,7 +51,7 @@ def run_batch(
     runs = [(variant, seed) for variant in plan.variants for seed in plan.seeds]
     arrived: list[Result] = []
     interrupts: list[bool] = []
-    with open_folder(Path(out), plan) as folder, on_interrupt(lambda: interrupts.append(True)):
+    with open_folder(Path(out), plan) as folder, on_interrupt(lambda: interrupts.append(True), process_ends=False):
         due = [(variant, seed) for variant, seed in runs if not folder.has_finished(variant.parameters, seed)]
         resumed = len(runs) - len(due)
         try:

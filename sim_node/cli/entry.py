@@ -9,7 +9,7 @@ import sys
 
 from sim_node.core.errors import InputError, SimError
 
-NEEDED = ("cv2", "numba", "numpy", "pydantic", "pymunk", "rich", "shapely", "svgelements", "typer", "yaml")
+NEEDED = ("cv2", "numba", "numpy", "psutil", "pydantic", "pymunk", "rich", "shapely", "svgelements", "typer", "yaml")
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
 

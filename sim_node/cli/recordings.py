@@ -45,7 +45,7 @@ def replay(
         return
     require_viewer("sim replay")
     from sim_node.recording.opening import open_playback
-    from sim_node.runtime.runner import on_interrupt
+    from sim_node.runtime.signals import on_interrupt
     from sim_node.viewer.replay import Replay
 
     with (

@@ -15,7 +15,8 @@ import typer
 from sim_node.cli.options import LOOPBACK, Allow, Duration, Seed, Settings, Start, Steps, Threads, load, steps_of
 from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
 from sim_node.runtime.pacing import parse_speed
-from sim_node.runtime.runner import FrontEnd, Runner, on_interrupt
+from sim_node.runtime.runner import FrontEnd, Runner
+from sim_node.runtime.signals import on_interrupt
 
 if TYPE_CHECKING:
     from sim_node.simulation.api import Simulation

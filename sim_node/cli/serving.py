@@ -32,15 +32,16 @@ def joined_runner(
     """A runner to add front ends to, with the ROS node on it unless `ros_args` is None. `load_world` gets a seed."""
     if ros_args is None:
         from sim_node.runtime.runner import Runner
+        from sim_node.simulation.warm_up import warm_up
 
-        yield Runner(load_world(None), parse_speed(speed or 1))
+        warm_up(simulation := load_world(None))
+        yield Runner(simulation, parse_speed(speed or 1))
         return
+    from sim_node.ros.discovery import finding_every_process
     from sim_node.ros.node import Options, world_node
 
-    with world_node(lambda _, seed: load_world(seed), Options(speed, ros_args=ros_args, snapshots=snapshots)) as (
-        runner,
-        _,
-    ):
+    options = Options(speed, ros_args=ros_args, snapshots=snapshots)
+    with finding_every_process(), world_node(lambda _, seed: load_world(seed), options) as (runner, _):
         yield runner
 
 
@@ -74,7 +75,7 @@ def serve(
         raise InputError("--ros-args is for the ROS node. Add --ros to start it.")
     if speed is not None:
         parse_speed(speed)
-    from sim_node.runtime.runner import on_interrupt
+    from sim_node.runtime.signals import on_interrupt
     from sim_node.tcp.listener import Listener, address_text
     from sim_node.tcp.server import TcpServer
 

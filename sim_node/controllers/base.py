@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import PluginError, SettingError, describe, suggest
+from sim_node.core.errors import PLUGIN_FAILURES, PluginError, SettingError, describe, suggest
 from sim_node.core.state import Array, Arrays, State
 from sim_node.core.streams import Streams
 from sim_node.drives.base import Drive
@@ -107,7 +107,7 @@ class Robot:
 
 
 class _RobotFailed(Exception):
-    def __init__(self, index: int, error: Exception) -> None:
+    def __init__(self, index: int, error: BaseException) -> None:
         super().__init__(describe(error))
         self.index, self.error = index, error
 
@@ -131,7 +131,7 @@ class RobotController(Controller):
                 if np.shape(command) != commands.shape[1:]:
                     raise ValueError(f"step should return ({', '.join(self.robots.command_fields)}), not {command!r}")
                 commands[index] = command
-            except Exception as error:
+            except PLUGIN_FAILURES as error:
                 raise _RobotFailed(index, error) from error
         return commands
 
@@ -153,7 +153,7 @@ def decide(controller: Controller, readings: Mapping[str, np.ndarray], tick: int
         commands = np.ascontiguousarray(controller.act(readings), np.float64)
     except _RobotFailed as failed:
         raise failure(name_of(failed.index), str(failed)) from failed.error
-    except Exception as error:
+    except PLUGIN_FAILURES as error:
         raise failure(whole_group(), describe(error)) from error
     if commands.shape == shape[1:]:
         commands = np.tile(commands, (robots.count, 1))

@@ -7,6 +7,8 @@ import traceback
 from collections.abc import Collection, Iterable
 
 KeyPath = tuple[str | int, ...]
+# What a user's code may raise. Its sys.exit() must not pass for our own success.
+PLUGIN_FAILURES = (Exception, SystemExit)
 
 
 class SimError(Exception):

@@ -69,17 +69,22 @@ class Roster:
     numbers: np.ndarray  # (n,) rising
     next_number: int
     given_names: Mapping[int, str] = field(default_factory=dict)
+    namespaces: Mapping[int, str] = field(default_factory=dict)  # of those that were spawned with one
 
     def names_in(self, group: str) -> tuple[str, ...]:
         return tuple(self.given_names.get(number) or f"{group}_{number}" for number in self.numbers.tolist())
 
-    def with_one_more(self, name: str | None) -> Roster:
+    def with_one_more(self, name: str | None, namespace: str | None = None) -> Roster:
         given = {**self.given_names, self.next_number: name} if name else self.given_names
-        return Roster(np.append(self.numbers, self.next_number), self.next_number + 1, given)
+        namespaces = {**self.namespaces, self.next_number: namespace} if namespace else self.namespaces
+        return Roster(np.append(self.numbers, self.next_number), self.next_number + 1, given, namespaces)
 
     def without(self, index: int) -> Roster:
-        given = {number: name for number, name in self.given_names.items() if number != self.numbers[index]}
-        return Roster(np.delete(self.numbers, index), self.next_number, given)
+        given, namespaces = (
+            {number: name for number, name in names.items() if number != self.numbers[index]}
+            for names in (self.given_names, self.namespaces)
+        )
+        return Roster(np.delete(self.numbers, index), self.next_number, given, namespaces)
 
 
 @dataclass(frozen=True)

@@ -5,31 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import random
-import socket
 from collections.abc import Iterator
 
 from sim_node.core.errors import SimError
+from sim_node.runtime.participants import FIRST_PORT, PORTS_PER_DOMAIN, hold_port, port_is_taken
 
 # Higher ids would use Linux's ephemeral ports, and people choose low ones by hand.
 PRIVATE_DOMAINS = range(40, 102)
-FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
-
-
-def _hold(port: int) -> socket.socket | None:
-    holder = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-    try:
-        holder.bind(("127.0.0.1", port))
-    except OSError:
-        holder.close()
-        return None
-    return holder
-
-
-def _is_free(port: int) -> bool:
-    holder = _hold(port)
-    if holder:
-        holder.close()
-    return holder is not None
 
 
 @contextlib.contextmanager
@@ -38,10 +20,10 @@ def private_domain() -> Iterator[dict[str, str]]:
     for domain in random.SystemRandom().sample(PRIVATE_DOMAINS, len(PRIVATE_DOMAINS)):
         first = FIRST_PORT + PORTS_PER_DOMAIN * domain
         # DDS leaves a domain's ports 2 to 9 unused, so holding one is a lock that a crash cannot leave behind.
-        if str(domain) == os.environ.get("ROS_DOMAIN_ID") or not (lock := _hold(first + 5)):
+        if str(domain) == os.environ.get("ROS_DOMAIN_ID") or not (lock := hold_port(first + 5)):
             continue
         with lock:
-            if all(_is_free(port) for port in range(first + 10, first + 40)):
+            if not any(map(port_is_taken, range(first + 10, first + 40))):
                 variables = {"ROS_DOMAIN_ID": str(domain), "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
                 variables.update({"ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""})
                 # Humble knows only the older switch, and later versions complain of it.

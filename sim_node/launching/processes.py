@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from sim_node.core.errors import InputError
-from sim_node.runtime.runner import on_interrupt
+from sim_node.runtime.signals import on_interrupt
 
 log = logging.getLogger("sim")
 

@@ -53,7 +53,9 @@ def streams_of(engine: Engine, has_readings: Callable[[str, str], bool] = lambda
     stamp_kind = engine.scenario.settings.ros.stamps
     fleet = [(crew, names_in(crew.group, crew.plan)) for crew in engine.crews.values()]
     streams: list[Stream] = [static_transforms([(crew.plan, robots) for crew, robots in fleet], stamp_kind)]
-    streams += [Transforms(crew, robots) for crew, robots in fleet if robots]
+    for crew, robots in fleet:
+        if robots and (crew.plan.ros.publish_odom_tf or crew.plan.ros.publish_localization):
+            streams.append(Transforms(crew, robots))
     for crew, robots in fleet:
         sensors = [sensor for name, sensor in crew.sensors.items() if has_readings(crew.group.name, name)]
         if robots:
@@ -64,7 +66,7 @@ def streams_of(engine: Engine, has_readings: Callable[[str, str], bool] = lambda
             streams += [PeoplePoses(crew), PeopleStates(crew)]
     if engine.zone_watch.zones:
         streams.append(ZoneEvents(engine.zone_watch))
-    return [*streams, Markers(engine.world, stamp_kind)]
+    return [*streams, Markers(engine)]
 
 
 def _own_streams(crew: Crew, robots: Sequence[RobotNames], sensors: Sequence[Sensor]) -> list[Stream]:

@@ -1,53 +1,48 @@
-"""Robots, objects and zones as rviz markers, in the map frame."""
+"""Robots, objects and zones as rviz markers, where they truly are."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import itertools
 
 import numpy as np
 import shapely
 
-from sim_node.core.model import OBJECT, Body, GroupModel
+from sim_node.core.model import OBJECT, ROBOT, Body, GroupModel
+from sim_node.core.params import rgb
 from sim_node.maps.tank import Tank
-from sim_node.messages.cdr import Template, Writer
-from sim_node.messages.names import MAP_FRAME
-from sim_node.messages.stream import Stamps, Stream, pose_3d
-from sim_node.world.world import World
+from sim_node.messages import marker_array as kinds
+from sim_node.messages.marker_array import Marker, MarkerStream
+from sim_node.messages.names import own_frames
+from sim_node.messages.stream import pose_3d
+from sim_node.scenario.compile import Scenario
+from sim_node.simulation.engine import Engine
 
-SPHERE, CYLINDER, LINE_LIST, SPHERE_LIST, MESH, TRIANGLE_LIST = 2, 3, 5, 7, 10, 11
-ADD, DELETE_ALL = 0, 3
-RATE = 10.0
 # rviz slows with each marker, so larger groups of discs are one list of spheres.
-MOST_SEPARATE_MARKERS = 300
-HEADING_COLOR, ZONE_COLOR, TANK_COLOR = (255, 255, 255), (22, 163, 74), (56, 189, 248)
-AT_ORIGIN = (0, 0, 0, 0, 0, 0, 1)
+MAX_SEPARATE_MARKERS = 300
+HEADING_COLOR, TANK_COLOR = (255, 255, 255), (56, 189, 248)
+ZONE_COLORS = ((34, 197, 94), (245, 158, 11), (217, 70, 239), (6, 182, 212), (239, 68, 68), (129, 140, 248))
+# A robot whose place on the map is another node's estimate is drawn as a ghost, beside the model that TF places.
+TRUTH_COLOR, TRUTH_OPACITY = (22, 163, 74), 0.45
+# A fish's tail, back fin and side fins, in its lengths, widths and heights from its middle.
+_FINS = np.array(
+    [
+        [[-0.35, 0, 0], [-0.75, 0, 0.45], [-0.75, 0, -0.45]],
+        [[0.2, 0, 0.3], [-0.15, 0, 0.65], [-0.15, 0, 0.2]],
+        [[0.25, 0, 0], [-0.05, 1.0, 0], [-0.05, -1.0, 0]],
+    ]
+).reshape(-1, 3)
 
 
-def _marker(
-    message: Writer,
-    identity: tuple[str, int],
-    shape: int,
-    scale: Sequence[float],
-    color: Sequence[int],
-    member_of: str | None = None,
-    points: np.ndarray | tuple[str, int] | None = None,
-    action: int = ADD,
-    model: str = "",
-) -> None:
-    """Append one marker. `points` is (p, 3), or a slot's name and length. A group's member has slots of its own."""
-    message.header(MAP_FRAME).text(identity[0]).put("i", identity[1], shape, action)
-    if member_of:
-        message.slot(f"{member_of}/poses", "d", 7).put("d", *scale).slot(f"{member_of}/colors", "f", 4)
-    else:
-        message.put("d", *AT_ORIGIN, *scale).put("f", *(channel / 255 for channel in color), 1.0)
-    message.put("i", 0, 0).put("B", False)
-    if isinstance(points, tuple):
-        message.put("I", points[1]).slot(points[0], "d", 3 * points[1])
-    else:
-        message.put("I", 0 if points is None else len(points)).put("d", *(() if points is None else points.ravel()))
-    # No colours per point, texture or text.
-    message.put("I", 0).text("").put("i", 0, 0).text("").text("").put("I", 0, 0)
-    message.text("").text(model and f"file://{model}").text("").put("I", 0).put("B", bool(model))
+def zone_colors(scenario: Scenario) -> dict[str, tuple[int, int, int]]:
+    """A zone's own colour, or else one for each family of names, such as ped_spawn_0 and ped_spawn_1."""
+    family = {name: name.rstrip("0123456789") for name in scenario.zones}
+    colors = dict(zip(dict.fromkeys(family.values()), itertools.cycle(ZONE_COLORS)))
+    own = {name: rgb(zone.color) for name, zone in scenario.settings.zones.items() if zone.color}
+    return {name: own.get(name) or colors[family[name]] for name in scenario.zones}
+
+
+def is_estimated(scenario: Scenario, group: GroupModel) -> bool:
+    return group.kind == ROBOT and not scenario.plans[group.name].ros.publish_localization
 
 
 def _solid(body: Body) -> np.ndarray:
@@ -69,85 +64,85 @@ def _tank_edges(tank: Tank) -> np.ndarray:
     return np.column_stack([np.vstack([ends, ends, posts]), np.concatenate(heights)])
 
 
-def _as_spheres(group: GroupModel) -> bool:
-    return group.count > MOST_SEPARATE_MARKERS and not len(group.body.polygon) and not group.body.static
+def _zone_edges(zone: shapely.Geometry) -> np.ndarray:
+    """(2 * lines, 3) just above the floor."""
+    rings = [shapely.get_coordinates(ring) for ring in shapely.get_parts(shapely.boundary(shapely.buffer(zone, 0)))]
+    ends = np.concatenate([np.repeat(ring, 2, axis=0)[1:-1] for ring in rings])
+    return np.column_stack([ends, np.full(len(ends), 0.01)])
 
 
-class Markers(Stream):
-    message_type = "visualization_msgs/msg/MarkerArray"
+class Markers(MarkerStream):
     topics = ("markers",)
-    depth = 2
 
-    def __init__(self, world: World, stamp_kind: str) -> None:
-        self._world, self._stamp_kind = world, stamp_kind
-        self._schedule = world.clock.at_rate(RATE)
-        self._groups = [group for group in world.model.groups.values() if group.count]
-        self._template: Template | None = None
-        self._clearing = True
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self._headings = {group.name: self._heading(group) for group in self.groups if group.kind != OBJECT}
 
-    def _lay_out(self, clearing: bool) -> Template:
-        bodies = sum((1 if _as_spheres(group) else group.count) + (group.kind != OBJECT) for group in self._groups)
-        tanks = [self._world.map] if isinstance(self._world.map, Tank) else []
-        message = Writer().put("I", clearing + bodies + len(self._world.zones) + len(tanks))
-        if clearing:
-            _marker(message, ("", 0), CYLINDER, (1, 1, 1), ZONE_COLOR, action=DELETE_ALL)
-        for tank in tanks:
-            _marker(message, ("the tank", 0), LINE_LIST, (tank.depth / 150, 0, 0), TANK_COLOR, points=_tank_edges(tank))
-        for group in self._groups:
-            self._lay_out_group(message, group)
-        for name, zone in self._world.zones.items():
-            rings = [
-                shapely.get_coordinates(ring) for ring in shapely.get_parts(shapely.boundary(shapely.buffer(zone, 0)))
-            ]
-            ends = np.concatenate([np.repeat(ring, 2, axis=0)[1:-1] for ring in rings])
-            points = np.column_stack([ends, np.full(len(ends), 0.01)])
-            _marker(message, (f"zones/{name}", 0), LINE_LIST, (0.03, 0, 0), ZONE_COLOR, points=points)
-        return Template([message])
+    def _is_fish(self, group: GroupModel) -> bool:
+        return isinstance(self.world.map, Tank) and group.kind != OBJECT and not group.body.model
 
-    def _lay_out_group(self, message: Writer, group: GroupModel) -> None:
+    def _heading(self, group: GroupModel) -> np.ndarray:
+        """(3 * triangles, 3) m, body frame, from the body's middle height: a fish's fins, or else an arrow."""
+        body, plan = group.body, self.scenario.plans[group.name]
+        if self._is_fish(group):
+            return _FINS * (*np.ptp(body.outline(), axis=0), body.height)
+        # Above the sensors of its robot_description, and out in front of a 3D model, whose height we do not know.
+        top = max([body.height, *(plan.ros.base_height + frame.pose[2] for frame in own_frames(plan))])
+        size, front = body.inradius, body.outline()[:, 0].max()
+        tip, z = front + size if body.model else 0.95 * front, top + size / 8 - body.height / 2
+        return np.array([[tip, 0, z], [tip - 1.2 * size, 0.5 * size, z], [tip - 1.2 * size, -0.5 * size, z]])
+
+    def markers(self) -> list[Marker]:
+        world, colors = self.world, zone_colors(self.scenario)
+        markers = [marker for group in self.groups for marker in self._group(group)]
+        if isinstance(tank := world.map, Tank):
+            width = (tank.depth / 150, 0, 0)
+            markers.append(Marker("the tank", 0, kinds.LINE_LIST, width, TANK_COLOR, points=_tank_edges(tank)))
+        width = (max(np.ptp(np.reshape(world.map.bounds, (2, 2)), axis=0)) / 300, 0, 0)
+        return markers + [
+            Marker(f"zones/{name}", 0, kinds.LINE_LIST, width, colors[name], points=_zone_edges(zone))
+            for name, zone in world.zones.items()
+        ]
+
+    def _group(self, group: GroupModel) -> list[Marker]:
         body, name = group.body, group.name
-        size = (2 * body.radius, 2 * body.radius, body.height)
-        if _as_spheres(group):
-            _marker(message, (name, 0), SPHERE_LIST, size, body.color, points=(f"{name}/centres", group.count))
+        shape, points = kinds.SPHERE if body.look == "ball" else kinds.CYLINDER, None
+        scale: tuple[float, ...] = (2 * body.radius, 2 * body.radius, body.height)
+        if body.model:
+            shape, scale = kinds.MESH, (body.model_scale,) * 3
+        elif self._is_fish(group):
+            shape, scale = kinds.SPHERE, (*np.ptp(body.outline(), axis=0), 0.8 * body.height)
+        elif len(body.polygon) or body.look == "cone":
+            shape, scale, points = kinds.TRIANGLE_LIST, (1, 1, 1), _solid(body)
+        if group.count > MAX_SEPARATE_MARKERS and not len(body.polygon) and not body.static:
+            size = (2 * body.radius, 2 * body.radius, body.height)
+            markers = [Marker(name, 0, kinds.SPHERE_LIST, size, body.color, points=(f"{name}/centres", group.count))]
         else:
-            shape, scale, points = SPHERE if body.look == "ball" else CYLINDER, size, None
-            if body.model:
-                shape, scale = MESH, (body.model_scale,) * 3
-            elif len(body.polygon) or body.look == "cone":
-                shape, scale, points = TRIANGLE_LIST, (1, 1, 1), _solid(body)
-            for number in group.roster.numbers.tolist():
-                _marker(message, (name, number), shape, scale, body.color, name, points, model=body.model or "")
-        if group.kind != OBJECT:
-            lines = (f"{name}/headings", 2 * group.count)
-            _marker(
-                message,
-                (f"{name}/heading", 0),
-                LINE_LIST,
-                (body.inradius / 4, 0, 0),
-                HEADING_COLOR,
-                points=lines,
-            )
+            markers = [
+                Marker(name, number, shape, scale, f"{name}/colors", f"{name}/poses", points, model=body.model or "")
+                for number in group.roster.numbers.tolist()
+            ]
+        if name in self._headings:
+            color = body.color if self._is_fish(group) else HEADING_COLOR
+            color = TRUTH_COLOR if is_estimated(self.scenario, group) else color
+            corners = (f"{name}/headings", len(self._headings[name]) * group.count)
+            markers.append(Marker(f"{name}/heading", 0, kinds.TRIANGLE_LIST, (1, 1, 1), color, points=corners))
+        return markers
 
-    def due(self, tick: int) -> bool:
-        return self._schedule.due(tick)
-
-    def fill(self, stamps: Stamps) -> None:
-        # The first message clears whatever a deleted body left in rviz.
-        if self._clearing:
-            self.template, self._clearing = self._lay_out(clearing=True), False
-        else:
-            self.template = self._template = self._template or self._lay_out(clearing=False)
-        self.template.stamp(stamps.now(self._stamp_kind))
-        for group in self._groups:
-            pose, body = self._world.bodies.pose[group.rows], group.body
-            poses = pose_3d(pose, self._world.bodies.z[group.rows] + body.height / 2)
-            top = poses[:, :3] + (0, 0, body.height / 2 + 0.002)
-            nose = top + body.inradius * np.column_stack([np.cos(pose[:, 2]), np.sin(pose[:, 2]), 0 * pose[:, 2]])
+    def fill_slots(self) -> None:
+        bodies = self.world.bodies
+        for group in self.groups:
+            pose, floor, name = bodies.pose[group.rows], bodies.z[group.rows], group.name
+            middles = pose_3d(pose, floor + group.body.height / 2)
             # A model's origin is on the floor.
-            self.template.fill(
-                f"{group.name}/poses", pose_3d(pose, self._world.bodies.z[group.rows]) if body.model else poses
-            )
-            colors = self._world.bodies.color[group.rows] / 255
-            self.template.fill(f"{group.name}/colors", np.column_stack([colors, self._world.drawn(group)]))
-            self.template.fill(f"{group.name}/centres", poses[:, :3].ravel())
-            self.template.fill(f"{group.name}/headings", np.hstack([top, nose]).ravel())
+            self.template.fill(f"{name}/poses", pose_3d(pose, floor) if group.body.model else middles)
+            self.template.fill(f"{name}/centres", middles[:, :3].ravel())
+            colors = np.column_stack([bodies.color[group.rows] / 255, self.world.drawn(group)])
+            if is_estimated(self.scenario, group):
+                colors[:] = (*np.divide(TRUTH_COLOR, 255), TRUTH_OPACITY)
+            self.template.fill(f"{name}/colors", colors)
+            if name in self._headings:
+                x, y, z = self._headings[name].T
+                turned = (x + 1j * y) * np.exp(1j * pose[:, 2:])
+                corners = np.stack(np.broadcast_arrays(turned.real, turned.imag, z), axis=-1) + middles[:, None, :3]
+                self.template.fill(f"{name}/headings", corners.ravel())

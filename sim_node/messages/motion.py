@@ -21,6 +21,8 @@ ROBOTS_PER_TF_MESSAGE = 250
 class MotionStream(Stream):
     """Goes out at the odometry rate, and at the stamp of every scan."""
 
+    shows_poses = True
+
     def __init__(self, crew: Crew) -> None:
         self.crew, self.ros = crew, crew.plan.ros
         scans = [sensor.schedule for sensor in crew.sensors.values() if sensor.prompts_reply]
@@ -76,11 +78,12 @@ class Transforms(MotionStream):
         self.template = Template(self._lay_out(batch) for batch in batches)
 
     def _lay_out(self, robots: Sequence[RobotNames]) -> Writer:
-        message = Writer().put("I", len(robots) * (1 + self.ros.publish_localization))
+        message = Writer().put("I", len(robots) * (self.ros.publish_odom_tf + self.ros.publish_localization))
         for robot in robots:
             if self.ros.publish_localization:
                 message.header(MAP_FRAME).text(robot.frame("odom")).slot("correction", "d", 7)
-            message.header(robot.frame("odom")).text(robot.frame("base_footprint")).slot("odometry", "d", 7)
+            if self.ros.publish_odom_tf:
+                message.header(robot.frame("odom")).text(robot.frame("base_footprint")).slot("odometry", "d", 7)
         return message
 
     def fill(self, stamps: Stamps) -> None:

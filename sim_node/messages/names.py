@@ -41,11 +41,13 @@ def names_in(group: GroupModel, plan: Plan) -> list[RobotNames]:
     """The names of those robots that have topics of their own."""
     if plan.ros.topics == "stacked" or plan.kind == PERSON:
         return []
-    ros = plan.ros
-    return [
-        RobotNames(name, ros.namespace_of(name) if number < plan.count else spawned_namespace(ros, name), ros)
-        for name, number in zip(group.names, group.roster.numbers)
-    ]
+    ros, given = plan.ros, group.roster.namespaces
+
+    def namespace(name: str, number: int) -> str:
+        return ros.namespace_of(name) if number < plan.count else given.get(number) or spawned_namespace(ros, name)
+
+    numbers = group.roster.numbers.tolist()
+    return [RobotNames(name, namespace(name, number), ros) for name, number in zip(group.names, numbers)]
 
 
 def spawned_namespace(ros: RosSettings, name: str) -> str:

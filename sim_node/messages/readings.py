@@ -30,6 +30,7 @@ class SensorStream(Stream):
 
     message_type = "std_msgs/msg/Float32MultiArray"
     topic_per_value: ClassVar[bool] = False
+    shows_readings = True
 
     def __init__(self, crew: Crew, sensor: Sensor, robots: Sequence[RobotNames]) -> None:
         self.crew, self.sensor, self.params = crew, sensor, sensor.params

@@ -21,7 +21,15 @@ class Stacked(Stream):
     message_type = "sensor_msgs/msg/Image"
     depth = 2
 
-    def __init__(self, crew: Crew, name: str, read: Callable[[], np.ndarray], due: Callable[[int], bool]) -> None:
+    def __init__(
+        self,
+        crew: Crew,
+        name: str,
+        read: Callable[[], np.ndarray],
+        due: Callable[[int], bool],
+        shows_poses: bool = False,
+    ) -> None:
+        self.shows_poses, self.shows_readings = shows_poses, not shows_poses
         self._read, self._due, self._stamp_kind = read, due, crew.plan.ros.stamps
         self.topics = [stacked_topic(crew.group.name, name)]
         example = read()
@@ -44,7 +52,7 @@ def stacked_streams(crew: Crew, sensors: Sequence[Sensor]) -> list[Stream]:
     names = {stacked_topic(crew.group.name, "names"): Writer().text("\n".join(crew.group.names))}
     return [
         Latched("std_msgs/msg/String", names),
-        Stacked(crew, "odom", crew.drive.odometry, moving),
-        Stacked(crew, "ground_truth", lambda: np.hstack([bodies.pose[rows], bodies.twist[rows]]), moving),
+        Stacked(crew, "odom", crew.drive.odometry, moving, True),
+        Stacked(crew, "ground_truth", lambda: np.hstack([bodies.pose[rows], bodies.twist[rows]]), moving, True),
         *(Stacked(crew, sensor.name, sensor.read, sensor.schedule.due) for sensor in sensors),
     ]

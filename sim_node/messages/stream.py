@@ -25,6 +25,7 @@ class Stamps:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.offset = 0  # ns, which keeps stamps rising across resets
+        self.nudge = 0  # ns, which keeps them rising while the world is paused
         self._wall = time.time_ns()
 
     def note_wall_time(self) -> None:
@@ -35,7 +36,7 @@ class Stamps:
         elapsed = self.clock.nanoseconds(tick)
         if kind == "wall":
             return self._wall - (self.clock.nanoseconds(self.clock.tick) - elapsed)
-        return self.offset + elapsed
+        return self.offset + self.nudge + elapsed
 
     def now(self, kind: str) -> int:
         return self.at(self.clock.tick, kind)
@@ -49,6 +50,8 @@ class Stream:
     template: Template
     delivery = Delivery.RELIABLE
     depth = 10
+    # Whether it tells where bodies are, or what they sense, and so is sent again after a change in a paused world.
+    shows_poses = shows_readings = False
 
     def due(self, tick: int) -> bool:
         return False

@@ -69,6 +69,7 @@ class _Spawn(_Change):
     group: str
     pose: _Three | None
     name: str | None
+    namespace: str | None = None
 
 
 class _Delete(_Change):

@@ -128,7 +128,7 @@ class _Rerun:
             case "throw":
                 simulation.throw(change["name"], change["velocity"])
             case "spawn":
-                simulation.spawn(change["group"], change["pose"], change["name"])
+                simulation.spawn(change["group"], change["pose"], change["name"], namespace=change["namespace"])
             case "delete":
                 simulation.delete(change["name"])
             case "reset":

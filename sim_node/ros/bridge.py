@@ -25,9 +25,10 @@ from sim_node.core.errors import PluginError, UnknownName, suggest
 from sim_node.core.state import State
 from sim_node.core.streams import Streams
 from sim_node.messages.readings import SensorStream, stream_class
+from sim_node.ros.discovery import finding_every_process
 from sim_node.ros.poses import planar
 from sim_node.ros.session import logging_to, ros_context
-from sim_node.runtime.runner import on_interrupt
+from sim_node.runtime.signals import on_interrupt
 from sim_node.scenario.compile import Scenario
 from sim_node.sensors.lidar import Lidar
 from sim_node.sensors.resampling import resample
@@ -193,7 +194,7 @@ class Bridge:
 
 def run_bridge(scenario: Scenario, group: str, options: BridgeOptions) -> None:
     interrupted = threading.Event()
-    with ros_context(options.ros_args) as context, on_interrupt(interrupted.set):
+    with finding_every_process(), ros_context(options.ros_args) as context, on_interrupt(interrupted.set):
         node = Node("sim_bridge", context=context)
         executor = SingleThreadedExecutor(context=context)
         executor.add_node(node)

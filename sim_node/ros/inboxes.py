@@ -9,15 +9,17 @@ from __future__ import annotations
 
 import collections
 import logging
+import math
 import os
 import threading
+import time
 import weakref
 from collections.abc import Iterator
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -27,6 +29,9 @@ except ImportError:  # Humble
 from sim_node.ros.session import message_class
 
 log = logging.getLogger("sim")
+
+# Wall seconds for which a count of publishers that was read from the ROS graph stands.
+GRAPH_INTERVAL = 0.1
 
 
 class FleetNode(Node):
@@ -67,6 +72,7 @@ class Inbox:
         self._class = message_class(message_type)
         self._arrived: collections.deque[bytes] = collections.deque(maxlen=qos.depth)
         self._news = threading.Event()
+        self._publishers, self._counted_at = 0, -math.inf
         self._subscription = node.create_subscription(
             self._class,
             topic,
@@ -96,10 +102,18 @@ class Inbox:
             self._news.wait(seconds)
 
     def publishers(self) -> int:
-        """How many publishers it is connected to."""
-        if hasattr(self._subscription, "get_publisher_count"):
-            return self._subscription.get_publisher_count()
-        return self._node.count_publishers(self.topic)  # Humble
+        """How many publishers it is connected to. The graph also lists those of another type or reliability."""
+        if (now := time.monotonic()) >= self._counted_at + GRAPH_INTERVAL:
+            needs_reliable = self.qos.reliability == ReliabilityPolicy.RELIABLE
+            self._counted_at, self._publishers = (
+                now,
+                sum(
+                    each.topic_type == self.message_type
+                    and not (needs_reliable and each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT)
+                    for each in self._node.get_publishers_info_by_topic(self.topic)
+                ),
+            )
+        return self._publishers
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
@@ -127,6 +141,10 @@ class DirectInbox(Inbox):
         self._wait_set.clear_entities()
         self._wait_set.add_subscription(self._subscription.handle)
         self._wait_set.wait(int(seconds * 1e9))
+
+    def publishers(self) -> int:
+        # Humble's subscriptions cannot count.
+        return getattr(self._subscription, "get_publisher_count", super().publishers)()
 
     def close(self) -> None:
         self._wait_set = None

@@ -6,7 +6,6 @@ import contextlib
 import importlib.util
 import logging
 import math
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -16,17 +15,22 @@ from typing import Any
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import MultiThreadedExecutor
 from rclpy.parameter import Parameter
+from rclpy.utilities import get_rmw_implementation_identifier
 
+from sim_node.core import resources
 from sim_node.core.model import ROBOT
 from sim_node.ros.control import Controls
+from sim_node.ros.discovery import ParticipantWatch, describe_discovery, finding_every_process
 from sim_node.ros.inboxes import FleetNode
 from sim_node.ros.session import logging_to, ros_context
 from sim_node.ros.world import RosWorld
 from sim_node.runtime.pacing import parse_speed
-from sim_node.runtime.runner import Runner, on_interrupt
+from sim_node.runtime.runner import Runner
+from sim_node.runtime.signals import on_interrupt
 from sim_node.runtime.snapshot_folder import USUAL_NAME, SnapshotFolder
 from sim_node.runtime.status import StatusLine
 from sim_node.simulation.api import Simulation
+from sim_node.simulation.warm_up import warm_up
 
 log = logging.getLogger("sim")
 
@@ -64,6 +68,8 @@ def _serve(
 ) -> Iterator[tuple[Runner, RosWorld]]:
     scenario = _declare(node, "scenario", DEFAULT_SCENARIO, "What runs if no SOURCE is given.", read_only=True)
     simulation = load(str(scenario), _declare(node, "seed", None, "The seed of the next reset."))
+    has_standard_interfaces = importlib.util.find_spec("simulation_interfaces")
+    warm_up(simulation, resources.profiles() if has_standard_interfaces else ())
     _declare(node, "snapshot", USUAL_NAME, "The name that ~/save and ~/restore use.")
     speed = _declare(node, "speed", None, "Times real time, or max.")
     speed = options.speed or speed
@@ -76,7 +82,7 @@ def _serve(
         world = RosWorld(node, runner, options.lockstep_timeout, speed_given=speed is not None)
         runner.front_ends.append(world)
         controls = Controls(node, runner, options.snapshots)
-        if importlib.util.find_spec("simulation_interfaces"):
+        if has_standard_interfaces:
             from sim_node.ros.standard import serve_standard_interfaces
 
             serve_standard_interfaces(node, runner, world, controls.reset)
@@ -106,15 +112,21 @@ def run_world(
     status: bool,
     attached: Callable[[Runner], contextlib.AbstractContextManager],
 ) -> None:
-    with world_node(load, options) as (runner, _), on_interrupt(runner.stop), attached(runner):
+    with (
+        finding_every_process() as profile,
+        world_node(load, options) as (runner, _),
+        on_interrupt(runner.stop),
+        attached(runner),
+    ):
+        if profile:
+            runner.front_ends.append(ParticipantWatch(profile))
         engine = runner.simulation.engine
         log.info(
-            "%d robot(s) on %s, seed %d, in ROS domain %s with discovery range %s",
+            "%d robot(s) on %s, seed %d, %s",
             sum(crew.group.count for crew in engine.crews.values() if crew.group.kind == ROBOT),
             engine.scenario.map.name,
             runner.simulation.seed,
-            os.environ.get("ROS_DOMAIN_ID") or "0",
-            os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"],
+            describe_discovery(get_rmw_implementation_identifier()),
         )
         if status:
             runner.front_ends.append(StatusLine(runner, sys.stdout))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -83,10 +83,10 @@ class Outlets:
         for outlet in self._outlets:
             outlet.next_census = 0.0
 
-    def publish_due(self, stamps: Stamps) -> None:
-        tick, burst = stamps.clock.tick, 0
+    def publish(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> None:
+        burst = 0
         for outlet in self._outlets:
-            if not outlet.stream.due(tick):
+            if not is_wanted(outlet.stream):
                 continue
             publishers = outlet.publishers
             if (started := time.monotonic()) >= outlet.next_census:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import math
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -165,20 +163,3 @@ class Runner:
                 done.set_exception(error)
                 if isinstance(error, PluginError):
                     raise
-
-
-@contextlib.contextmanager
-def on_interrupt(react: Callable[[], None]) -> Iterator[None]:
-    """Call `react` on Ctrl-C, SIGTERM or a closed terminal, in place of dying part-way through a step."""
-    signals = [signal.SIGINT, signal.SIGTERM]
-    # Under nohup a closed terminal is meant to be ignored.
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signals.append(signal.SIGHUP)
-    if threading.current_thread() is not threading.main_thread():
-        signals = []
-    earlier = {number: signal.signal(number, lambda *_: react()) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

@@ -24,6 +24,7 @@ from sim_node.maps.load import find_map
 from sim_node.scenario.compile import Scenario, compile_description
 from sim_node.scenario.description import Description
 from sim_node.scenario.plugins import BASES, built_in
+from sim_node.scenario.schema import NAMESPACE_PATTERN
 from sim_node.scenario.trust import Trust, name_of_class
 
 Whole = Annotated[int, Field(ge=0, lt=2**53)]
@@ -47,6 +48,7 @@ class PackedRoster(Params):
     runs: list[tuple[Whole, Whole]]  # the members' numbers, as first and one past the last
     next_number: Whole
     names: dict[int, Name]
+    namespaces: dict[int, Annotated[str, Field(pattern=f"^{NAMESPACE_PATTERN}$")]] = Field(default_factory=dict)
 
 
 def as_plain_data(value: Any, name_class: Callable[[type], str]) -> Any:
@@ -136,7 +138,12 @@ def pack_rosters(rosters: Mapping[str, Roster]) -> dict[str, PackedRoster]:
         return [(int(piece[0]), int(piece[-1]) + 1) for piece in pieces if len(piece)]
 
     return {
-        group: PackedRoster(runs=runs(roster.numbers), next_number=roster.next_number, names=dict(roster.given_names))
+        group: PackedRoster(
+            runs=runs(roster.numbers),
+            next_number=roster.next_number,
+            names=dict(roster.given_names),
+            namespaces=dict(roster.namespaces),
+        )
         for group, roster in rosters.items()
     }
 
@@ -149,7 +156,7 @@ def unpack_rosters(packed: Mapping[str, PackedRoster], origin: Path) -> dict[str
         numbers = np.concatenate([np.empty(0, np.int64), *(np.arange(*run) for run in roster.runs)])
         if (np.diff(numbers, append=roster.next_number) <= 0).any():
             raise Damaged(origin, f"the numbers of group '{group[:100]}' do not rise")
-        rosters[group] = Roster(numbers, roster.next_number, roster.names)
+        rosters[group] = Roster(numbers, roster.next_number, roster.names, roster.namespaces)
     return rosters
 
 

@@ -18,7 +18,7 @@ from typing import Any
 
 from sim_node.actuators.base import Actuator
 from sim_node.controllers.base import Controller
-from sim_node.core.errors import KeyPath, SettingError, SimError, describe, suggest
+from sim_node.core.errors import PLUGIN_FAILURES, KeyPath, SettingError, SimError, describe, suggest
 from sim_node.core.params import Params, validate
 from sim_node.drives.base import Drive
 from sim_node.faults.base import Fault
@@ -54,7 +54,7 @@ class Chosen:
             raise SettingError((*self.keys, *error.keys), error.problem) from None
         except SimError:
             raise
-        except Exception as error:
+        except PLUGIN_FAILURES as error:
             raise SettingError(self.keys, f"{self.cls.__name__} could not be set up: {describe(error)}") from error
 
 
@@ -141,7 +141,7 @@ def import_user_module(name: str, keys: KeyPath, folders: Sequence[Path]) -> Any
     _forget_namesake(name.partition(".")[0], folders)
     try:
         return importlib.import_module(name)
-    except Exception as error:
+    except PLUGIN_FAILURES as error:
         if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
             hint = suggest(name, [path.stem for path in (*folders, Path())[0].glob("*.py")])
             remedy = hint if hint.startswith("Did") else f"Put {name}.py beside the scenario, or install it."

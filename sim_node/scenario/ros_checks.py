@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 
 from sim_node.core import limits
-from sim_node.core.errors import SettingError
-from sim_node.scenario.schema import GroupSettings
+from sim_node.core.errors import InputError, SettingError
+from sim_node.scenario.schema import NAMESPACE_PATTERN, GroupSettings
 
 LONGEST_OWN_TOPIC = "robot_description"
 # The most that is put after a sensor's name.
@@ -37,6 +37,15 @@ def check_ros_names(groups: Mapping[str, GroupSettings]) -> None:
                 if (robot := pattern.fullmatch(namespace)) and _has_member(other, group, given, robot["name"]):
                     problem = f"belongs to a robot of group '{other}'. Choose another."
                     raise SettingError(("groups", name, "ros", "namespace"), problem)
+
+
+def check_namespace(namespace: str) -> None:
+    """For one that is given to a single robot, and so leaves room for its topics' names."""
+    if len(namespace) > limits.TOPIC_LENGTH // 2 or not re.fullmatch(NAMESPACE_PATTERN, namespace):
+        raise InputError(
+            f"a namespace is like 'fleet/r1': at most {limits.TOPIC_LENGTH // 2} letters, digits, single underscores "
+            f"and slashes, not {namespace[:200]!r}."
+        )
 
 
 def _has_member(name: str, group: GroupSettings, given: set[str], robot: str) -> bool:

@@ -169,6 +169,13 @@ class RosSettings(Params):
     base_height: NonNegative = Field(0.0, description="m from base_footprint up to base_link.")
     publish_map: bool = Field(True, description="Turn off when map_server or SLAM publishes /map.")
     publish_localization: bool = Field(True, description="True map to odom. Turn off for AMCL or SLAM.")
+    publish_odom_tf: bool = Field(True, description="The transform from odom to the base. Turn off for an EKF.")
+    publish_initial_pose: bool = Field(
+        False, description="Give AMCL the true pose on `initialpose`, at the start and after each reset."
+    )
+    odom_origin: Literal["start", "map"] = Field(
+        "start", description="Odometry counts from where the robot starts, or from the map's origin."
+    )
     stamps: Literal["sim", "wall"] = Field("sim", description="wall suits nodes without use_sim_time.")
     topics: Literal["per_robot", "stacked", "both"] = Field(
         "per_robot", description="Topics for each robot, or one of each kind for the whole group."

@@ -17,6 +17,7 @@ from sim_node.core.params import check_ros_name
 from sim_node.core.workers import Workers, default_threads
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
+from sim_node.scenario.ros_checks import check_namespace
 from sim_node.scenario.trust import Allowed, Trust
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.groups import Bodies, Group, Handles
@@ -187,10 +188,13 @@ class Simulation:
         self.engine.world.bodies.velocity[group.rows.start + index] = velocity = checked_velocity(velocity)
         self.journal.note("throw", name=name, velocity=velocity)
 
-    def spawn(self, kind: str, pose: Sequence[float] | None = None, name: str | None = None) -> str:
+    def spawn(
+        self, kind: str, pose: Sequence[float] | None = None, name: str | None = None, *, namespace: str | None = None
+    ) -> str:
         """Add a member to a group, or a robot of a built-in profile, and return its name.
 
-        Without a pose it takes a random free place. If it is refused, nothing changes.
+        Without a pose it takes a random free place, and without a namespace its ROS topics follow its name.
+        If it is refused, nothing changes.
         """
         scenario, asked = self.engine.scenario, None if pose is None else _as_floats(pose)
         if kind not in scenario.plans:
@@ -203,10 +207,12 @@ class Simulation:
         rosters = {**scenario.first_rosters(), **self.engine.rosters}
         if name is not None:
             self._check_new_name(name)
+        if namespace is not None:
+            check_namespace(namespace)
         # A given name may have taken the next numbered one.
         while name is None and self.engine.world.model.has(f"{kind}_{rosters[kind].next_number}"):
             rosters[kind] = rosters[kind].with_one_more(None).without(-1)
-        rosters[kind] = rosters[kind].with_one_more(name)
+        rosters[kind] = rosters[kind].with_one_more(name, namespace)
         engine = self._engine_with(scenario, rosters)
         group = engine.world.model.groups[kind]
         start, number = scenario.plans[kind].start, group.roster.next_number
@@ -216,8 +222,12 @@ class Simulation:
         if pose is None:
             raise InputError(f"there is no room for another {kind}. Give a pose, or delete something first.")
         engine.world.teleport(group.names[-1], pose, float(heights(engine.world, group, start, number)[-1]))
+        if kind in engine.crews:
+            engine.crews[kind].start_odometry(slice(-1, None))
         engine.look_again()
-        self._take(engine, "spawn", group=kind, pose=asked, name=name)
+        self._take(
+            engine, "spawn", group=kind, pose=asked, name=name, **({"namespace": namespace} if namespace else {})
+        )
         return group.names[-1]
 
     def delete(self, name: str) -> None:
@@ -244,6 +254,8 @@ class Simulation:
                 engine.world.model.groups[name].names, scenario.plans[name].start.poses, strict=True
             ):
                 engine.world.teleport(member, pose)
+            if name in engine.crews:
+                engine.crews[name].start_odometry()
         engine.look_again()
         self._take(engine, "define")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_node.actuators.base import Actuator
 from sim_node.controllers.base import Controller, Robots, decide
-from sim_node.core.errors import PluginError, UnknownName, describe, suggest
+from sim_node.core.errors import PLUGIN_FAILURES, PluginError, UnknownName, describe, suggest
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array, Arrays
 from sim_node.drives.base import Drive
@@ -105,6 +105,11 @@ class Crew:
             with chosen.building():
                 plugin.link()
 
+    def start_odometry(self, members: slice = slice(None)) -> None:
+        """Call once these members have been placed."""
+        if self.plan.ros.odom_origin == "map":
+            self.drive.state.odom_pose[members] = self.world.bodies.pose[self.group.rows][members]
+
     def _arriving(self, indices: np.ndarray) -> np.ndarray:
         """Which of the commands for these robots get past the faults."""
         arrives = np.ones(len(indices), np.bool_)
@@ -153,7 +158,7 @@ class Crew:
             (working := self.drive).apply(self._chosen)
             for working in self.actuators.values():
                 working.act()
-        except Exception as error:
+        except PLUGIN_FAILURES as error:
             raise PluginError(f"{working.path} failed at step {self.world.clock.tick}: {describe(error)}") from error
 
     def sense(self, moved: bool) -> None:
@@ -172,7 +177,7 @@ class Crew:
                         sensor.output.fresh.fill(True)
                         for fault in self.faults:
                             fault.after_sensing(sensor)
-            except Exception as error:
+            except PLUGIN_FAILURES as error:
                 raise PluginError(f"sensor {sensor.path} failed at step {tick}: {describe(error)}") from error
 
     def look_again(self) -> None:

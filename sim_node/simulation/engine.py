@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sim_node.core.errors import PluginError, describe
+from sim_node.core.errors import PLUGIN_FAILURES, PluginError, describe
 from sim_node.core.model import ROBOT, GroupModel, Roster
 from sim_node.core.state import ALL_BODIES
 from sim_node.core.workers import Workers
@@ -70,6 +70,7 @@ class Engine:
                     observer.start()
         self.world.physics.refresh()
         for crew in self.crews.values():
+            crew.start_odometry()
             crew.sense(moved=False)
         self.zone_watch.update()
 
@@ -136,7 +137,7 @@ class Engine:
         for observer in observers:
             try:
                 answers.append(getattr(observer, hook)())
-            except Exception as error:
+            except PLUGIN_FAILURES as error:
                 name, tick = type(observer).__name__, self.world.clock.tick
                 raise PluginError(f"{name} failed in {hook} at step {tick}: {describe(error)}") from error
         return answers

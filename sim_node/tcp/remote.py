@@ -14,7 +14,8 @@ import tty
 from collections.abc import Iterator
 
 from sim_node.core.errors import InputError, SimError
-from sim_node.runtime.runner import HEARTBEAT, on_interrupt
+from sim_node.runtime.runner import HEARTBEAT
+from sim_node.runtime.signals import on_interrupt
 from sim_node.tcp.listener import address_text
 from sim_node.tcp.wire import Message, decode
 

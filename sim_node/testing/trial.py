@@ -20,7 +20,8 @@ from sim_node.core.optional import require_ros
 from sim_node.drawing.picture import ALARM, draw
 from sim_node.launching.domains import environment_with, private_domain
 from sim_node.launching.processes import Processes
-from sim_node.runtime.runner import FrontEnd, Runner, on_interrupt
+from sim_node.runtime.runner import FrontEnd, Runner
+from sim_node.runtime.signals import on_interrupt
 from sim_node.simulation.api import Simulation
 from sim_node.testing.suite import Suite
 
@@ -148,7 +149,7 @@ def run_trial(suite: Suite, seed: int, out: Path) -> Outcome:
 
     with contextlib.ExitStack() as stack:
         # Set first and lifted last, so that a second Ctrl-C cannot cut the cleaning up short.
-        stack.enter_context(on_interrupt(interrupt))
+        stack.enter_context(on_interrupt(interrupt, process_ends=False))
         if suite.settings.nodes:
             runner = stack.enter_context(_with_nodes(suite, simulation, stem, failures))
         runner.front_ends.append(judge)

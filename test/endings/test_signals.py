@@ -82,3 +82,13 @@ def test_a_signal_leaves_no_process_behind(name, number, send, stepping):
     assert process.returncode == STATUS[name], output
     assert "Traceback" not in output, output
     wait_until(lambda: not any(map(is_alive, family)))
+
+
+@pytest.mark.parametrize("name", ["ros", "serve"])
+def test_more_signals_while_a_server_cleans_up_change_nothing(name, stepping):
+    process, _ = stepping
+    while process.poll() is None:
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.005)
+    output = process.stdout.read()
+    assert (process.returncode, "Traceback" in output) == (0, False), output

@@ -1,3 +1,4 @@
+import os
 import signal
 import sys
 
@@ -61,8 +62,10 @@ def test_a_node_on_a_slow_simulated_timer_does_not_deadlock_the_world(ros):
     assert "do not follow scans" in world.output
 
 
-def test_a_best_effort_commander_is_adapted_to(ros):
-    world = ros.world(scenario(sensors={"scan": LIDAR}), "--lockstep")
+# The second counts publishers as it must on Humble, from the graph.
+@pytest.mark.parametrize("variables", [{}, {"SIM_PUBLIC_RCLPY": "1"}])
+def test_a_best_effort_commander_is_adapted_to(ros, variables):
+    world = ros.world(scenario(sensors={"scan": LIDAR}), "--lockstep", env={**os.environ, **variables})
     scans = ros.listen(LaserScan, "/robot_0/scan")
     commands = ros.node.create_publisher(Twist, "/robot_0/cmd_vel", BEST_EFFORT)
     ros.until(lambda: len(scans) > 3, lambda: commands.publish(Twist()))

@@ -1,8 +1,10 @@
+import math
+
 import pytest
 
 pytest.importorskip("simulation_interfaces", reason="needs the ROS package simulation_interfaces")
 
-from geometry_msgs.msg import Vector3
+from geometry_msgs.msg import Twist, Vector3
 from rclpy.action import ActionClient
 from sensor_msgs.msg import LaserScan
 from simulation_interfaces import msg, srv
@@ -104,3 +106,48 @@ def test_spawning_moving_finding_and_deleting(ros, world):
     deleted = [ros.call("delete_entity", srv.DeleteEntity, entity="extra").result.result for _ in range(2)]
     assert deleted == [OK, NOT_FOUND]
     ros.until(lambda: not ros.node.count_publishers("/extra/scan"))
+
+
+def set_entity(ros, name, state):
+    request = srv.SetEntityState.Request(entity=name, state=state)
+    if hasattr(request, "set_pose"):
+        request.set_pose = request.set_twist = True
+    return ros.call("set_entity_state", srv.SetEntityState, request).result.result
+
+
+def test_a_moving_robots_state_can_be_got_edited_and_set(ros, world):
+    commands = ros.publisher(Twist, "/robot_0/cmd_vel")
+
+    def drive():
+        commands.publish(Twist(linear=Vector3(x=0.5)))
+        ros.call("step_simulation", srv.StepSimulation, steps=2)
+
+    ros.until(lambda: state_of(ros, "robot_0").twist.linear.x > 0, drive)
+    state = state_of(ros, "robot_0")
+    state.pose.position.y = 3.0
+    assert set_entity(ros, "robot_0", state) == OK
+    assert state_of(ros, "robot_0").pose.position.y == 3
+    state.pose.orientation.w = 0.0
+    assert set_entity(ros, "robot_0", state) == 101
+
+
+def test_a_twist_is_in_its_headers_frame(ros, world):
+    state = msg.EntityState()
+    set_planar(state.pose, 0, 2, math.pi / 2)
+    assert set_entity(ros, "robot_0", state) == OK
+    state.header.frame_id, state.twist.linear.x = "robot_0", 1.0
+    set_planar(state.pose, 1, 0, 0)
+    assert set_entity(ros, "crate_0", state) == OK
+    ros.call("step_simulation", srv.StepSimulation, steps=50)
+    assert planar(state_of(ros, "crate_0").pose)[:2] == pytest.approx((0, 3.17), abs=0.02)
+
+
+def test_a_spawn_gets_the_namespace_that_it_asks_for_and_keeps_it_over_a_reset(ros, world):
+    assert spawn(ros, "extra", 3.0, entity_namespace="/fleet/r1").result.result == OK
+    refused = [spawn(ros, "other", 5.0, entity_namespace=each).result.result for each in ("fleet/r1", "robot_0", "a b")]
+    assert refused == [105] * 3
+    ros.call("reset_simulation", srv.ResetSimulation, scope=2)
+    scans = ros.listen(LaserScan, "/fleet/r1/scan")
+    ros.until(lambda: ros.call("step_simulation", srv.StepSimulation, steps=5) and scans)
+    assert scans[0].header.frame_id == "fleet/r1/scan_link"
+    assert entities(ros, filter="_[[:digit:]]+$") == ["robot_0", "crate_0"]

@@ -12,6 +12,7 @@ import pytest
 
 from sim_node import Array, Controller, Field, InputError, Simulation
 from sim_node.core import resources
+from sim_node.messages.names import names_in
 from support.worlds import LIDAR, load, scenario, write_yaml
 
 MINE = """
@@ -191,3 +192,11 @@ def test_numpy_opens_it_without_pickles(tmp_path):
     with np.load(tmp_path / "s", allow_pickle=False) as stored:
         assert np.array_equal(stored["state/bodies/pose"], robots.pose2d)
         assert json.loads(stored["index.json"])["version"] == 1
+
+
+def test_a_spawned_robots_own_namespace_is_kept(tmp_path):
+    simulation = Simulation.load("turtlebot3")
+    simulation.spawn("robot", name="guest", namespace="fleet/r1")
+    simulation.save(tmp_path / "a.snapshot")
+    crew = Simulation.restore(tmp_path / "a.snapshot").engine.crews["robot"]
+    assert [robot.namespace for robot in names_in(crew.group, crew.plan)] == ["", "fleet/r1"]

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import logging
 import math
-import re
 from typing import Any
 
 import shapely
@@ -17,9 +17,14 @@ from sim_node.core.errors import InputError
 from sim_node.core.model import OBJECT, PERSON, ROBOT, GroupModel
 from sim_node.messages.names import MAP_FRAME
 from sim_node.ros.poses import height, set_planar
+from sim_node.ros.posix_regex import compile_filter
 from sim_node.ros.standard.serving import Refused, Server
 from sim_node.ros.world import RosWorld
 
+log = logging.getLogger("sim")
+
+# A twist this near to a robot's own, in m/s and rad/s, was got from it a moment ago.
+SAME_TWIST = 0.1
 # Named in version 2 only.
 INVALID_POSE = getattr(SetEntityState.Response, "INVALID_POSE", 101)
 
@@ -70,10 +75,7 @@ class EntityServices:
         filters, world = request.filters, self._simulation.engine.world
         if filters.tags.tags:
             raise Refused(Result.RESULT_FEATURE_UNSUPPORTED, "entities have no tags.")
-        try:
-            pattern = re.compile(filters.filter)
-        except re.error as error:
-            raise InputError(f"the filter is not a regular expression: {error}.") from None
+        pattern = compile_filter(filters.filter)
         categories, area = {each.category for each in filters.categories}, _area(filters.bounds)
         for group in world.model.groups.values():
             own = {_category(group), *([] if group.kind != OBJECT else [EntityCategory.CATEGORY_OBJECT])}
@@ -108,22 +110,28 @@ class EntityServices:
         response.states = [self._state(name) for name in response.entities]
 
     def _set_entity_state(self, request: Any, _: Any) -> None:
-        (group, _), state = self._find(request.entity), request.state
+        (group, row), state = self._find(request.entity), request.state
+        frame, bodies = state.header.frame_id, self._simulation.engine.world.bodies
         # Version 1 has no switches, and sets everything.
         set_pose, set_twist = getattr(request, "set_pose", True), getattr(request, "set_twist", True)
-        velocity = (state.twist.linear.x, state.twist.linear.y, state.twist.angular.z) if set_twist else (0, 0, 0)
-        if any(velocity) and (group.kind != OBJECT or group.body.static):
-            raise InputError("only a loose object can be given a twist. Drive a robot through cmd_vel.")
-        if not sum(map(abs, velocity)) <= limits.SPEED:
+        asked = (state.twist.linear.x, state.twist.linear.y, state.twist.angular.z) if set_twist else (0, 0, 0)
+        if any(asked) and group.body.static:
+            raise InputError(f"{request.entity} is static, and cannot be given a twist.")
+        if not sum(map(abs, asked)) <= limits.SPEED:
             raise InputError(f"the twist should be finite, and under {limits.SPEED:g}.")
+        pose = self._server.pose_on_map(frame, state.pose, INVALID_POSE) if set_pose else bodies.pose[row].tolist()
+        velocity = self._server.velocity_on_map(frame, state.twist, pose, INVALID_POSE)
+        own = self._state(request.entity).twist
         if set_pose:
-            pose = self._server.pose_on_map(state.header.frame_id, state.pose, INVALID_POSE)
             try:
                 self._simulation.teleport(request.entity, pose, height(self._simulation, state.pose))
             except InputError as error:
                 raise Refused(INVALID_POSE, str(error)) from None
-        if set_twist:
+        if set_twist and not group.body.static:
             self._simulation.throw(request.entity, velocity)
+        is_new = math.dist(velocity, (own.linear.x, own.linear.y, own.angular.z)) > SAME_TWIST
+        if any(asked) and is_new and group.kind != OBJECT and group.follows_target:
+            log.warning("set_entity_state: %s keeps the speed that its drive gives it. Use cmd_vel.", request.entity)
 
     def _get_entity_info(self, request: Any, response: Any) -> None:
         group, _ = self._find(request.entity)

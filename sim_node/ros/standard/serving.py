@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -60,20 +61,32 @@ class Server:
         self.node.create_service(getattr(srv, name), topic, serve, callback_group=self.callbacks)
         self.features += features
 
+    def _frame(self, name: str, invalid: int) -> tuple[list[float], list[float]]:
+        """The pose of the map's frame or an entity's, and its twist in its own axes."""
+        world = self.simulation.engine.world
+        if name in ("", "world", MAP_FRAME):
+            return [0.0] * 3, [0.0] * 3
+        if not world.model.has(name):
+            raise Refused(invalid, f"unknown frame '{name}'. Use map, or an entity's name.")
+        group, index = world.model.find(name)
+        return world.bodies.pose[group.rows][index].tolist(), world.bodies.twist[group.rows][index].tolist()
+
     def pose_on_map(self, frame: str, pose: Any, invalid: int) -> tuple[float, float, float]:
         """A pose given in the map's frame or in an entity's."""
-        x, y, yaw = planar(pose)
+        (x, y, yaw), turn = planar(pose), pose.orientation
         if not math.isfinite(x + y + yaw):
             raise Refused(invalid, "the pose is not finite.")
-        if frame in ("", "world", MAP_FRAME):
-            return x, y, yaw
-        world = self.simulation.engine.world
-        if not world.model.has(frame):
-            raise Refused(invalid, f"unknown frame '{frame}'. Use map, or an entity's name.")
-        group, index = world.model.find(frame)
-        x0, y0, yaw0 = world.bodies.pose[group.rows][index].tolist()
-        return (
-            x0 + math.cos(yaw0) * x - math.sin(yaw0) * y,
-            y0 + math.sin(yaw0) * x + math.cos(yaw0) * y,
-            yaw0 + yaw,
-        )
+        if math.hypot(turn.x, turn.y, turn.z, turn.w) < 1e-9:
+            raise Refused(invalid, "the orientation is all zeros. For no rotation, set w to 1.")
+        (x0, y0, yaw0), _ = self._frame(frame, invalid)
+        place = complex(x0, y0) + complex(x, y) * cmath.rect(1, yaw0)
+        return place.real, place.imag, yaw0 + yaw
+
+    def velocity_on_map(
+        self, frame: str, twist: Any, place: Sequence[float], invalid: int
+    ) -> tuple[float, float, float]:
+        """vx, vy and yaw rate of a body at `place` on the map, whose twist is as seen from a frame that may move."""
+        (x0, y0, yaw0), (vx0, vy0, turn0) = self._frame(frame, invalid)
+        velocity = complex(twist.linear.x + vx0, twist.linear.y + vy0) * cmath.rect(1, yaw0)
+        velocity += 1j * turn0 * complex(place[0] - x0, place[1] - y0)
+        return velocity.real, velocity.imag, twist.angular.z + turn0

@@ -71,8 +71,8 @@ class SimulationServices:
         if scope & Scope.SCOPE_STATE:
             kept = {} if scope & Scope.SCOPE_SPAWNED else self._spawning.spawned()
             self._reset()
-            for name, (kind, pose) in kept.items():
-                self._spawning.spawn(kind, pose, name)
+            for name, spawn in kept.items():
+                self._spawning.spawn(*spawn, name)
         elif scope & Scope.SCOPE_SPAWNED:
             for name in self._spawning.spawned():
                 self._runner.simulation.delete(name)

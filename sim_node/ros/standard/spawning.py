@@ -10,13 +10,15 @@ from simulation_interfaces.msg import Spawnable
 
 from sim_node.core import resources
 from sim_node.core.errors import InputError, suggest
+from sim_node.core.model import PERSON
 from sim_node.core.params import check_ros_name
-from sim_node.messages.names import spawned_namespace
+from sim_node.messages.names import names_in, spawned_namespace
 from sim_node.ros.standard.serving import Refused, Server, attempt
+from sim_node.scenario.ros_checks import check_namespace
 from sim_node.scenario.schema import RosSettings
 
 Codes = srv.SpawnEntity.Response
-Spawn = tuple[str, tuple[float, float, float]]
+Spawn = tuple[str, tuple[float, float, float], str | None]  # kind, pose, namespace
 
 
 def _resource(message: Any) -> Any:
@@ -41,10 +43,10 @@ class SpawningServices:
         self._resets = self._simulation.resets
         return dict(self._spawned)
 
-    def spawn(self, kind: str, pose: tuple[float, float, float], name: str | None) -> str:
+    def spawn(self, kind: str, pose: tuple[float, float, float], namespace: str | None, name: str) -> str:
         earlier = self.spawned()
-        name = self._simulation.spawn(kind, pose, name)
-        self._spawned = {**earlier, name: (kind, pose)}
+        name = self._simulation.spawn(kind, pose, name, namespace=namespace)
+        self._spawned = {**earlier, name: (kind, pose, namespace)}
         return name
 
     def _kinds(self) -> dict[str, str]:
@@ -59,16 +61,33 @@ class SpawningServices:
     def _spawn_entity(self, request: Any, response: Any) -> None:
         kind = self._kind(_resource(request))
         name = self._free_name(request.name, kind, request.allow_renaming)
-        plan = self._simulation.engine.scenario.plans.get(kind)
-        namespace = spawned_namespace(plan.ros if plan else RosSettings(), name)
-        if request.entity_namespace.strip("/") not in ("", namespace):
-            raise Refused(Codes.NAMESPACE_INVALID, f"the namespace follows the name. Use '{namespace}', or none.")
+        namespace = self._free_namespace(request.entity_namespace.strip("/"), kind, name)
         start = request.initial_pose
         pose = self._server.pose_on_map(start.header.frame_id, start.pose, Codes.INVALID_POSE)
         try:
-            response.entity_name = self.spawn(kind, pose, name)
+            response.entity_name = self.spawn(kind, pose, namespace, name)
         except InputError as error:
             raise Refused(Codes.INVALID_POSE, str(error)) from None
+
+    def _free_namespace(self, asked: str, kind: str, name: str) -> str | None:
+        """None if the name gives the right one, or if such a body has no topics."""
+        engine = self._simulation.engine
+        plan = engine.scenario.plans.get(kind)
+        if plan and not plan.drive:
+            return None
+        if plan and (plan.ros.topics == "stacked" or plan.kind == PERSON):
+            if asked:
+                raise Refused(Codes.NAMESPACE_INVALID, f"group '{kind}' shares its topics. Give no namespace.")
+            return None
+        wanted = asked or spawned_namespace(plan.ros if plan else RosSettings(), name)
+        try:
+            check_namespace(wanted)
+        except InputError as error:
+            raise Refused(Codes.NAMESPACE_INVALID, str(error)) from None
+        for robot in (each for crew in engine.crews.values() for each in names_in(crew.group, crew.plan)):
+            if robot.namespace == wanted:
+                raise Refused(Codes.NAMESPACE_INVALID, f"{robot.name} has the namespace '{wanted}'. Choose another.")
+        return asked or None
 
     def _kind(self, resource: Any) -> str:
         if resource.uri in self._kinds():

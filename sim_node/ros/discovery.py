@@ -1,0 +1,65 @@
+"""Who can find this node, and whom it can find."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from sim_node.runtime import participants
+from sim_node.runtime.participants import RANGE
+from sim_node.runtime.runner import FrontEnd
+
+log = logging.getLogger("sim")
+
+COUNT_INTERVAL = 5.0
+
+
+@contextlib.contextmanager
+def finding_every_process() -> Iterator[str | None]:
+    """For a process that joins one domain in its life. Yields the Fast DDS profile that it was given, if any."""
+    os.environ.setdefault(RANGE, "LOCALHOST")
+    with tempfile.TemporaryDirectory(prefix="sim-dds-") as folder:
+        variables = participants.wide_discovery(Path(folder))
+        os.environ.update(variables)
+        yield variables.get(participants.PROFILE_VARIABLES[0])
+
+
+class ParticipantWatch(FrontEnd):
+    """Warns once when nodes that were started by hand are too many to find each other."""
+
+    def __init__(self, profile: str) -> None:
+        self._profile, self._next_count = profile, time.monotonic() + COUNT_INTERVAL
+
+    def attend(self) -> None:
+        if time.monotonic() < self._next_count:
+            return
+        self._next_count = time.monotonic() + COUNT_INTERVAL
+        if participants.port_is_taken(participants.discovery_ports()[participants.PROBED + 1]):
+            self._next_count = float("inf")
+            log.warning(
+                "over %d ROS processes run here. They all find sim, but the later ones do not find each other. "
+                "Start them with %s=%s",
+                participants.PROBED,
+                participants.PROFILE_VARIABLES[0],
+                self._profile,
+            )
+
+
+def describe_discovery(middleware: str, variables: Mapping[str, str] = os.environ) -> str:
+    """Such as "in ROS domain 0 with discovery range LOCALHOST". `middleware` is the RMW's identifier."""
+    domain = f"in ROS domain {variables.get('ROS_DOMAIN_ID') or 0}"
+    if "zenoh" in middleware:
+        return f"{domain}, as far as the Zenoh router reaches; Zenoh ignores {RANGE}"
+    if variables.get("ROS_LOCALHOST_ONLY") == "1":
+        return f"{domain} on this machine only (ROS_LOCALHOST_ONLY)"
+    if variables.get("ROS_DISTRO") == "humble":
+        return f"{domain}, open to the local network; set ROS_LOCALHOST_ONLY=1 in every terminal to keep it here"
+    peers = [
+        f"{name}={variables[name]}" for name in ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER") if variables.get(name)
+    ]
+    return " and ".join([f"{domain} with discovery range {variables.get(RANGE) or 'SUBNET'}", *peers])

@@ -1,0 +1,83 @@
+"""Lets more than 32 ROS processes on one machine find each other.
+
+With the discovery range LOCALHOST, Fast DDS announces a process to the first 32 participants' ports only, so two later
+ones never meet. A profile that lists the other ports mends that, for each process that has it.
+"""
+
+from __future__ import annotations
+
+import os
+import socket
+from pathlib import Path
+
+import psutil
+
+RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
+PROBED, MAX_PARTICIPANTS = 32, 120
+# The name that every distribution reads, and the one that Fast DDS 3 prefers.
+PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+
+_PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
+<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <participant profile_name="many_processes" is_default_profile="true"><rtps><builtin>
+    <mutation_tries>{tries}</mutation_tries>
+    <initialPeersList>
+{peers}
+    </initialPeersList>
+  </builtin></rtps></participant>
+</profiles>
+"""
+_PEER = "      <locator><udpv4><address>127.0.0.1</address><port>{}</port></udpv4></locator>"
+
+
+def discovery_ports() -> range:
+    """The port on which each participant of this domain hears announcements, as RTPS lays them out."""
+    domain = os.environ.get("ROS_DOMAIN_ID", "")
+    first = FIRST_PORT + PORTS_PER_DOMAIN * (int(domain) if domain.isdecimal() else 0) + 10
+    return range(first, first + 2 * MAX_PARTICIPANTS, 2)
+
+
+def is_limited() -> bool:
+    """Whether the processes that this environment starts probe too few ports."""
+    return (
+        os.environ.get(RANGE) == "LOCALHOST"
+        and "fastrtps" in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps")
+        # Humble ignores the range, and a list of peers would turn off its multicast.
+        and os.environ.get("ROS_DISTRO") != "humble"
+        and not any(map(os.environ.get, (*PROFILE_VARIABLES, "ROS_DISCOVERY_SERVER")))
+    )
+
+
+def wide_discovery(folder: Path) -> dict[str, str]:
+    """The variables for a process that should find every other; none where it does anyway, or has its own profile."""
+    if not is_limited():
+        return {}
+    path = folder / "fastdds_many_processes.xml"
+    peers = "\n".join(map(_PEER.format, discovery_ports()[PROBED:]))
+    path.write_text(_PROFILE.format(tries=MAX_PARTICIPANTS, peers=peers))
+    return dict.fromkeys(PROFILE_VARIABLES, str(path.absolute()))
+
+
+def hold_port(port: int) -> socket.socket | None:
+    """A socket that is bound to this UDP port on loopback, unless another is."""
+    holder = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    try:
+        holder.bind(("127.0.0.1", port))
+    except OSError:
+        holder.close()
+        return None
+    return holder
+
+
+def port_is_taken(port: int) -> bool:
+    holder = hold_port(port)
+    if holder:
+        holder.close()
+    return holder is None
+
+
+def participant_processes() -> set[int | None]:
+    """The ids of the processes on this machine that take part in this domain; None for any that is not ours to see."""
+    ports = discovery_ports()
+    return {each.pid for each in psutil.net_connections("udp4") if each.laddr and each.laddr.port in ports}

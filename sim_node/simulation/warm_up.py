@@ -1,0 +1,68 @@
+"""Compiles the kernels that a world will need before it runs against a clock."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sim_node.core.errors import SimError
+from sim_node.scenario.compile import Scenario
+from sim_node.scenario.packing import built_in_name, resolved_data
+from sim_node.scenario.plugins import BASES, built_in
+from sim_node.simulation.api import Simulation
+
+log = logging.getLogger("sim")
+
+# Enough for every controller to have decided, and for what it sent to have been sensed.
+STEPS = 3
+
+
+def warm_up(simulation: Simulation, profiles: Iterable[str] = ()) -> None:
+    """Step, read, command and teleport a scratch copy of the world, with a robot of each profile spawned into it."""
+    try:
+        scratch = Simulation(_without_user_code(simulation.engine.scenario), simulation.seed, threads=1)
+        for profile in profiles:
+            # Not every profile suits every world.
+            with contextlib.suppress(SimError):
+                scratch.spawn(profile)
+        _exercise(scratch)
+    except SimError as error:
+        log.debug("kernels will be compiled as they are needed: %s", error)
+    simulation.engine.finish_readings()
+
+
+def _exercise(simulation: Simulation) -> None:
+    for _ in range(STEPS):
+        simulation.step()
+        simulation.engine.finish_readings()
+    for group in simulation.groups.values():
+        group.command(np.zeros(len(group.command_fields)))
+    if simulation.engine.world.model.body_count:
+        simulation.engine.world.gaps(0, 0.0)
+
+
+def _without_user_code(scenario: Scenario) -> Scenario:
+    """A user's plug-in may print or write files, so it must not run twice."""
+    if all(map(built_in_name, scenario.classes())):
+        return scenario
+    ours = {name for kind in BASES for name in built_in(kind)}
+
+    def is_ours(block: Any) -> bool:
+        return bool(block) and block.get("type", "differential") in ours
+
+    data = resolved_data(scenario)
+    for holder in (data, *data["groups"].values(), *(data.get("objects") or {}).values()):
+        holder["observers"] = list(filter(is_ours, holder.get("observers") or []))
+    for group in data["groups"].values():
+        parts = {kind: group.get(kind) or {} for kind in ("sensors", "actuators")}
+        kept = {kind: {name: each for name, each in blocks.items() if is_ours(each)} for kind, blocks in parts.items()}
+        drive = group["drive"] if is_ours(group.get("drive")) else {}
+        # A controller may depend on what has just been taken out.
+        if not is_ours(group.get("controller")) or kept != parts or drive != (group.get("drive") or {}):
+            group["controller"] = None
+        group.update(kept, drive=drive)
+    return scenario.with_data({**data, "faults": []})
