@@ -1,4 +1,4 @@
-"""One TurtleBot3 under Nav2. See `ros2 launch sim nav2.launch.py --show-args`."""
+"""TurtleBot3s under Nav2. See `ros2 launch sim nav2.launch.py --show-args`."""
 
 from launch import LaunchDescription
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import os
 import sys
 import tempfile
@@ -82,20 +81,21 @@ def launch(
         ),
     ] = None,
     plan_into: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    namespace: Annotated[str, typer.Option(hidden=True)] = "/",
 ) -> None:
     """Start what `ros2 launch sim NAME.launch.py` starts, without needing launch_ros."""
     require_ros("sim launch")
-    from sim_node.launching.plan import make_plan, read_arguments
+    from sim_node.launching.plan import make_plan, processes_of, read_arguments
     from sim_node.launching.processes import supervise
 
     name, values = read_arguments(words or [])
     if plan_into:
-        plan = make_plan(name, values, plan_into)
-        (plan_into / "plan.json").write_text(json.dumps([dataclasses.asdict(process) for process in plan]))
+        make_plan(name, values, plan_into, namespace)
         return
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     with tempfile.TemporaryDirectory(prefix="sim-launch-") as folder:
-        world, *others = make_plan(name, values, Path(folder))
+        plan = make_plan(name, values, Path(folder))
+        os.environ.update(plan.environment)
+        world, *others = processes_of(plan, Path(folder))
         raise typer.Exit(supervise([dataclasses.replace(world, command=[*world.command, "--status"]), *others]))
 
 

@@ -32,6 +32,10 @@ def require(package: str, purpose: str) -> None:
         )
 
 
+def share(package: str) -> Path:
+    return packages()[package] / "share" / package
+
+
 def find_executable(name: str) -> Path:
     package, _, executable = name.partition("/")
     if package not in packages():

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# ROBOTIS' names, and our profile for each.
+TURTLEBOT3_MODELS = {"burger": "turtlebot3_burger", "waffle": "turtlebot3_waffle", "waffle_pi": "turtlebot3_waffle"}
+
 
 class Argument(NamedTuple):
     default: str
@@ -42,15 +45,16 @@ LAUNCH_FILES: dict[str, dict[str, Argument]] = {
     },
     "turtlebot3": {
         **_one_turtlebot(),
-        "model": Argument("", "burger or waffle, in place of the scenario's."),
+        "model": Argument("", "burger, waffle or waffle_pi, in place of the scenario's."),
     },
     "nav2": {
-        **_one_turtlebot(),
+        **_common("turtlebot3", "none"),
+        "robots": Argument("", "How many robots, each with a Nav2 of its own, in place of the scenario's count."),
         "localization": Argument("truth", "truth for the true pose and our /map, or amcl."),
-        "params_file": Argument("", "Nav2's parameters, in place of its defaults."),
+        "params_file": Argument("", "Nav2's parameters, in place of the installed ones fitted to the robot."),
     },
     "slam": {
         **_one_turtlebot(),
-        "params_file": Argument("", "slam_toolbox's parameters, in place of its defaults."),
+        "params_file": Argument("", "slam_toolbox's parameters, in place of the installed ones fitted to the robot."),
     },
 }

@@ -1,7 +1,8 @@
-"""Turns launch arguments into the commands to start. `ros2 launch` and `sim launch` both run this plan."""
+"""Turns launch arguments into the nodes to start. `ros2 launch` and `sim launch` both run this plan."""
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import logging
 import os
@@ -14,20 +15,22 @@ from typing import Any
 import yaml
 
 from sim_node.core.errors import InputError, suggest
-from sim_node.launching import ament, rviz
-from sim_node.launching.arguments import LAUNCH_FILES
+from sim_node.launching import ament, nav2_parameters, stacks
+from sim_node.launching.actions import IncludeAction, LaunchPlan, NodeAction, joined, tf_remappings
+from sim_node.launching.arguments import LAUNCH_FILES, TURTLEBOT3_MODELS
 from sim_node.launching.processes import Process
-from sim_node.maps.nav2 import write_nav2
-from sim_node.messages.names import RobotNames, names_in
+from sim_node.launching.robots import LaunchedRobot, robots_in
+from sim_node.launching.rviz import RELAY_NAMESPACE, RvizSetup
+from sim_node.runtime import participants
 from sim_node.runtime.pacing import parse_speed
 from sim_node.scenario.compile import Scenario, load_scenario
 from sim_node.scenario.description import Description
-from sim_node.sensors.lidar import Lidar
 
 log = logging.getLogger("sim")
 
 # rclpy's executor slows with every subscription, so a larger fleet gets several example processes.
 ROBOTS_PER_EXAMPLE = 50
+PLAN_FILE = "plan.json"
 _SWITCH = {
     "true": True,
     "1": True,
@@ -65,8 +68,8 @@ def _switch(values: Mapping[str, str], key: str) -> bool:
     return _SWITCH[values[key].lower()]
 
 
-def make_plan(name: str, values: Mapping[str, str], folder: Path) -> list[Process]:
-    """Files that the processes need are written into `folder`."""
+def make_plan(name: str, values: Mapping[str, str], folder: Path, namespace: str = "/") -> LaunchPlan:
+    """The plan, and the files that it needs, are also written into `folder`. A parent has pushed `namespace`."""
     if name in ("nav2", "slam"):
         ament.require("nav2_bringup" if name == "nav2" else "slam_toolbox", f"{name}.launch.py")
     groups = Description.of(values["scenario"]).data.get("groups")
@@ -97,12 +100,37 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path) -> list[Proces
         world.append("--view")
     if values["record"]:
         world += ["--record", values["record"]]
-    return [
-        Process("world", world, essential=True),
-        *(_controllers(values["controller"], scenario, group) if group else []),
-        *_stack(name, values, scenario, folder),
-        *_rviz(values, scenario, folder, navigating=name == "nav2"),
+    robots = [robot for robot in robots_in(scenario, namespace) if robot.group == group]
+    nodes = [
+        NodeAction("world", world, remappings=tf_remappings(namespace), essential=True),
+        *(_controllers(values["controller"], robots, group) if group else []),
+        *_rviz(values, scenario, folder, namespace, navigating=group if name == "nav2" else None),
     ]
+    includes = _stack(name, values, scenario, robots, folder)
+    plan = LaunchPlan(nodes, includes, _environment(len(nodes), bool(includes), folder))
+    (folder / PLAN_FILE).write_text(json.dumps(dataclasses.asdict(plan)))
+    return plan
+
+
+def processes_of(plan: LaunchPlan, folder: Path) -> list[Process]:
+    """For starting a plan without launch_ros. Other packages' launch files still need `ros2 launch`."""
+    processes = [Process(node.name, node.full_command, node.essential) for node in plan.nodes]
+    if plan.includes:
+        command = ["ros2", "launch", str(Path(__file__).with_name("includes.py")), f"plan:={folder / PLAN_FILE}"]
+        processes.append(Process("ros2 launch", command, essential=True))
+    return processes
+
+
+def _environment(nodes: int, has_stack: bool, folder: Path) -> dict[str, str]:
+    # A sourced ROS 2 sets this itself, and that choice stands.
+    variables = {participants.RANGE: os.environ.setdefault(participants.RANGE, "LOCALHOST")}
+    if nodes >= participants.MAX_PARTICIPANTS:
+        raise InputError(
+            f"this would start {nodes} processes, and a ROS domain has room for {participants.MAX_PARTICIPANTS} on one "
+            "machine. Ask for fewer robots, or drive several from one process, as controller:=example does."
+        )
+    # Half of the room is left for the user's own nodes.
+    return variables | (participants.wide_discovery(folder) if has_stack or nodes > participants.PROBED // 2 else {})
 
 
 def _suits_example(source: str, group: str | None) -> bool:
@@ -119,94 +147,98 @@ def _overrides(name: str, values: Mapping[str, str], group: str | None) -> dict[
     if group and values.get("map"):
         # The scenario's places belong to its own map.
         overrides.update({f"groups.{group}.poses": [], f"groups.{group}.zone": None})
-    if values.get("model"):
-        overrides[f"groups.{group}.profile"] = f"turtlebot3_{values['model']}"
+    if model := values.get("model"):
+        if model not in TURTLEBOT3_MODELS:
+            raise InputError(f"model:={model}: is no TurtleBot3. {suggest(model, TURTLEBOT3_MODELS)}")
+        overrides[f"groups.{group}.profile"] = TURTLEBOT3_MODELS[model]
     if group and values["controller"] != "scenario":
         overrides[f"groups.{group}.controller"] = None
-    if values.get("localization", "truth") not in ("truth", "amcl"):
-        raise InputError(f"localization:={values['localization']}: should be truth or amcl.")
-    if name == "slam" or values.get("localization") == "amcl":
-        overrides.update({"ros.publish_map": False, "ros.publish_localization": False})
+    if group and name in ("nav2", "slam"):
+        overrides.update({f"groups.{group}.ros.{key}": value for key, value in _for_stack(name, values, group).items()})
     return overrides
 
 
-def _sim_time(scenario: Scenario, robot: RobotNames | None = None) -> list[str]:
-    stamps = (robot.ros if robot else scenario.settings.ros).stamps
-    return ["-p", f"use_sim_time:={'true' if stamps == 'sim' else 'false'}"]
+def _for_stack(name: str, values: Mapping[str, str], group: str) -> dict[str, Any]:
+    """The group's `ros` settings under Nav2 or slam_toolbox."""
+    if name == "slam":
+        # SLAM builds its map from odometry's origin, so its map then lies on ours.
+        return {"publish_map": False, "publish_localization": False, "odom_origin": "map"}
+    if values["localization"] not in ("truth", "amcl"):
+        raise InputError(f"localization:={values['localization']}: should be truth or amcl.")
+    namespace = load_scenario(values["scenario"]).plans[group].ros.namespace
+    if values["robots"] not in ("", "1") and "{name}" not in namespace:
+        namespace = joined(namespace, "{name}").lstrip("/")
+    # Nav2's launch files move TF into the namespace, and expect plain frames.
+    settings: dict[str, Any] = {"namespace": namespace, "tf": "per_robot"}
+    if values["localization"] == "amcl":
+        # Each robot's map_server publishes `map` in the robot's namespace.
+        settings.update(publish_localization=False, publish_initial_pose=True, publish_map=bool(namespace))
+    return settings
 
 
-def robot_arguments(scenario: Scenario, robot: RobotNames) -> list[str]:
-    """The ROS arguments that bind a node to one robot."""
-    arguments = ["--ros-args", "-r", f"__ns:=/{robot.namespace}", *_sim_time(scenario, robot)]
-    return arguments + (["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"] if robot.ros.tf == "per_robot" else [])
-
-
-def _controllers(choice: str, scenario: Scenario, group: str) -> list[Process]:
+def _controllers(choice: str, robots: list[LaunchedRobot], group: str) -> list[NodeAction]:
     if choice in ("none", "scenario"):
         return []
-    plan = scenario.plans[group]
-    robots = names_in(scenario.model(scenario.first_rosters()).groups[group], plan)
     roam = [sys.executable, "-m", "sim_node.ros.examples.roam"]
     if choice != "example":
         if "/" not in choice:
             raise InputError(f"controller:={choice}: should be example, none, scenario or package/executable.")
         command = roam if choice == "sim/roam" else [str(ament.find_executable(choice))]
-        return [Process(robot.name, [*command, *robot_arguments(scenario, robot)]) for robot in robots]
-
-    lidar = next((name for name, sensor in plan.sensors.items() if issubclass(sensor.cls, Lidar)), None)
-    if lidar is None or plan.drive is None or not plan.drive.cls.turns_on_spot:
+        return [robot.node(robot.names.name, command) for robot in robots]
+    if not robots:
+        return []
+    plan = robots[0].plan
+    if not robots[0].lidar_names or plan.drive is None or not plan.drive.cls.turns_on_spot:
         raise InputError(
             f"the example controller needs robots that have a lidar and turn on the spot, unlike group '{group}'. "
             "Use controller:=scenario, controller:=none or a node of your own."
         )
-    mount, radius = plan.sensors[lidar].params.mount, plan.body.radius
+    mount, radius = robots[0].lidar.mount, plan.body.radius
     settings = {
         "speed": min(0.5, plan.drive.cls.limits(plan.drive.params)[0]),
         "clearance": 3 * radius - mount[0],
         "width": 3 * radius,
         "lidar_yaw": mount[2],
     }
-    parameters = [part for key, value in settings.items() for part in ("-p", f"{key}:={value:.4f}")]
-    topics = [f"/{robot.topic(lidar)}" for robot in robots]
+    parameters = {key: round(float(value), 4) for key, value in settings.items()}
+    topics = [robot.names.topic(robot.lidar_name) for robot in robots]
     batches = [topics[start : start + ROBOTS_PER_EXAMPLE] for start in range(0, len(topics), ROBOTS_PER_EXAMPLE)]
     return [
-        Process(f"roam_{index}", [*roam, *batch, "--ros-args", "-r", f"__node:=roam_{index}", *parameters])
+        NodeAction(f"roam_{index}", [*roam, *batch], "", parameters, [("__node", f"roam_{index}")])
         for index, batch in enumerate(batches)
     ]
 
 
-def _stack(name: str, values: Mapping[str, str], scenario: Scenario, folder: Path) -> list[Process]:
-    """Nav2 or slam_toolbox, by their own launch files."""
-    if name == "slam":
-        command, parameters = ["slam_toolbox", "online_async_launch.py"], "slam_params_file"
-    elif name == "nav2" and values["localization"] == "amcl":
-        write_nav2(scenario.map.occupancy, folder / "map.yaml")
-        command, parameters = (
-            ["nav2_bringup", "bringup_launch.py", f"map:={folder / 'map.yaml'}"],
-            "params_file",
-        )
-        log.warning("AMCL waits for a first pose: give one with rviz's 2D Pose Estimate.")
-    elif name == "nav2":
-        command, parameters = ["nav2_bringup", "navigation_launch.py"], "params_file"
-    else:
+def _stack(
+    name: str, values: Mapping[str, str], scenario: Scenario, robots: list[LaunchedRobot], folder: Path
+) -> list[IncludeAction]:
+    if name not in ("nav2", "slam"):
         return []
-    if values["params_file"]:
-        command.append(f"{parameters}:={os.path.abspath(values['params_file'])}")
-    return [Process(name, ["ros2", "launch", *command, _sim_time(scenario)[1]], essential=True)]
+    source = f"{name}.launch.py cannot run scenario {values['scenario']}"
+    if not robots or not robots[0].lidar_names:
+        raise InputError(f"{source}: it needs a robot with a lidar and topics of its own. Try scenario:=turtlebot3.")
+    if name == "slam":
+        return stacks.slam(values, robots, folder)
+    if not nav2_parameters.takes_twists(robots[0]):
+        raise InputError(f"{source}: its robots do not follow cmd_vel. Use a differential drive, for one.")
+    return stacks.nav2(values, scenario, robots, folder)
 
 
-def _rviz(values: Mapping[str, str], scenario: Scenario, folder: Path, navigating: bool) -> list[Process]:
+def _rviz(
+    values: Mapping[str, str], scenario: Scenario, folder: Path, namespace: str, navigating: str | None
+) -> list[NodeAction]:
     if values["rviz"] != "auto" and not _switch(values, "rviz"):
         return []
     program = shutil.which("rviz2")
     if not program or not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         log.warning("rviz2 is not opened: %s.", "there is no display" if program else "it is not installed")
         return []
-    path = folder / "fleet.rviz"
-    path.write_text(yaml.safe_dump(rviz.configuration(scenario, navigating)))
-    return [
-        Process(
-            "rviz2",
-            [program, "-d", str(path), "--ros-args", *_sim_time(scenario), *rviz.tf_remappings(scenario)],
-        )
-    ]
+    setup, path, nodes = RvizSetup(scenario, navigating), folder / "fleet.rviz", []
+    path.write_text(yaml.safe_dump(setup.configuration))
+    if setup.relay:
+        (folder / "relay.json").write_text(json.dumps(setup.relay))
+        relay = [sys.executable, "-m", "sim_node.ros.fleet_relay", str(folder / "relay.json")]
+        nodes.append(NodeAction("fleet_relay", relay, remappings=tf_remappings(namespace)))
+    parameters: dict[str, bool | float] = {"use_sim_time": scenario.settings.ros.stamps == "sim"}
+    remappings = tf_remappings(joined(namespace, RELAY_NAMESPACE if setup.relay else ""))
+    return [*nodes, NodeAction("rviz2", [program, "-d", str(path)], "", parameters, remappings)]

@@ -14,9 +14,8 @@ from sim_node.core.documents import Document, read_document
 from sim_node.core.errors import SettingError, suggest
 from sim_node.core.files import is_file
 from sim_node.core.params import Count, Params, Positive, validate
-from sim_node.launching.plan import robot_arguments
 from sim_node.launching.processes import Process
-from sim_node.messages.names import names_in
+from sim_node.launching.robots import robots_in
 from sim_node.runtime.lockstep import DEFAULT_TIMEOUT
 from sim_node.scenario.compile import compile_description
 from sim_node.scenario.description import Description, check_version
@@ -117,20 +116,12 @@ class Suite:
         return made
 
     def processes(self) -> list[Process]:
-        groups = self.scenario.model(self.scenario.first_rosters()).groups
-        robots = [
-            robot
-            for name, plan in self.scenario.plans.items()
-            if plan.drive and not plan.controller and not plan.ros.mirror
-            for robot in names_in(groups[name], plan)
-        ]
+        robots = [robot for robot in robots_in(self.scenario) if not (robot.plan.controller or robot.plan.ros.mirror)]
         started = []
         for index, node in enumerate(self.settings.nodes):
             if node.per_robot:
-                started += [
-                    Process(f"node{index}_{robot.name}", [*node.command, *robot_arguments(self.scenario, robot)])
-                    for robot in robots
-                ]
+                bound = [robot.node(f"node{index}_{robot.names.name}", node.command) for robot in robots]
+                started += [Process(each.name, each.full_command) for each in bound]
             else:
                 started.append(Process(f"node{index}", node.command))
         return started

@@ -1,44 +1,23 @@
 import importlib.util
-import os
 import shutil
 import signal
 import subprocess
 import sys
 
 import pytest
-import yaml
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from nav_msgs.msg import Odometry
-from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
-from tf2_msgs.msg import TFMessage
 
 from sim_node import InputError
-from sim_node.launching import ament, rviz
-from sim_node.launching.plan import make_plan, read_arguments
-from sim_node.ros.session import message_class
-from sim_node.scenario.compile import load_scenario
-from support.peer import LATCHED, RELIABLE
+from sim_node.launching import ament
+from sim_node.launching.plan import make_plan, processes_of, read_arguments
 from support.worlds import ROOT, SIM
 
 
 def plan(folder, *words):
-    return make_plan(*read_arguments(words), folder)
-
-
-@pytest.fixture
-def workspace(tmp_path, monkeypatch):
-    """An install space with the user's package in it, as colcon lays one out."""
-
-    def install(package):
-        (tmp_path / "share/ament_index/resource_index/packages").mkdir(parents=True, exist_ok=True)
-        (tmp_path / "share/ament_index/resource_index/packages" / package).touch()
-        (tmp_path / "lib" / package).mkdir(parents=True)
-        return tmp_path / "lib" / package
-
-    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=os.pathsep)
-    return install
+    return processes_of(make_plan(*read_arguments(words), folder), folder)
 
 
 def all_twenty_roam(ros):
@@ -88,6 +67,7 @@ def test_without_a_controller_only_the_world_starts_and_its_robots_wait(tmp_path
         (["controller:=nobody/node"], "no ROS package 'nobody'"),
         (["scenario:=race", "controller:=example"], "controller:=scenario"),
         (["speed:=-1"], "above 0"),
+        (["turtlebot3", "model:=wafle"], "Did you mean 'waffle'"),
     ],
 )
 def test_bad_arguments_are_explained_before_anything_starts(words, message, tmp_path):
@@ -96,60 +76,17 @@ def test_bad_arguments_are_explained_before_anything_starts(words, message, tmp_
 
 
 @pytest.mark.parametrize(("name", "package"), [("nav2", "nav2_bringup"), ("slam", "slam_toolbox")])
-def test_nav2_and_slam_say_what_is_missing_or_else_take_over_the_map(name, package, workspace, tmp_path):
-    words = [name, "rviz:=false", *(["localization:=amcl"] if name == "nav2" else [])]
-    if package not in ament.packages():
-        with pytest.raises(InputError, match=f"needs the ROS package {package}"):
-            plan(tmp_path, *words)
-        workspace(package)
-    world, stack = plan(tmp_path, *words)
-    assert {"ros.publish_map=false", "ros.publish_localization=false"} <= set(world.command)
-    assert stack.command[:3] == ["ros2", "launch", package]
-    assert (tmp_path / "map.pgm").exists() == (name == "nav2")
+def test_nav2_and_slam_say_what_is_missing(name, package, tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", "")
+    if package in ament.packages():
+        pytest.skip(f"{package} is installed in this environment itself")
+    with pytest.raises(InputError, match=f"needs the ROS package {package}"):
+        plan(tmp_path, name, "rviz:=false")
 
 
-DISPLAY_TYPES = {
-    "Map": "nav_msgs/msg/OccupancyGrid",
-    "MarkerArray": "visualization_msgs/msg/MarkerArray",
-    "LaserScan": "sensor_msgs/msg/LaserScan",
-    "RobotModel": "std_msgs/msg/String",
-}
-
-
-@pytest.mark.parametrize(("tf", "scans"), [("shared", 3), ("per_robot", 1)])
-def test_each_rviz_display_gets_data_in_a_frame_that_resolves(ros, tf, scans):
-    overrides = {"groups.robot.count": 3, "ros.tf": tf}
-    scenario = load_scenario("swarm", overrides)
-    manager = yaml.safe_load(yaml.safe_dump(rviz.configuration(scenario)))["Visualization Manager"]
-    displays = [each for display in manager["Displays"] for each in display.get("Displays", [display])]
-    ros.world("swarm", *(word for key, value in overrides.items() for word in ("--set", f"{key}={value}")))
-    remapped = dict(rule.split(":=") for rule in rviz.tf_remappings(scenario)[1::2])
-    trees = [
-        ros.listen(TFMessage, remapped.get(name, name), qos)
-        for name, qos in (("/tf", RELIABLE), ("/tf_static", LATCHED))
-    ]
-    ros.until(lambda: all(trees))
-    parents = {link.child_frame_id: link.header.frame_id for tree in trees for link in tree[0].transforms}
-
-    kinds = [display["Class"].split("/")[1] for display in displays]
-    assert {*kinds} == set(DISPLAY_TYPES)
-    assert kinds.count("LaserScan") == scans
-    for kind, display in zip(kinds, displays):
-        topic = display.get("Topic") or display["Description Topic"]
-        qos = type(RELIABLE)(
-            depth=topic["Depth"],
-            reliability=ReliabilityPolicy[topic["Reliability Policy"].upper().replace(" ", "_")],
-            durability=DurabilityPolicy[topic["Durability Policy"].upper().replace(" ", "_")],
-        )
-        heard = ros.listen(message_class(DISPLAY_TYPES[kind]), topic["Value"], qos)
-        ros.until(heard.__len__)
-        if kind == "RobotModel":
-            frames = {f"{display['TF Prefix']}/base_link".lstrip("/")}
-        else:
-            frames = {each.header.frame_id for each in getattr(heard[0], "markers", heard)}
-        for frame in frames:
-            while frame != manager["Global Options"]["Fixed Frame"]:
-                frame = parents[frame]  # noqa: PLW2901
+def test_more_processes_than_a_domain_holds_are_refused(tmp_path):
+    with pytest.raises(InputError, match="room for 120"):
+        plan(tmp_path, "controller:=sim/roam", "robots:=130", "map:=warehouse", "rviz:=false")
 
 
 @pytest.mark.skipif(

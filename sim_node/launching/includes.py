@@ -1,0 +1,40 @@
+"""A launch file that includes those of a plan, such as Nav2's for each robot. It imports nothing of sim's.
+
+`sim launch` hands it to `ros2 launch` by its path, with `plan:=FILE`.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from launch import LaunchDescription
+from launch.actions import GroupAction, IncludeLaunchDescription, OpaqueFunction
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch_ros.actions import PushRosNamespace
+
+
+def add_remappings(context: Any, rules: Iterable[Sequence[str]]) -> None:
+    """As SetRemap does, but that appends to a list which it shares with the enclosing scope."""
+    context.launch_configurations["ros_remaps"] = [*context.launch_configurations.get("ros_remaps", []), *rules]
+
+
+def include(action: dict[str, Any]) -> GroupAction:
+    source = PythonLaunchDescriptionSource(action["path"])
+    return GroupAction(
+        [
+            *([PushRosNamespace(action["namespace"])] if action["namespace"] else []),
+            OpaqueFunction(function=add_remappings, args=[action["remappings"]]),
+            IncludeLaunchDescription(source, launch_arguments=list(action["arguments"].items())),
+        ]
+    )
+
+
+def _includes(context: Any) -> list[GroupAction]:
+    return list(map(include, json.loads(Path(context.launch_configurations["plan"]).read_text())["includes"]))
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription([OpaqueFunction(function=_includes)])
