@@ -115,7 +115,9 @@ class GridMap(Map):
 
     def _cells_with_clearance(self, region: GridRegion, clearance: float) -> np.ndarray:
         if (region, clearance) not in self._candidates:
-            self._candidates[region, clearance] = region.cells_with_clearance(clearance)
+            # With a fringe, the region's own cells only sort and replace draws, and a quicker estimate will do.
+            exact = self._with_fringe in (None, region)
+            self._candidates[region, clearance] = region.cells_with_clearance(clearance, exact)
         return self._candidates[region, clearance]
 
     def _sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
@@ -163,5 +165,6 @@ def _corners(is_open: np.ndarray) -> int:
 def _runs(edges: np.ndarray) -> np.ndarray:
     """(runs, 3) line, start and end of each unbroken run along the lines of a boolean array."""
     padded = np.pad(edges, ((0, 0), (1, 1)))
-    line, place = np.nonzero(padded[:, 1:] != padded[:, :-1])
+    # Several times faster than nonzero in two dimensions.
+    line, place = np.divmod(np.flatnonzero(padded[:, 1:] != padded[:, :-1]), edges.shape[1] + 1)
     return np.column_stack([line[::2], place[::2], place[1::2]])

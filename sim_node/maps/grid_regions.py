@@ -26,7 +26,7 @@ IN_DRAWING = "the largest region inside the drawing"
 BETWEEN_OUTLINES = "the region between the drawing's outlines"
 
 
-def distance_to_edge(mask: np.ndarray, precision: int = cv2.DIST_MASK_PRECISE) -> np.ndarray:
+def distance_to_edge(mask: np.ndarray, precision: int) -> np.ndarray:
     """For (rows, columns) booleans, the distance in cells from each centre to the nearest centre outside."""
     return cv2.distanceTransform(np.pad(mask, 1).view(np.uint8), cv2.DIST_L2, precision)[1:-1, 1:-1]
 
@@ -56,13 +56,14 @@ class GridRegion(Region):
         x, y = self._grid.to_map(np.array([self.low + cell]) + 0.5)[0].tolist()
         return x, y, (distance - 0.5) * self._grid.resolution
 
-    def cells_with_clearance(self, clearance: float) -> np.ndarray:
+    def cells_with_clearance(self, clearance: float, exact: bool = True) -> np.ndarray:
         """(n,) rising flat indices into the whole grid, of the cells that may have this many metres to the edge."""
         # On the whole grid: the transform is in single precision, so on a large map a crop could round differently.
         whole = np.zeros(self._grid.cells.shape, bool)
         whole[self.low[1] : self.high[1], self.low[0] : self.high[0]] = self.mask
+        distance = distance_to_edge(whole, cv2.DIST_MASK_PRECISE if exact else cv2.DIST_MASK_5)
         # No point of a cell is further from the edge than its centre is from the next centre outside.
-        roomy = whole & (distance_to_edge(whole) >= clearance / self._grid.resolution)
+        roomy = whole & (distance >= clearance / self._grid.resolution)
         return np.flatnonzero(roomy).astype(np.uint32)
 
     def surrounds(self, other: GridRegion) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from sim_node import InputError, Simulation
 from sim_node.maps.load import MapSettings, load_map
 from sim_node.maps.nav2 import export_nav2
-from support.worlds import ROOT, load, scenario, sim, write_yaml
+from support.worlds import LIDAR, ROOT, load, scenario, sim, write_yaml
 
 PIXEL = 0.1
 WHITE = 254
@@ -240,6 +240,15 @@ def test_later_robots_the_default_count_and_snapshots_follow_the_region(tmp_path
     assert within(simulation.groups["robot"].pose2d[:, :2], 11, 1, 14, 4).all()
     with pytest.raises(InputError, match=r"no room for 900 .* the start region of .* \(9 m2\).*inside"):
         Simulation.load(path, overrides={"map.inside": [12, 2], "groups.robot.count": 900})
+
+
+def test_training_goals_follow_the_region(rooms):
+    pytest.importorskip("gymnasium")
+    from sim_node.rl import SimEnv
+
+    world = scenario(top={"map": {**rooms, "inside": [11, 6]}}, count=1, sensors={"scan": LIDAR})
+    env = SimEnv(world, goal={"type": "point"})
+    assert all(env.reset(seed=seed)[1]["goal"][0] > 10.2 for seed in range(20))
 
 
 def test_check_names_the_region_and_render_shades_it(tmp_path):

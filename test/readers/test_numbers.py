@@ -19,8 +19,8 @@ NUMBERS = every_number()
 # Whatever is not listed here is a size, and must be above zero. So a new setting cannot go unbounded by oversight.
 SENTINELS = "miss|too_near"
 SIGNED = (
-    rf"{SENTINELS}|origin|._margin|poses|polygon|waypoints|here\.box|here\.circle\[[01]\]|mount|offset|position|"
-    r"thrusters|tried\.height|direction|rollers|bearings?|start_angle|gyro_bias|initial|turn_rate|cruise|curve|"
+    rf"{SENTINELS}|origin|inside|._margin|poses|polygon|waypoints|here\.box|here\.circle\[[01]\]|mount|offset|"
+    r"position|thrusters|tried\.height|direction|rollers|bearings?|start_angle|gyro_bias|initial|turn_rate|cruise|curve|"
     r"controller\.speed"
 )
 MAY_BE_ZERO = (

@@ -53,6 +53,7 @@ SAMPLES = {
     "here.polygon": [[1, 1], [3, 1], [3, 3]],
     "tank.cylinder": [1, 1],
     "map.origin": [0, 0, 0],
+    "map.inside": [1, 1],
     "z": [0, 0],
     "bearings": [0],
     "footprint_box": [1, 1],
