@@ -1,7 +1,13 @@
 import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 from setuptools import find_packages, setup
+
+# Not under sys.prefix, which colcon points at its install folder.
+VENV_SETTINGS = Path(sys.executable).parent.parent / "pyvenv.cfg"
 
 
 def shared(folder: str) -> list[tuple[str, list[str]]]:
@@ -13,8 +19,52 @@ def shared(folder: str) -> list[tuple[str, list[str]]]:
     return list(files.items())
 
 
-# apt's OpenCV has no pip metadata, so `make env` says when it is there.
-OPENCV = [] if os.environ.get("SIM_SYSTEM_OPENCV") else ["opencv-python-headless>=4.5"]
+def system_version(module: str) -> tuple[int, ...]:
+    """The version of one of the system's modules, or () if the environment that we go into does not see it."""
+    if VENV_SETTINGS.exists() and not re.search(r"include-system-site-packages *= *true", VENV_SETTINGS.read_text()):
+        return ()
+    # pip hides installed packages from a build, so another process looks. -I leaves out the user's own packages.
+    base = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
+    command = [
+        str(base) if base.exists() else sys.executable,
+        "-I",
+        "-c",
+        f"import {module} as m; print(m.__version__)",
+    ]
+    found = re.search(
+        r"^\d+(\.\d+)+", subprocess.run(command, capture_output=True, text=True, check=False).stdout, re.M
+    )
+    return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))
+
+
+def numpy_and_opencv() -> list[str]:
+    """ROS's messages, cv_bridge and the system's SciPy are compiled against the system's NumPy, so pip must keep it."""
+    numpy = system_version("numpy")
+    if not numpy:
+        requirements = ["numpy>=1.22"]
+    elif numpy < (1, 22):
+        # Ubuntu 22.04's is too old for numba, and its SciPy accepts none after 1.24.
+        requirements = ["numpy>=1.22,<1.25"]
+    else:
+        requirements = [f"numpy>={numpy[0]},<={dotted(numpy)}"]
+    # apt's OpenCV has no pip metadata, so pip would put a second one in front of it.
+    if os.environ.get("SIM_SYSTEM_OPENCV") or system_version("cv2") >= (4, 5):
+        return requirements
+    # Later ones need NumPy 2, which pip would learn by downloading each.
+    return [*requirements, "opencv-python-headless>=4.5" + (",<4.12" if numpy[:1] == (1,) else "")]
+
+
+def pytest_for_ros() -> str:
+    """From 9.1, pytest does not start beside the launch_testing plug-in of Humble, Jazzy or Kilted."""
+    # The system's `pytest` command does not see an environment's packages. Another version brings a command that does.
+    system = system_version("pytest") if VENV_SETTINGS.exists() else ()
+    return "pytest>=8,<9.1" + (f",!={dotted(system)}" if system >= (8,) else "")
+
+
 EXTRAS = {
     "batch": ["distributed", "jinja2", "matplotlib>=3.6", "scipy", "threadpoolctl"],
     "record": ["av>=12", "rosbags>=0.11"],
@@ -40,13 +90,14 @@ setup(
         *shared("launch"),
         *shared("maps"),
         # For the remedy that `sim ros` offers where there is no ROS.
-        ("share/sim/requirements", ["requirements/ros-wheels.txt"]),
+        ("share/sim/requirements", ["requirements/ros-wheels.txt", "requirements/ros-wheels-kilted.txt"]),
         ("share/sim/tools", ["tools/add_ros.py", "tools/generate_tf2_msgs.py"]),
         *shared("tools/tf2_msgs"),
     ],
     install_requires=[
+        # Not used, but `import numba` fails beside an older one, and apt's colcon brings such a one.
+        "coverage>=7.6.1",
         "numba>=0.58",
-        "numpy>=1.21",
         "psutil>=5.9",
         "pydantic>=2.5,<3",
         "pymunk>=7.4,<8",
@@ -55,12 +106,12 @@ setup(
         "shapely>=2.0",
         "svgelements>=1.9",
         "typer>=0.12",
-        *OPENCV,
+        *numpy_and_opencv(),
     ],
     extras_require={
         **EXTRAS,
         "all": sorted({package for extra in EXTRAS.values() for package in extra}),
-        "test": ["pytest"],
+        "test": [pytest_for_ros()],
     },
     zip_safe=False,
     entry_points={

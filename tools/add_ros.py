@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import importlib.util
 import os
 import platform
@@ -12,6 +13,7 @@ import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+WHEELS = {"jazzy": "requirements/ros-wheels.txt", "kilted": "requirements/ros-wheels-kilted.txt"}
 
 
 def missing_for_wheels() -> list[str]:
@@ -31,6 +33,9 @@ def missing_for_wheels() -> list[str]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description="Add ROS 2's rclpy wheels and tf2_msgs to this virtual environment.")
+    parser.add_argument("--distro", choices=WHEELS, default="jazzy", help="jazzy if absent")
+    requirements = ROOT / WHEELS[parser.parse_args().distro]
     missing = missing_for_wheels()
     if sys.prefix == sys.base_prefix:
         missing.append(
@@ -44,7 +49,7 @@ def main() -> None:
     has_pip = importlib.util.find_spec("pip")
     pip = [sys.executable, "-m", "pip", "install"] if has_pip else ["uv", "pip", "install", "--python", sys.executable]
     steps = {
-        "installing the rclpy wheels": [*pip, "--quiet", "-r", str(ROOT / "requirements" / "ros-wheels.txt")],
+        "installing the rclpy wheels": [*pip, "--quiet", "-r", str(requirements)],
         "generating tf2_msgs": [sys.executable, str(ROOT / "tools" / "generate_tf2_msgs.py")],
     }
     for what, command in steps.items():

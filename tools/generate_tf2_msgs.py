@@ -26,6 +26,7 @@ def repoint_include_folders() -> None:
         text = path.read_text()
         for foreign, local in folders.items():
             text = re.sub(rf'(?<=[";]){foreign}', local, text)
+        path.unlink()  # uv installs hard links to its cache, which other environments share
         path.write_text(text)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import argparse
 import fcntl
 import hashlib
-import importlib.metadata
 import importlib.util
 import os
 import platform
@@ -12,13 +12,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from add_ros import missing_for_wheels
+from add_ros import WHEELS, missing_for_wheels
 
 ROOT = Path(__file__).resolve().parents[1]
-VENV = ROOT / ".venv"
-PYTHON = VENV / "bin" / "python"
-# Written last, so that an interrupted run is never taken for a finished one.
-FINISHED = VENV / "finished"
 INPUTS = ("setup.py", "requirements/*.txt", "tools/make_env.py", "tools/generate_tf2_msgs.py", "tools/tf2_msgs/msg/*")
 
 
@@ -26,9 +22,9 @@ def ros_is_sourced() -> bool:
     return bool(os.environ.get("ROS_DISTRO") and os.environ.get("AMENT_PREFIX_PATH"))
 
 
-def foundation() -> str:
+def foundation(wheels: str) -> str:
     """What the environment stands on. When this changes it is built again from nothing."""
-    ros = os.environ["ROS_DISTRO"] if ros_is_sourced() else "wheels"
+    ros = os.environ["ROS_DISTRO"] if ros_is_sourced() else "wheels" if wheels == "jazzy" else f"{wheels}-wheels"
     return f"{ros} {sys.base_prefix} {platform.python_version()} {ROOT}"
 
 
@@ -38,9 +34,12 @@ def inputs_digest() -> str:
 
 
 def missing_for_ros() -> list[str]:
-    if importlib.util.find_spec("rclpy"):
+    # Any Python finds a sourced rclpy, but only the one that it was built for can load it.
+    done = subprocess.run([sys.executable, "-c", "import rclpy.node"], capture_output=True, text=True, check=False)
+    if not done.returncode:
         return []
-    return [f"{sys.executable} cannot import rclpy. Run `make env PYTHON=/usr/bin/python3`."]
+    reason = next((line for line in reversed(done.stderr.splitlines()) if "Error: " in line), "it crashed")
+    return [f"{sys.executable} cannot import rclpy ({reason}). Run `make env PYTHON=/usr/bin/python3`."]
 
 
 def check_machine() -> None:
@@ -59,53 +58,57 @@ def run(what: str, *command: str | Path) -> None:
         sys.exit(f"make env: {what} failed. Mend the cause above and run it again.")
 
 
-def system_pins() -> list[str]:
-    """Hold pip to the libraries that ROS's own compiled modules were built against."""
-    pins = []
-    for name in ("numpy", "scipy", "setuptools"):
-        try:
-            pins.append(f"{name}=={importlib.metadata.version(name)}")
-        except importlib.metadata.PackageNotFoundError:
-            continue
-    return pins
-
-
-def install() -> None:
-    pip = (PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
-    project = ("-r", "requirements/dev.txt", "-e", ".[all]")
+def install(python: Path, wheels: str) -> None:
+    pip = (python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check")
+    tools = ("-r", "requirements/dev.txt")
     if ros_is_sourced():
-        if importlib.util.find_spec("cv2"):
-            os.environ["SIM_SYSTEM_OPENCV"] = "1"
         # Ubuntu 22.04's pip cannot install in place with a newer setuptools.
         run("updating pip", *pip, "pip>=23")
-        run("installing sim on top of ROS 2", *pip, *system_pins(), *project)
+        # setup.py keeps the system's NumPy and OpenCV, and its test extra is a pytest that ROS's plug-ins accept.
+        run("installing sim on top of ROS 2", *pip, *tools, "-e", ".[all,test]")
     else:
-        run("installing sim and the rclpy wheels", *pip, "-r", "requirements/ros-wheels.txt", *project)
-        run("generating tf2_msgs", PYTHON, "tools/generate_tf2_msgs.py")
-    run("checking", PYTHON, "-c", "import cv2, numba, pymunk, rclpy, tf2_msgs.msg")
+        run("installing sim and the rclpy wheels", *pip, "-r", WHEELS[wheels], *tools, "-e", ".[all]")
+        run("generating tf2_msgs", python, "tools/generate_tf2_msgs.py")
+    run("checking", python, "-c", "import cv2, numba, pymunk, rclpy, tf2_msgs.msg")
+
+
+def build(folder: Path, wheels: str) -> None:
+    python = folder / "bin" / "python"
+    # Written last, so that an interrupted run is never taken for a finished one.
+    finished = folder / "finished"
+    wanted = [foundation(wheels), inputs_digest()]
+    found = finished.read_text().splitlines() if finished.exists() and python.exists() else []
+    if found == wanted:
+        return
+    check_machine()
+    finished.unlink(missing_ok=True)
+    if found[:1] != wanted[:1]:
+        on_ros = ["--system-site-packages"] if ros_is_sourced() else []
+        run(f"creating {folder.name}", sys.executable, "-m", "venv", "--clear", *on_ros, folder)
+    install(python, wheels)
+    finished.write_text("\n".join(wanted))
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description="Build an environment with sim, ROS 2 and the tools for development.")
+    parser.add_argument("--wheels", choices=WHEELS, help="which rclpy wheels; jazzy if absent, unless ROS 2 is sourced")
+    parser.add_argument("--folder", type=Path, help="where to build it; .venv if absent")
+    options = parser.parse_args()
+    folder = options.folder.absolute() if options.folder else ROOT / ".venv"
+    if options.wheels and ros_is_sourced():
+        parser.error(f"the sourced ROS 2 would hide the {options.wheels} wheels. Use a terminal without it.")
+    if options.folder and any(folder.glob("*")) and not (folder / "pyvenv.cfg").exists():
+        parser.error(f"{folder} is not a virtual environment, and would be emptied. Name a new folder.")
+    if Path(sys.prefix).resolve() == folder.resolve():
+        # An activated environment must not be asked to rebuild itself.
+        base = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
+        os.execv(base, [str(base), *sys.argv])
     # Inherited from a parent in another wheel environment, it would skip this one's library set-up.
     os.environ.pop("_ROS_WHEELS_BOOTSTRAP_COMPLETE", None)
-    wanted = [foundation(), inputs_digest()]
     with open(__file__) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        found = FINISHED.read_text().splitlines() if FINISHED.exists() and PYTHON.exists() else []
-        if found == wanted:
-            return
-        check_machine()
-        FINISHED.unlink(missing_ok=True)
-        if found[:1] != wanted[:1]:
-            on_ros = ["--system-site-packages"] if ros_is_sourced() else []
-            run("creating .venv", sys.executable, "-m", "venv", "--clear", *on_ros, VENV)
-        install()
-        FINISHED.write_text("\n".join(wanted))
+        build(folder, options.wheels or "jazzy")
 
 
 if __name__ == "__main__":
-    if Path(sys.prefix).resolve() == VENV.resolve():
-        # An activated .venv must not be asked to rebuild itself.
-        base = Path(sys.base_prefix, "bin", "python{}.{}".format(*sys.version_info))
-        os.execv(base, [str(base), *sys.argv])
     main()

@@ -42,7 +42,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if absent := [module for module in modules if not importlib.util.find_spec(module)]:
         # Never `pip install sim[extra]`: on PyPI that name is not ours.
         packages = _packages_of(extra)
-        remedy = f"Run `{shlex.join([*_installer(), *packages])}`, or in" if packages else "In"
+        remedy = f"Run `{shlex.join([*_installer(), *packages, *_numpy_pin()])}`, or in" if packages else "In"
         raise InputError(f"{purpose} needs {', '.join(absent)}. {remedy} sim's checkout: pip install '.[{extra}]'")
 
 
@@ -54,6 +54,14 @@ def _packages_of(extra: str) -> list[str]:
         return []
     found = (re.fullmatch(rf"(.*?) *; *extra == ['\"]{extra}['\"]", line) for line in requirements)
     return [match[1] for match in found if match]
+
+
+def _numpy_pin() -> list[str]:
+    """Unasked, pip may bring a NumPy that numba or ROS's compiled modules cannot use."""
+    try:
+        return [f"numpy=={importlib.metadata.version('numpy')}"]
+    except importlib.metadata.PackageNotFoundError:
+        return []
 
 
 def _installer() -> list[str]:

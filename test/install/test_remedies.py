@@ -1,5 +1,6 @@
 """What sim says where a part is not installed. tools/check_wheel.py follows the advice in new environments."""
 
+import importlib.metadata
 import os
 import re
 import shlex
@@ -41,6 +42,7 @@ def test_a_missing_extra_names_its_packages_for_this_python_and_never_the_name_s
     assert sys.executable in command
     assert names <= packages
     assert not {"sim", "numba", "distributed"} & packages
+    assert f"numpy=={importlib.metadata.version('numpy')}" in command
 
 
 def test_without_ros_the_remedy_is_a_script_that_is_there():
