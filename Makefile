@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ARGS ?=
 
-.PHONY: env run test lint check-wheel benchmark soak
+.PHONY: env run test test-kilted lint check-wheel check-ubuntu benchmark soak
 
 env:
 	@$(PYTHON) tools/make_env.py
@@ -13,6 +13,11 @@ run: env
 test: env
 	.venv/bin/python -m pytest -n 2 $(ARGS)
 
+# The node's end-to-end tests on the Kilted wheels, in an environment of their own.
+test-kilted:
+	@$(PYTHON) tools/make_env.py --wheels kilted --folder build/venv-kilted
+	build/venv-kilted/bin/python -m pytest -n 2 test/ros $(ARGS)
+
 lint: env
 	.venv/bin/python -m ruff check .
 	.venv/bin/python -m ruff format --check .
@@ -22,6 +27,10 @@ lint: env
 # ARGS names other ways to install: make check-wheel ARGS="sdist git colcon symlink --remedies"
 check-wheel: env
 	.venv/bin/python tools/check_wheel.py $(ARGS)
+
+# ARGS names releases, all three if absent: make check-ubuntu ARGS="24.04"
+check-ubuntu: env
+	.venv/bin/python tools/check_ubuntu.py $(ARGS)
 
 benchmark: env
 	.venv/bin/python -m pip install --quiet -r benchmarks/requirements.txt

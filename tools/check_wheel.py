@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,65 +14,29 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+from scratch import EXTRAS, ROOT, CheckFailed, ScratchFolder, expect
+
 from sim_node.launching.domains import private_domain
 
-ROOT = Path(__file__).resolve().parents[1]
 # The folders whose every file a wheel must hold.
 SHIPPED = ("config", "launch", "maps", "sim_node")
-# Through these the new environment could borrow from this one, or from a sourced ROS 2.
-BORROWED = re.compile(r"_?ROS_|AMENT_|COLCON_|CMAKE_PREFIX|PYTHON(PATH|HOME)|LD_LIBRARY_PATH|VIRTUAL_ENV|SIM_")
-# For each extra, a command that needs it and ends by itself.
-EXTRAS = {
-    "viewer": "export recording --out run.html",
-    "record": "export recording --out run.mp4 --size 200",
-    "batch": "batch swarm --steps 5 --workers 1 --out results",
-}
-PATIENCE = 900
 
 
-class Place:
-    """An empty folder, where commands run without this environment's help."""
-
-    def __init__(self, folder: Path, domain: dict[str, str]) -> None:
-        self.folder = folder
-        self.variables = {name: value for name, value in os.environ.items() if not BORROWED.match(name)} | domain
-
-    def run(self, *command: str | Path, status: int = 0) -> subprocess.CompletedProcess[str]:
-        words = list(map(str, command))
-        done = subprocess.run(
-            words, cwd=self.folder, env=self.variables, capture_output=True, text=True, timeout=PATIENCE, check=False
-        )
-        if done.returncode != status or (status and "Traceback" in done.stderr):
-            sys.exit(f"{done.stdout}{done.stderr}\n`{shlex.join(words)}` ended with {done.returncode}, not {status}.")
-        return done
-
-    def refusal(self, *command: str | Path) -> str:
-        """The one line with which a command says what it lacks."""
-        lines = self.run(*command, status=2).stderr.splitlines()
-        expect(len(lines) == 1, f"a refusal is one line, not {lines}")
-        return lines[0]
-
-    def environment(self, name: str, *packages: str | Path) -> Path:
-        """Returns its folder of executables."""
-        self.run(sys.executable, "-m", "venv", name)
-        self.run(self.folder / name / "bin/python", "-m", "pip", "install", "--no-compile", *packages)
-        return self.folder / name / "bin"
-
-    def copy_source(self, name: str) -> Path:
-        """The checkout as it is now, without what git ignores: an old sim.egg-info would hide a file left out."""
-        listed = self.run("git", "-C", ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard").stdout
-        for file in filter(lambda file: (ROOT / file).is_file(), listed.split("\0")):
-            (self.folder / name / file).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / file, self.folder / name / file)
-        return self.folder / name
+def refusal(place: ScratchFolder, *command: str | Path) -> str:
+    """The one line with which a command says what it lacks."""
+    lines = place.run(*command, status=2).stderr.splitlines()
+    expect(len(lines) == 1, f"a refusal is one line, not {lines}")
+    return lines[0]
 
 
-def expect(holds: object, otherwise: str) -> None:
-    if not holds:
-        sys.exit(otherwise)
+def environment(place: ScratchFolder, name: str, *packages: str | Path) -> Path:
+    """Returns its folder of executables."""
+    place.run(sys.executable, "-m", "venv", name)
+    place.run(place.folder / name / "bin/python", "-m", "pip", "install", "--no-compile", *packages)
+    return place.folder / name / "bin"
 
 
-def from_wheel(place: Place) -> list[str | Path]:
+def from_wheel(place: ScratchFolder) -> list[str | Path]:
     """The wheel is built from the sdist, so that a file missing from either is found."""
     source = place.copy_source("source")
     files = [file for name in SHIPPED for file in (source / name).rglob("*") if file.is_file()]
@@ -85,32 +47,32 @@ def from_wheel(place: Place) -> list[str | Path]:
         held = {name.rpartition("/share/sim/")[2] for name in archive.namelist()}
     lacking = {file.relative_to(source).as_posix() for file in files} - held
     expect(not lacking, f"the wheel lacks {', '.join(sorted(lacking))}. List them in setup.py.")
-    return [place.environment("env", wheel) / "sim"]
+    return [environment(place, "env", wheel) / "sim"]
 
 
-def from_sdist(place: Place) -> list[str | Path]:
+def from_sdist(place: ScratchFolder) -> list[str | Path]:
     source = place.copy_source("source")
     place.run(sys.executable, "-m", "build", "--sdist", "--outdir", "dist", source)
     shutil.rmtree(source)
-    return [place.environment("env", *place.folder.glob("dist/*.tar.gz")) / "sim"]
+    return [environment(place, "env", *place.folder.glob("dist/*.tar.gz")) / "sim"]
 
 
-def from_git(place: Place) -> list[str | Path]:
+def from_git(place: ScratchFolder) -> list[str | Path]:
     """What is committed."""
-    return [place.environment("env", f"git+{ROOT.as_uri()}") / "sim"]
+    return [environment(place, "env", f"git+{ROOT.as_uri()}") / "sim"]
 
 
-def from_colcon(place: Place, *options: str) -> list[str | Path]:
+def from_colcon(place: ScratchFolder, *options: str) -> list[str | Path]:
     """As with ROS's own colcon, the Python that builds has none of sim's dependencies; an active environment has."""
     source = place.copy_source("src/sim")
-    colcon = place.environment("system", "colcon-common-extensions") / "colcon"
+    colcon = environment(place, "system", "colcon-common-extensions") / "colcon"
     place.run(colcon, "build", "--base-paths", "src", *options)
     for file in ("ament_index/resource_index/packages/sim", "sim/package.xml", "sim/launch/swarm.launch.py"):
         expect((place.folder / "install/sim/share" / file).is_file(), f"colcon did not install share/{file}")
     sourced = ["bash", "-c", 'source install/setup.bash && exec "$@"', "bash"]
     world = place.folder / "install/sim/lib/sim/world"
-    expect("make env" in place.refusal(*sourced, world), "missing dependencies are not explained")
-    active = place.environment("env", place.copy_source("copy"))
+    expect("make env" in refusal(place, *sourced, world), "missing dependencies are not explained")
+    active = environment(place, "env", place.copy_source("copy"))
     place.run(active / "python", "-m", "pip", "uninstall", "--yes", "sim")
     place.variables["VIRTUAL_ENV"] = str(active.parent)
     if not options:
@@ -118,7 +80,7 @@ def from_colcon(place: Place, *options: str) -> list[str | Path]:
     return [*sourced, world.with_name("sim")]
 
 
-WAYS: dict[str, Callable[[Place], list[str | Path]]] = {
+WAYS: dict[str, Callable[[ScratchFolder], list[str | Path]]] = {
     "wheel": from_wheel,
     "sdist": from_sdist,
     "git": from_git,
@@ -127,7 +89,7 @@ WAYS: dict[str, Callable[[Place], list[str | Path]]] = {
 }
 
 
-def try_out(place: Place, sim: list[str | Path], follow_remedies: bool) -> None:
+def try_out(place: ScratchFolder, sim: list[str | Path], follow_remedies: bool) -> None:
     listing = place.run(*sim, "list").stdout
     expect(f"The files are under {place.folder}" in listing, f"sim's files are not those installed:\n{listing}")
     for scenario in (ROOT / "config" / "scenarios").glob("*.yaml"):
@@ -137,12 +99,12 @@ def try_out(place: Place, sim: list[str | Path], follow_remedies: bool) -> None:
     place.run(*sim, "new", "project")
     place.run(*sim, "check", "project/scenario.yaml")
     for name, arguments in {"ros": "ros swarm --duration 1", **EXTRAS}.items():
-        refusal = place.refusal(*sim, *arguments.split())
-        if not (remedy := re.search(r"[Rr]un `(.+?)`", refusal)):
-            sys.exit(f"the lack of {name} has no remedy: {refusal}")
+        line = refusal(place, *sim, *arguments.split())
+        if not (remedy := re.search(r"[Rr]un `(.+?)`", line)):
+            raise CheckFailed(f"the lack of {name} has no remedy: {line}")
         command = shlex.split(remedy[1])
-        expect(Path(command[0]).parent == place.folder / "env/bin", f"the remedy is for another Python: {refusal}")
-        expect(name != "ros" or Path(command[1]).is_file(), f"the remedy's script is not installed: {refusal}")
+        expect(Path(command[0]).parent == place.folder / "env/bin", f"the remedy is for another Python: {line}")
+        expect(name != "ros" or Path(command[1]).is_file(), f"the remedy's script is not installed: {line}")
         if follow_remedies:
             place.run(*command)
             place.run(*sim, *arguments.split())
@@ -158,8 +120,11 @@ def main() -> None:
     for way in options.ways or ["wheel"]:
         started = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="sim-install-") as folder, private_domain() as domain:
-            place = Place(Path(folder).resolve(), domain)
-            try_out(place, WAYS[way](place), options.remedies)
+            place = ScratchFolder(Path(folder).resolve(), domain)
+            try:
+                try_out(place, WAYS[way](place), options.remedies)
+            except CheckFailed as failure:
+                sys.exit(str(failure))
         print(f"{way}: works ({time.monotonic() - started:.0f} s)", flush=True)
 
 
