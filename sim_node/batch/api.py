@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from sim_node.batch.cluster import local_client, remote_client
+from sim_node.batch.controller_tests import SuiteVariant
 from sim_node.batch.dispatch import Run, dispatch
 from sim_node.batch.folder import REPORT, TABLE, Folder, open_folder
 from sim_node.batch.plan import Plan, make_plan
@@ -38,6 +39,7 @@ class Outcome:
     unfinished: int
     table: Path
     report: Path
+    unmet: list[Result]  # of a controller test: the runs that finished, and failed it
 
 
 def run_batch(
@@ -48,11 +50,11 @@ def run_batch(
         raise InputError("--workers is for a local cluster, and --scheduler for another. Give one of them.")
     if workers is not None and workers < 1:
         raise InputError(f"--workers is a whole number from 1 up, not {workers}.")
-    runs = [(variant, seed) for variant in plan.variants for seed in plan.seeds]
+    runs = [Run(variant, seed, Path(out)) for variant in plan.variants for seed in plan.seeds]
     arrived: list[Result] = []
     interrupts: list[bool] = []
     with open_folder(Path(out), plan) as folder, on_interrupt(lambda: interrupts.append(True), process_ends=False):
-        due = [(variant, seed) for variant, seed in runs if not folder.has_finished(variant.parameters, seed)]
+        due = [run for run in runs if not folder.has_finished(run.variant.parameters, run.seed)]
         resumed = len(runs) - len(due)
         try:
             results_to_come = _run_all(due, workers, scheduler, lambda: bool(interrupts))
@@ -64,6 +66,7 @@ def run_batch(
         finally:
             results = _write_out(folder, len(due) - len(arrived))
     failed_now = {id(result) for result in arrived if result.error}
+    is_test = isinstance(plan.variants[0], SuiteVariant)
     return Outcome(
         results=results,
         resumed=resumed,
@@ -72,6 +75,7 @@ def run_batch(
         unfinished=len(due) - len(arrived),
         table=folder.path / TABLE,
         report=folder.path / REPORT,
+        unmet=[result for result in results if is_test and result.metrics.get("passed") == 0],
     )
 
 

@@ -1,28 +1,10 @@
-"""The notation of seeds and sweeps."""
+"""The notation of sweeps."""
 
 from __future__ import annotations
 
 import re
 
 from sim_node.core.errors import InputError
-
-MOST_RUNS = 1_000_000
-
-
-def parse_seeds(text: str) -> list[int]:
-    """'0..3,7' as [0, 1, 2, 3, 7]."""
-    seeds: set[int] = set()
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,30})\s*(?:\.\.\s*([0-9]{1,30})\s*)?", part)
-        if not match:
-            raise InputError(f"--seeds {text}: '{part}' is no seed and no range. Write them as in 0..9 or 1,5,10..19.")
-        first, last = int(match[1]), int(match[2] or match[1])
-        if last < first:
-            raise InputError(f"--seeds {text}: {part} runs backwards. Write {last}..{first}.")
-        if len(seeds) + last - first >= MOST_RUNS:
-            raise InputError(f"--seeds {text}: names more than {MOST_RUNS:,} seeds. Split the batch.")
-        seeds.update(range(first, last + 1))
-    return sorted(seeds)
 
 
 def split_sweep(text: str) -> tuple[str, list[str]]:

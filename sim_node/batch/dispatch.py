@@ -12,16 +12,23 @@ import uuid
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from distributed import Client, Future, KilledWorker
 
 import sim_node
+from sim_node.batch.controller_tests import SuiteVariant
 from sim_node.batch.plan import Variant
-from sim_node.batch.run import Result, run_one
+from sim_node.batch.run import Result
 from sim_node.core.errors import SimError
 
-Run = tuple[Variant, int]
+
+class Run(NamedTuple):
+    variant: Variant | SuiteVariant
+    seed: int
+    out: Path  # the batch's folder
+
 
 # Each task carries its files, so that no worker holds the only copy. Few are out at once, to spare the scheduler.
 TASKS_PER_THREAD = 3
@@ -40,9 +47,9 @@ def dispatch(client: Client, runs: Sequence[Run], stopped: Callable[[], bool]) -
         else:
             suspects.append(run)
     # Dask blames every task that a dying worker had. Tried alone, only the guilty one fails again.
-    for variant, seed in suspects:
-        for _, result in _outcomes(client, [(variant, seed)], stopped):
-            yield result or Result(parameters=variant.parameters, seed=seed, error=CRASHED)
+    for run in suspects:
+        for _, result in _outcomes(client, [run], stopped):
+            yield result or Result(parameters=run.variant.parameters, seed=run.seed, error=CRASHED)
 
 
 def _outcomes(client: Client, runs: Sequence[Run], stopped: Callable[[], bool]) -> Iterator[tuple[Run, Result | None]]:
@@ -87,9 +94,7 @@ def _threads(client: Client) -> int:
 
 
 def _submit(client: Client, run: Run) -> Future:
-    variant, seed = run
-    # Inside a partial, Dask does not search the scenario's data for tasks and keys.
-    task = partial(run_one, *variant.bundle.to_data(), seed, variant.steps, sim_node.__version__)
+    task = run.variant.task(run.seed, sim_node.__version__, run.out)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(task, key=f"sim-{uuid.uuid4().hex}", pure=False)
@@ -97,7 +102,7 @@ def _submit(client: Client, run: Run) -> Future:
 
 def _result(future: Future, run: Run) -> Result | None:
     """None if its workers died."""
-    variant, seed = run
+    variant, seed, _ = run
     try:
         answer = future.result(timeout=RECOUNT_SECONDS)
     except KilledWorker:

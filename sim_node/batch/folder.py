@@ -133,7 +133,7 @@ def _manifest_of(plan: Plan) -> Manifest:
         settings=plan.settings,
         length=plan.length,
         sweeps=plan.sweeps,
-        files={variant_key(variant.parameters): variant.bundle.fingerprints() for variant in plan.variants},
+        files={variant_key(variant.parameters): variant.fingerprints() for variant in plan.variants},
     )
 
 

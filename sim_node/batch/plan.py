@@ -7,14 +7,18 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from sim_node.batch.arguments import MOST_RUNS
 from sim_node.batch.bundle import Bundle
+from sim_node.batch.controller_tests import SuiteVariant, is_test_file
+from sim_node.batch.run import run_one, run_within
 from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, PluginError
+from sim_node.core.seeds import MAX_RUNS
 from sim_node.scenario.compile import Scenario, checked_seed
 from sim_node.scenario.description import Source
 from sim_node.simulation.api import Simulation
@@ -48,6 +52,15 @@ class Variant:
     parameters: dict[str, Any]
     bundle: Bundle
     steps: int
+    timeout: float | None = None  # wall seconds
+
+    def fingerprints(self) -> dict[str, str]:
+        return self.bundle.fingerprints()
+
+    def task(self, seed: int, version: str, out: Path) -> Callable[[], dict[str, Any]]:
+        # Inside a partial, Dask does not search the scenario's data for tasks and keys.
+        run = partial(run_within, self.timeout) if self.timeout else run_one
+        return partial(run, *self.bundle.to_data(), seed, self.steps, version)
 
 
 @dataclass(frozen=True)
@@ -57,7 +70,7 @@ class Plan:
     length: str
     sweeps: dict[str, list[Any]]
     seeds: list[int]
-    variants: list[Variant]
+    variants: Sequence[Variant | SuiteVariant]
     # A file is known by its fingerprint; a dict has to be kept.
     scenario_data: dict[str, Any] | None
 
@@ -70,15 +83,29 @@ def make_plan(
     duration: float | None = None,
     settings: Mapping[str, Any] | None = None,
     sweeps: Mapping[str, Iterable[Any]] | None = None,
+    timeout: float | None = None,
 ) -> Plan:
-    """Loads and starts every variant, so that bad input shows now. Without seeds, the scenario's own is run."""
+    """Loads and starts every variant, so that bad input shows now. Without seeds, the scenario's own is run.
+
+    `source` may be a controller test's file. `timeout` is the wall seconds after which a run is ended, and fails.
+    """
     _check_length(steps, duration)
+    if timeout is not None and not 0 < timeout <= 1e8:
+        raise InputError(f"--timeout is a number of seconds above 0, not {timeout}.")
     chosen = None if seeds is None else sorted({checked_seed(seed) for seed in seeds})
     if chosen == []:
         raise InputError("there are no seeds to run. Give at least one.")
     fixed = _plain(dict(settings or {}))
     swept = _plain({key: list(values) for key, values in (sweeps or {}).items()})
     _check_sweeps(swept, fixed, len(chosen or [0]))
+    if not isinstance(source, Mapping) and is_test_file(source):
+        if steps is not None:
+            raise InputError("--steps is not for a controller test, whose length is in seconds. Use --duration.")
+        made = [SuiteVariant.of(Path(source), fixed, each, duration, timeout) for each in combinations(swept)]
+        suite, tests = made[0][0], [variant for _, variant in made]
+        return Plan(
+            Path(source).name, fixed, f"{suite.settings.duration:.15g} s", swept, chosen or suite.seeds, tests, None
+        )
     variants, lengths = [], set()
     blobs: dict[str, bytes] = {}
     for parameters in combinations(swept):
@@ -90,7 +117,7 @@ def make_plan(
         seconds = scenario.settings.duration if duration is None else duration
         lengths.add(f"{seconds:.15g} s" if steps is None else f"{steps} steps")
         ticks = Clock(scenario.settings.step).ticks(seconds) if steps is None else steps
-        variants.append(Variant(parameters, Bundle.from_data(data, blobs), ticks))
+        variants.append(Variant(parameters, Bundle.from_data(data, blobs), ticks, timeout))
     length = "the swept duration" if "duration" in swept and steps is duration is None else ", ".join(sorted(lengths))
     if isinstance(source, Mapping):
         return Plan("the scenario", fixed, length, swept, chosen or [], variants, data["source"])
@@ -128,8 +155,8 @@ def _check_sweeps(sweeps: Mapping[str, list[Any]], settings: Mapping[str, Any], 
                 raise InputError(f"--sweep {key}: lists {shown(value)} twice. Keep one.")
             seen.add(identity)
     runs = seeds * math.prod(map(len, sweeps.values()))
-    if runs > MOST_RUNS:
-        raise InputError(f"the seeds and sweeps make {runs:,} runs, more than {MOST_RUNS:,}. Split the batch.")
+    if runs > MAX_RUNS:
+        raise InputError(f"the seeds and sweeps make {runs:,} runs, more than {MAX_RUNS:,}. Split the batch.")
 
 
 def _pack(

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sim_node.batch.arguments import parse_seeds, split_sweep
-from sim_node.cli.options import Duration, Seed, Settings, Source, Steps, overrides_from
+from sim_node.batch.arguments import split_sweep
+from sim_node.cli.options import Duration, Seed, Seeds, Settings, Source, Steps, Timeout, chosen_seeds, overrides_from
 from sim_node.core.errors import InputError, SimError
 from sim_node.core.optional import require_extra
 
@@ -40,19 +40,21 @@ def _tell(outcome: Outcome) -> None:
     print(f"{outcome.finished} of {total} runs finished{earlier}\n{outcome.table}\n{outcome.report}")
     for run in outcome.failures[:FAILURES_SHOWN]:
         print(f"sim: {described({**run.parameters, 'seed': run.seed})}: {run.error}", file=sys.stderr)
+    for run in outcome.unmet[:FAILURES_SHOWN]:
+        print(f"sim: {described({**run.parameters, 'seed': run.seed})}: {run.metrics['failure']}", file=sys.stderr)
     if outcome.unfinished:
         print("sim: interrupted. Repeat the command to resume.", file=sys.stderr)
         raise KeyboardInterrupt
     if outcome.failures:
         raise SimError(f"{len(outcome.failures)} of {total} runs failed. See the error column of {outcome.table}.")
+    if outcome.unmet:
+        raise SimError(f"{len(outcome.unmet)} runs did not pass the test. See the failure column of {outcome.table}.")
 
 
 def batch(
     source: Source,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For results.csv and report.html. A batch there resumes.")],
-    seeds: Annotated[
-        str | None, typer.Option(metavar="A..B", help="Ranges, with their ends, and single seeds: 0..9,20.")
-    ] = None,
+    seeds: Seeds = None,
     steps: Steps = None,
     duration: Duration = None,
     sweeps: Annotated[
@@ -65,21 +67,23 @@ def batch(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="A running Dask scheduler, in place of local processes.")
     ] = None,
+    timeout: Timeout = None,
     seed: Seed = None,
     settings: Settings = None,
 ) -> None:
     """Run seeds times parameter sweeps in parallel, and write a table and a report.
 
-    Each run takes the scenario's `duration` unless told. Try: sim batch swarm --seeds 0..9 --out results
+    SOURCE may also be a controller test. Each run takes its `duration` unless told.
+    Try: sim batch swarm --seeds 0..9 --out results
     """
     require_extra("batch", "sim batch", "distributed", "jinja2", "matplotlib", "scipy", "threadpoolctl")
-    if seeds is not None and seed is not None:
-        raise InputError("--seed and --seeds both say which seeds to run. Give one of them.")
-    chosen = parse_seeds(seeds) if seeds is not None else None if seed is None else [seed]
+    chosen = chosen_seeds(seed, seeds)
     swept = _sweeps_from(sweeps)
     from sim_node.batch.plan import make_plan
 
-    plan = make_plan(source, chosen, steps=steps, duration=duration, settings=overrides_from(settings), sweeps=swept)
+    plan = make_plan(
+        source, chosen, steps=steps, duration=duration, settings=overrides_from(settings), sweeps=swept, timeout=timeout
+    )
     from sim_node.batch.api import run_batch
 
     _tell(run_batch(plan, out, workers=workers, scheduler=scheduler))

@@ -35,7 +35,7 @@ def ros(
     context: typer.Context,
     source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=f"{START_HELP} swarm if absent.")] = None,
     speed: Annotated[str | None, typer.Option(metavar="X|max", help="Times real time; 1 unless in lockstep.")] = None,
-    lockstep: Annotated[bool, typer.Option("--lockstep", help="Wait for each robot's answer to its scan.")] = False,
+    lockstep: Annotated[bool, typer.Option("--lockstep", help="Go on only when the nodes have finished.")] = False,
     lockstep_timeout: Annotated[
         float, typer.Option(metavar="S", help="Wall seconds to wait, or inf.")
     ] = DEFAULT_TIMEOUT,
@@ -57,6 +57,8 @@ def ros(
 ) -> None:
     """Run the world as a ROS 2 node. ROS's own arguments go last, after --ros-args."""
     require_ros("sim ros")
+    from sim_node.preload.reports import REPORTS_VARIABLE
+    from sim_node.ros.lockstep import LockstepOptions
     from sim_node.ros.node import Options, run_world
 
     if not lockstep_timeout > 0:
@@ -66,7 +68,14 @@ def ros(
         lambda scenario, ros_seed: load(
             source or scenario, ros_seed if seed is None else seed, settings, threads, allow
         ),
-        Options(speed, lockstep_timeout if lockstep else None, paused, context.obj, snapshot_folder(snapshots, allow)),
+        Options(
+            speed,
+            LockstepOptions(lockstep_timeout) if lockstep else None,
+            paused,
+            context.obj,
+            snapshot_folder(snapshots, allow),
+            os.environ.get(REPORTS_VARIABLE),
+        ),
         checked_seconds("--duration", duration),
         sys.stdout.isatty() if status is None else status,
         watching.attached,

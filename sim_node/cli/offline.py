@@ -75,7 +75,9 @@ def render(
     path = [pose[:, :2].copy()]
     for taken in range(0, total, stride or 1):
         simulation.step(min(stride, total - taken))
-        path.append(pose[:, :2].copy())
+        pose = simulation.engine.world.bodies.pose
+        # The paths start again where the timeline has spawned or deleted.
+        path = [*(path if len(pose) == len(path[0]) else ()), pose[:, :2].copy()]
     draw(simulation.engine, size, np.array(path) if total else None, scans, start_region=True).save(out)
     print(out)
 

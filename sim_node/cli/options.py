@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sim_node.core.errors import InputError
+from sim_node.core.seeds import parse_seeds
 
 if TYPE_CHECKING:
     from sim_node.runtime.snapshot_folder import SnapshotFolder
@@ -33,6 +34,8 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a key, as in groups.robot.count=50. May be repeated."),
 ]
+Seeds = Annotated[str | None, typer.Option(metavar="A..B", help="Ranges, with their ends, and single seeds: 0..9,20.")]
+Timeout = Annotated[float | None, typer.Option(metavar="S", help="Wall seconds after which a run is ended, and fails.")]
 Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads for rays; results are the same.")]
 Steps = Annotated[int | None, typer.Option(min=0, metavar="N", help="Steps to take.")]
 Duration = Annotated[float | None, typer.Option(metavar="S", help="Simulated seconds to run.")]
@@ -49,6 +52,15 @@ def overrides_from(settings: Sequence[str] | None) -> dict[str, Any]:
         # As YAML, a colour such as #3366cc would be a comment.
         overrides[key.strip()] = value if value.startswith("#") else parse_yaml(value, f"--set {key}")
     return overrides
+
+
+def chosen_seeds(seed: int | None, seeds: str | None) -> list[int] | None:
+    if seeds is not None and seed is not None:
+        raise InputError("--seed and --seeds both say which seeds to run. Give one of them.")
+    try:
+        return parse_seeds(seeds) if seeds is not None else None if seed is None else [seed]
+    except ValueError as error:
+        raise InputError(f"--seeds {seeds}: {error}.") from None
 
 
 def load(

@@ -2,40 +2,78 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
+import os
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sim_node.cli.options import Duration, Seeds, Settings, Timeout, chosen_seeds, overrides_from
 from sim_node.core.errors import InputError
+
+if TYPE_CHECKING:
+    from sim_node.testing.trial import Outcome
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _tell(outcome: Outcome) -> None:
+    verdict, picture = "passed" if outcome.passed else "FAILED", f" ({outcome.picture})" if outcome.picture else ""
+    print(f"{outcome.name} seed {outcome.seed}: {verdict} in {outcome.wall_seconds:.1f} s{picture}")
+    lapses = [f"not repeatable: {lapse}" for lapse in outcome.lapses if lapse not in outcome.failures]
+    for line in (*outcome.failures, *lapses, *([f"to watch it: {outcome.replay}"] if outcome.replay else [])):
+        print(f"  {line}")
+    sys.stdout.flush()
 
 
 def test(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A YAML file with a scenario, nodes and expectations.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For pictures, logs and FILE.xml.")] = Path("sim-results"),
     seed: Annotated[int | None, typer.Option(min=0, metavar="K", help="Run this seed alone.")] = None,
+    seeds: Seeds = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Runs at once, each in its own ROS domain; the cores if absent."),
+    ] = None,
+    repeat: Annotated[
+        int, typer.Option(min=1, metavar="K", help="Run each seed K times, and fail if they differ.")
+    ] = 1,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print a list with each seed's result, and nothing else.")
+    ] = False,
+    duration: Duration = None,
+    timeout: Timeout = None,
+    settings: Settings = None,
 ) -> None:
     """Run your nodes against a scenario, and check what the robots do. Exits with 1 if a seed fails."""
+    from sim_node.launching.domains import PRIVATE_DOMAINS
+    from sim_node.testing.jobs import run_seeds
     from sim_node.testing.junit import write_junit
     from sim_node.testing.suite import Suite
-    from sim_node.testing.trial import run_trial
 
-    suite = Suite(file)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out}: cannot be made a folder ({error.strerror}). Choose another --out.") from None
-    outcomes = []
-    for each in suite.seeds if seed is None else [seed]:
-        outcomes.append(outcome := run_trial(suite, each, out))
-        verdict = "FAILED" if outcome.failures else "passed"
-        print(f"{suite.name} seed {each}: {verdict} in {outcome.wall_seconds:.1f} s ({outcome.picture})")
-        for failure in outcome.failures:
-            print(f"  {failure}", flush=True)
-    write_junit(outcomes, out / f"{suite.name}.xml")
-    failed = sum(bool(outcome.failures) for outcome in outcomes)
-    print(f"{len(outcomes) - failed} of {len(outcomes)} seeds passed; report in {out / suite.name}.xml")
-    raise typer.Exit(1 if failed else 0)
+    chosen, outcomes = chosen_seeds(seed, seeds), []
+    with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        suite = Suite(file, overrides=overrides_from(settings), duration=duration, timeout=timeout)
+        suite.load_ros()
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{out}: cannot be made a folder ({error.strerror}). Choose another --out.") from None
+        jobs = jobs or min(_cores(), len(PRIVATE_DOMAINS) // 2)
+        for outcome in run_seeds(suite, chosen or suite.seeds, out, jobs, repeat):
+            outcomes.append(outcome)
+            _tell(outcome)
+        write_junit(outcomes, out / f"{suite.name}.xml")
+        passed = sum(outcome.passed for outcome in outcomes)
+        print(f"{passed} of {len(outcomes)} seeds passed; report in {out / suite.name}.xml")
+    if as_json:
+        print(json.dumps([outcome.as_data() for outcome in outcomes]))
+    raise typer.Exit(0 if passed == len(outcomes) else 1)
 
 
 COMMANDS = {"test": test}

@@ -21,7 +21,7 @@ def _common(scenario: str, controller: str) -> dict[str, Argument]:
         "robots": Argument("", "How many robots, in place of the scenario's count."),
         "seed": Argument("", "The random seed, in place of the scenario's."),
         "speed": Argument("", "Times real time, or max. Real time unless in lockstep."),
-        "lockstep": Argument("false", "true makes the world wait for each robot's answer to its scan."),
+        "lockstep": Argument("false", "true makes the world go on only when the nodes have finished."),
         "rviz": Argument("auto", "true, false, or auto: where rviz2 is installed and there is a display."),
         "view": Argument("false", "true shows the world in the browser, and prints the address."),
         "record": Argument("", "A new folder to record the run into."),

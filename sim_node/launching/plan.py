@@ -21,6 +21,8 @@ from sim_node.launching.arguments import LAUNCH_FILES, TURTLEBOT3_MODELS
 from sim_node.launching.processes import Process
 from sim_node.launching.robots import LaunchedRobot, robots_in
 from sim_node.launching.rviz import RELAY_NAMESPACE, RvizSetup
+from sim_node.preload import library
+from sim_node.preload.reports import REPORTS_VARIABLE
 from sim_node.runtime import participants
 from sim_node.runtime.pacing import parse_speed
 from sim_node.scenario.compile import Scenario, load_scenario
@@ -101,9 +103,12 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path, namespace: str
     if values["record"]:
         world += ["--record", values["record"]]
     robots = [robot for robot in robots_in(scenario, namespace) if robot.group == group]
+    controllers, reports = _controllers(values["controller"], robots, group) if group else [], dict[str, str]()
+    if controllers and _switch(values, "lockstep"):
+        controllers, reports = _in_lockstep(controllers, robots[0].use_sim_time, folder)
     nodes = [
-        NodeAction("world", world, remappings=tf_remappings(namespace), essential=True),
-        *(_controllers(values["controller"], robots, group) if group else []),
+        NodeAction("world", world, remappings=tf_remappings(namespace), essential=True, environment=reports),
+        *controllers,
         *_rviz(values, scenario, folder, namespace, navigating=group if name == "nav2" else None),
     ]
     includes = _stack(name, values, scenario, robots, folder)
@@ -112,9 +117,19 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path, namespace: str
     return plan
 
 
+def _in_lockstep(nodes: list[NodeAction], use_sim_time: bool, folder: Path) -> tuple[list[NodeAction], dict[str, str]]:
+    """The nodes with clocks of their own, and the environment in which the world hears of their timers."""
+    environment = library.prepare(folder, own_clocks=True, use_sim_time=use_sim_time).environment
+    watched = [
+        dataclasses.replace(node, remappings=[*node.remappings, library.CLOCK_REMAPPING], environment=environment)
+        for node in nodes
+    ]
+    return watched, {name: environment[name] for name in environment.keys() & {REPORTS_VARIABLE}}
+
+
 def processes_of(plan: LaunchPlan, folder: Path) -> list[Process]:
     """For starting a plan without launch_ros. Other packages' launch files still need `ros2 launch`."""
-    processes = [Process(node.name, node.full_command, node.essential) for node in plan.nodes]
+    processes = [Process(node.name, node.full_command, node.essential, node.environment) for node in plan.nodes]
     if plan.includes:
         command = ["ros2", "launch", str(Path(__file__).with_name("includes.py")), f"plan:={folder / PLAN_FILE}"]
         processes.append(Process("ros2 launch", command, essential=True))

@@ -10,9 +10,11 @@ import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
+
+import psutil
 
 from sim_node.core.errors import InputError
 from sim_node.runtime.signals import on_interrupt
@@ -30,6 +32,7 @@ class Process:
     name: str
     command: Sequence[str]
     essential: bool = False  # whether its end ends the launch
+    environment: Mapping[str, str] = field(default_factory=dict)  # added to the usual one
 
 
 class Processes:
@@ -48,10 +51,23 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.end()
+        self._watchdog.communicate()
+
+    def end(self) -> None:
         self._end(self.running)
         self.running = []
         self._tell_watchdog()
-        self._watchdog.communicate()
+
+    def family(self) -> set[int]:
+        """The ids of the commands, and of all that they have started."""
+        found = {child.pid for _, child in self.running}
+        # Parents come before their children.
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if process.ppid() in found:
+                    found.add(process.pid)
+        return found
 
     def _tell_watchdog(self) -> None:
         assert self._watchdog.stdin
@@ -72,7 +88,7 @@ class Processes:
                 stdout=output,
                 stderr=output,
                 cwd=folder,
-                env=environment,
+                env={**(environment or os.environ), **process.environment},
                 start_new_session=True,
             )
         except OSError as error:

@@ -101,6 +101,7 @@ def _node(action: NodeAction) -> Node:
         namespace=action.namespace or None,
         parameters=[action.parameters] if action.parameters else None,
         remappings=[tuple(rule) for rule in action.remappings],
+        additional_env=action.environment,
         output="screen",
         on_exit=end_launch if action.essential else None,
     )

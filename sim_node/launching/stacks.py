@@ -14,7 +14,7 @@ from sim_node.core.errors import InputError
 from sim_node.launching import ament, nav2_parameters
 from sim_node.launching.actions import IncludeAction, joined, tf_remappings
 from sim_node.launching.robots import LaunchedRobot
-from sim_node.maps.nav2 import write_nav2
+from sim_node.maps.nav2 import export_nav2
 from sim_node.messages.names import MAP_FRAME
 from sim_node.scenario.compile import Scenario
 
@@ -37,7 +37,7 @@ def nav2(
     share, with_amcl = ament.share("nav2_bringup"), values["localization"] == "amcl"
     files: dict[str, dict[str, str]] = {"navigation_launch.py": {}}
     if with_amcl:
-        write_nav2(scenario.map.occupancy, folder / "map.yaml")
+        export_nav2(scenario.map, folder / "map.yaml")
         files["localization_launch.py"] = {"map": str(folder / "map.yaml")}
     actions = []
     for robot in robots:

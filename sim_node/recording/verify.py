@@ -42,6 +42,8 @@ class _Rerun:
         else:
             with packing.unpacking(manifest.scenario, folder.read_file, trust, folder.path) as scenario:
                 self._simulation = Simulation(scenario, manifest.seed, threads)
+        # What the timeline did is among the recorded changes.
+        self._simulation.timeline.is_playing = False
         self._step, self._verdict = manifest.first_step, Verdict()
 
     def run(self) -> Verdict:

@@ -156,6 +156,7 @@ def _check_stackable(scenario: Scenario, worlds: int) -> None:
         f"{scenario.settings.physics} physics": scenario.settings.physics != "kinematic",
         "observers": scenario.observers or any(plan.observers for plan in plans),
         "faults": scenario.faults,
+        "a timeline": scenario.settings.timeline,
         "people": any(plan.kind == PERSON for plan in plans),
         "bodies that are not solid": not all(plan.body.solid for plan in plans),
         "robots on their own clocks": any(plan.controller and plan.controller.params.jitter for plan in plans),

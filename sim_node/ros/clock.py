@@ -1,15 +1,19 @@
-"""/clock, at most 100 times a second."""
+"""/clock, and the clocks that nodes in lockstep have to themselves."""
 
 from __future__ import annotations
 
 import math
 import time
+from collections.abc import Iterable
 
 from rclpy.qos import QoSProfile
 
 from sim_node.messages.catalogue import CLOCK_TOPIC, clock_message
+from sim_node.ros.graph import own_clock_topics
 from sim_node.ros.inboxes import FleetNode
+from sim_node.ros.outlets import Outgoing
 
+CLOCK = "rosgraph_msgs/msg/Clock"
 INTERVAL = 0.01
 # While the world stands still the time is repeated this often, for nodes that start late.
 REPEAT = 0.5
@@ -17,24 +21,45 @@ REPEAT = 0.5
 
 class ClockPublisher:
     def __init__(self, node: FleetNode) -> None:
-        self._publisher = node.open_outlet("rosgraph_msgs/msg/Clock", CLOCK_TOPIC, QoSProfile(depth=1))
+        self._node = node
+        shared = node.open_outlet(CLOCK, CLOCK_TOPIC, QoSProfile(depth=1))
+        self._publishers = {shared.topic_name: shared}
+        self.topics = [shared.topic_name]  # resolved, in a fixed order
         self._latest = self._sent = 0
-        self._allowed_at = self._sent_at = -math.inf
+        self._allowed_at = self._sent_at = self._advanced_at = -math.inf
 
-    def advance(self, nanoseconds: int, urgent: bool = False) -> None:
-        """The limit holds in simulated and in wall time, unless a node must have this time to answer."""
-        self._latest = nanoseconds
-        if urgent or (abs(nanoseconds - self._sent) >= INTERVAL * 1e9 and time.monotonic() >= self._allowed_at):
-            self._send()
+    def serve(self, topics: Iterable[str]) -> None:
+        """Publish also on those of these topics that are a node's own clock."""
+        for topic in own_clock_topics(topics):
+            if topic not in self._publishers:
+                self._publishers[topic] = self._node.open_outlet(CLOCK, topic, QoSProfile(depth=1))
+                self.topics = sorted(self._publishers)
+
+    def message(self, topic: str, nanoseconds: int) -> Outgoing:
+        return Outgoing(topic, self._publishers[topic], clock_message(nanoseconds))
+
+    def advance(self, nanoseconds: int, urgent: bool = False, topics: Iterable[str] | None = None) -> None:
+        """At most 100 Hz in simulated and in wall time, unless a node must have this time to answer."""
+        self._latest, self._advanced_at = nanoseconds, time.monotonic()
+        if urgent or (abs(nanoseconds - self._sent) >= INTERVAL * 1e9 and self._advanced_at >= self._allowed_at):
+            self._send(nanoseconds, topics)
+
+    def interpolate(self, speed: float, step: int, resolution: int) -> None:
+        """Let time pass between two steps, in multiples of `resolution`. Both that and `step` are nanoseconds."""
+        passed = min((time.monotonic() - self._advanced_at) * speed * 1e9, step - 1)
+        if self._latest and (now := self._latest + int(passed // resolution) * resolution) > self._sent:
+            self._send(now)
 
     def idle(self) -> None:
         """Send a time that was held back, or repeat the last while the world stands still."""
-        held_back = abs(self._latest - self._sent) >= INTERVAL * 1e9
+        held_back = self._latest - self._sent >= INTERVAL * 1e9
         if self._latest and time.monotonic() - self._sent_at >= (2 * INTERVAL if held_back else REPEAT):
-            self._send()
+            self._send(max(self._latest, self._sent))
 
-    def _send(self) -> None:
-        self._sent, self._sent_at = self._latest, time.monotonic()
+    def _send(self, nanoseconds: int, topics: Iterable[str] | None = None) -> None:
+        self._sent, self._sent_at = nanoseconds, time.monotonic()
         # Counting from when it was allowed lets a 100 Hz world through in spite of jitter.
         self._allowed_at = min(max(self._allowed_at, self._sent_at - INTERVAL / 2), self._sent_at) + INTERVAL
-        self._publisher.publish(clock_message(self._latest))
+        message = clock_message(nanoseconds)
+        for topic in self.topics if topics is None else topics:
+            self._publishers[topic].publish(message)

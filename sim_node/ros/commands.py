@@ -47,7 +47,8 @@ class Commands:
     def __init__(self, node: FleetNode, lossless: bool) -> None:
         self._node, self._qos = node, LOSSLESS if lossless else ANY_PUBLISHER
         self.channels: dict[str, Channel] = {}
-        self.received = 0
+        self.received = self.discarded = 0
+        self._collected: list[tuple[str, str, bytes]] = []  # the channel's name, the type and the message
         self._next_poll = 0.0
         self._warned: set[tuple[str, str]] = set()
 
@@ -78,11 +79,11 @@ class Commands:
         self._connected = dict(self.channels)
         self._rota = itertools.cycle(self.channels.values())
 
-    def discard(self, heard: Callable[[str], None] | None = None) -> None:
+    def discard(self) -> None:
+        self._collected.clear()
         for channel in self.channels.values():
             while channel.inbox.take():
-                if heard:
-                    heard(channel.name)
+                self.discarded += 1
 
     def worth_polling(self) -> list[Channel]:
         """The channels that have a publisher. A few are checked on each call, and always polled."""
@@ -98,9 +99,8 @@ class Commands:
                 self._connected.pop(channel.name, None)
         return [*self._connected.values(), *(each for each in checked if each.name not in self._connected)]
 
-    def take(self, channels: Iterable[Channel], heard: Callable[[str], None] | None = None) -> None:
-        """Give the robots the newest command that waits in each of these channels."""
-        twists: dict[Crew, dict[int, tuple[float, ...]]] = {}
+    def collect(self, channels: Iterable[Channel], heard: Callable[[str], None] | None = None) -> None:
+        """Take in what waits in these channels, for `apply`."""
         for channel in channels:
             inbox = channel.inbox
             for _ in range(inbox.qos.depth):
@@ -108,16 +108,25 @@ class Commands:
                 if not message:
                     break
                 self.received += 1
+                self._collected.append((channel.name, inbox.message_type, message))
                 if heard:
                     heard(channel.name)
-                if channel.index is None:
-                    self._apply_stacked(channel, read_float_array(message))
-                elif inbox.message_type == FLOAT_ARRAY:
-                    self._apply_row(channel, channel.index, read_float_array(message))
-                elif all(map(math.isfinite, twist := read_twist(message, inbox.message_type))):
-                    twists.setdefault(channel.crew, {})[channel.index] = twist
-                else:
-                    self._warn_once(channel, "dropped a command that is not finite; more will be dropped silently")
+
+    def apply(self) -> None:
+        """Give the robots the newest command of each channel."""
+        twists: dict[Crew, dict[int, tuple[float, ...]]] = {}
+        collected, self._collected = self._collected, []
+        for name, message_type, message in collected:
+            if not (channel := self.channels.get(name)):
+                continue
+            if channel.index is None:
+                self._apply_stacked(channel, read_float_array(message))
+            elif message_type == FLOAT_ARRAY:
+                self._apply_row(channel, channel.index, read_float_array(message))
+            elif all(map(math.isfinite, twist := read_twist(message, message_type))):
+                twists.setdefault(channel.crew, {})[channel.index] = twist
+            else:
+                self._warn_once(channel, "dropped a command that is not finite; more will be dropped silently")
         for crew, by_index in twists.items():
             wanted = np.array(list(by_index.values()))[:, [0, 1, 5, 2]]
             commands = crew.drive.from_twist(crew.drive.params, np.clip(wanted, -1e9, 1e9))

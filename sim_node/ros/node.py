@@ -19,10 +19,13 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from sim_node.core import resources
 from sim_node.core.model import ROBOT
+from sim_node.preload.reports import TimerReports
 from sim_node.ros.control import Controls
 from sim_node.ros.discovery import ParticipantWatch, describe_discovery, finding_every_process
 from sim_node.ros.inboxes import FleetNode
+from sim_node.ros.lockstep import LockstepOptions
 from sim_node.ros.session import logging_to, ros_context
+from sim_node.ros.timeline import check_ros_events
 from sim_node.ros.world import RosWorld
 from sim_node.runtime.pacing import parse_speed
 from sim_node.runtime.runner import Runner
@@ -41,10 +44,11 @@ DEFAULT_SCENARIO = "swarm"
 @dataclass(frozen=True)
 class Options:
     speed: str | None = None  # real time if absent, or as fast as the nodes allow in lockstep
-    lockstep_timeout: float | None = None  # None for no lockstep
+    lockstep: LockstepOptions | None = None
     paused: bool = False
     ros_args: Sequence[str] = ()
     snapshots: SnapshotFolder = field(default_factory=SnapshotFolder)
+    timer_reports: str | None = None  # the file that the nodes' preloaded library writes
 
 
 @contextlib.contextmanager
@@ -58,6 +62,13 @@ def world_node(load: Callable[[str, int | None], Simulation], options: Options) 
             node.destroy_node()
 
 
+def prepare_world(simulation: Simulation) -> None:
+    """What can be done before the node is up."""
+    check_ros_events(simulation.engine.scenario)
+    # The standard services can spawn any built-in profile.
+    warm_up(simulation, resources.profiles() if importlib.util.find_spec("simulation_interfaces") else ())
+
+
 def _declare(node: FleetNode, name: str, default: object, description: str, read_only: bool = False) -> Any:
     descriptor = ParameterDescriptor(description=description, dynamic_typing=True, read_only=read_only)
     return node.declare_parameter(name, default, descriptor).value
@@ -68,21 +79,20 @@ def _serve(
 ) -> Iterator[tuple[Runner, RosWorld]]:
     scenario = _declare(node, "scenario", DEFAULT_SCENARIO, "What runs if no SOURCE is given.", read_only=True)
     simulation = load(str(scenario), _declare(node, "seed", None, "The seed of the next reset."))
-    has_standard_interfaces = importlib.util.find_spec("simulation_interfaces")
-    warm_up(simulation, resources.profiles() if has_standard_interfaces else ())
+    prepare_world(simulation)
     _declare(node, "snapshot", USUAL_NAME, "The name that ~/save and ~/restore use.")
     speed = _declare(node, "speed", None, "Times real time, or max.")
     speed = options.speed or speed
-    usual = 1.0 if options.lockstep_timeout is None else math.inf
+    usual = 1.0 if options.lockstep is None else math.inf
     runner = Runner(simulation, usual if speed is None else parse_speed(speed), options.paused)
     shown = "max" if runner.speed == math.inf else runner.speed
     node.set_parameters([Parameter("speed", value=shown), Parameter("seed", value=simulation.seed % 2**63)])
 
     with logging_to(node):
-        world = RosWorld(node, runner, options.lockstep_timeout, speed_given=speed is not None)
+        world = RosWorld(node, runner, options.lockstep, TimerReports(options.timer_reports), speed is not None)
         runner.front_ends.append(world)
         controls = Controls(node, runner, options.snapshots)
-        if has_standard_interfaces:
+        if importlib.util.find_spec("simulation_interfaces"):
             from sim_node.ros.standard import serve_standard_interfaces
 
             serve_standard_interfaces(node, runner, world, controls.reset)
@@ -103,6 +113,7 @@ def _serve(
             executor.wake()
             thread.join()
             executor.shutdown()
+            world.close()
 
 
 def run_world(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib.util
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -32,10 +32,17 @@ def qos_of(delivery: Delivery, depth: int) -> QoSProfile:
     )
 
 
+class Outgoing(NamedTuple):
+    topic: str  # resolved
+    publisher: Any
+    data: bytes
+
+
 @dataclass
 class _Outlet:
     stream: Stream
     publishers: list[Any]
+    topics: list[str]  # resolved
     read: list[int] = field(default_factory=list)  # the topics that had a subscriber at the last census
     next_census: float = 0.0
 
@@ -73,10 +80,10 @@ class Outlets:
                 for index, message in stream.messages(range(len(publishers)), stamps):
                     publishers[index].publish(message)
             else:
-                self._outlets.append(_Outlet(stream, publishers))
+                self._outlets.append(_Outlet(stream, publishers, [each.topic_name for each in publishers]))
 
-    def subscribers(self, topic: str, message_type: str) -> int:
-        return self._publishers[topic, message_type].get_subscription_count()
+    def publisher(self, topic: str, message_type: str) -> Any:
+        return self._publishers[topic, message_type]
 
     def recount(self) -> None:
         """Look for subscribers again before anything more is published."""
@@ -84,7 +91,19 @@ class Outlets:
             outlet.next_census = 0.0
 
     def publish(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> None:
+        self.send(self.messages(stamps, is_wanted))
+
+    def send(self, messages: Iterable[Outgoing]) -> None:
         burst = 0
+        for _, publisher, data in messages:
+            publisher.publish(data)
+            burst += len(data)
+            if burst > LONGEST_BURST:
+                burst = 0
+                time.sleep(BREATH)
+
+    def messages(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> Iterator[Outgoing]:
+        """Those of the wanted streams that somebody reads, in the order in which they go out."""
         for outlet in self._outlets:
             if not is_wanted(outlet.stream):
                 continue
@@ -95,8 +114,4 @@ class Outlets:
                 outlet.next_census = started + (time.thread_time() - cost) * len(self._outlets) / CENSUS_SHARE
             if outlet.read:
                 for index, message in outlet.stream.messages(outlet.read, stamps):
-                    publishers[index].publish(message)
-                    burst += len(message)
-                    if burst > LONGEST_BURST:
-                        burst = 0
-                        time.sleep(BREATH)
+                    yield Outgoing(outlet.topics[index], publishers[index], message)

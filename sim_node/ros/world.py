@@ -10,14 +10,17 @@ from typing import Any
 from sim_node.messages.annotations import Names, Trails
 from sim_node.messages.catalogue import CLOCK_TOPIC, MAP_TOPIC, map_stream, publishes_map, streams_of
 from sim_node.messages.stream import Stamps
+from sim_node.preload.reports import TimerReports
 from sim_node.ros.clock import ClockPublisher
 from sim_node.ros.commands import Commands
 from sim_node.ros.inboxes import FleetNode
-from sim_node.ros.localization import AMCL_POSE, InitialPoses, PoseEstimates
+from sim_node.ros.localization import InitialPoses, PoseEstimates
+from sim_node.ros.lockstep import LockstepOptions, RosLockstep
 from sim_node.ros.mirror import Mirrors
+from sim_node.ros.nav2_watch import Nav2Watch
 from sim_node.ros.outlets import Outlets
-from sim_node.ros.turns import Turns
-from sim_node.runtime.runner import FrontEnd, Runner
+from sim_node.ros.timeline import RosTimeline
+from sim_node.runtime.runner import HEARTBEAT, FrontEnd, Runner
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.journal import Listener
 
@@ -29,11 +32,16 @@ GRAPH_INTERVAL, GRAPH_SHARE = 0.25, 0.005
 DISPLACING = frozenset({"teleport", "place", "spawn", "delete", "define", "reset", "restore"})
 # ns. TF buffers pass over a second transform with the same stamp.
 NUDGE = 1000
+# The clock ticks this many times within a navigator's time-out, and never more often than this many nanoseconds.
+TICKS_PER_TIMEOUT, FINEST_CLOCK = 5, 1_000_000
 
 
 class RosWorld(FrontEnd, Listener):
-    def __init__(self, node: FleetNode, runner: Runner, lockstep_timeout: float | None, speed_given: bool) -> None:
-        self._node, self._runner, self._simulation = node, runner, runner.simulation
+    def __init__(
+        self, node: FleetNode, runner: Runner, lockstep: LockstepOptions | None, timers: TimerReports, speed_given: bool
+    ) -> None:
+        self.timers = timers
+        self.node, self._runner, self._simulation = node, runner, runner.simulation
         self._speed_given = speed_given
         scenario = self._simulation.engine.scenario
         self._stamp_kind = scenario.settings.ros.stamps
@@ -45,8 +53,12 @@ class RosWorld(FrontEnd, Listener):
         self._initial_poses = InitialPoses(node, self._simulation, self._stamps)
         self._unpublished: set[str] = set()  # kinds of change since the last step
         self._simulation.journal.listeners.append(self)
-        self.commands = Commands(node, lossless=lockstep_timeout is not None)
-        self.turns = None if lockstep_timeout is None else Turns(self.commands, self._outlets, lockstep_timeout)
+        self.commands = Commands(node, lossless=lockstep is not None)
+        endpoints = (self.commands, self._outlets, self._clock)
+        self.lockstep = RosLockstep(node, runner, endpoints, timers, lockstep) if lockstep else None
+        self._nav2 = Nav2Watch(node)
+        self._clock_resolution: int | None = None  # ns, while some node needs time to pass between steps
+        self._idle_ticks = 0
         self._rivals = {
             node.resolve_topic_name(CLOCK_TOPIC): "Time will jump about: stop it, or use another ROS_DOMAIN_ID."
         }
@@ -57,8 +69,14 @@ class RosWorld(FrontEnd, Listener):
         self._engine: Engine | None = None
         self._resets = self._simulation.resets
         self._next_graph_look = 0.0
-        self._warned_of_amcl = False
         self.follow_engine()
+        self.timeline = RosTimeline(node, self._simulation)
+
+    def close(self) -> None:
+        self._simulation.journal.listeners.remove(self)
+        self._simulation.timeline.has_ros = False
+        if self.lockstep:
+            self.lockstep.close()
 
     def follow_engine(self) -> None:
         """Catch up with a reset, restore, spawn or delete."""
@@ -74,10 +92,8 @@ class RosWorld(FrontEnd, Listener):
         self._mirrors.serve(engine)
         self._pose_estimates.serve()
         self._initial_poses.serve(was_reset)
-        if self.turns:
-            self.turns.serve(engine)
-        if was_reset and self.turns:
-            self.turns.forget_answers_owed()
+        if self.lockstep:
+            self.lockstep.serve(engine, was_reset)
         elif was_reset:
             self.commands.discard()
 
@@ -101,7 +117,7 @@ class RosWorld(FrontEnd, Listener):
 
     def _publish_change(self) -> None:
         """No step will show it while the world is paused. In lockstep a scan would ask for one command too many."""
-        with_readings = "teleport" in self._unpublished and not self.turns
+        with_readings = "teleport" in self._unpublished and not self.lockstep
         self._unpublished.clear()
         self._stamps.nudge = min(self._stamps.nudge + NUDGE, self._stamps.clock.nanoseconds(1) - 1)
         self._stamps.note_wall_time()
@@ -111,8 +127,18 @@ class RosWorld(FrontEnd, Listener):
 
     def attend(self) -> None:
         self.follow_engine()
-        self._clock.idle()
+        is_in_step = self.lockstep is not None and self.lockstep.is_watching
+        if self.lockstep:
+            self.lockstep.continue_delivery()
+        if self._clock_resolution and not (is_in_step or self._runner.paused):
+            self._clock.interpolate(
+                self._runner.allowed_speed(), self._stamps.clock.nanoseconds(1), self._clock_resolution
+            )
+        if self._runner.paused or not is_in_step:
+            self._clock.idle()
         if self._runner.paused:
+            if self.lockstep:
+                self.lockstep.note_pause()
             self._mirrors.take()
             if self._unpublished:
                 self._publish_change()
@@ -123,37 +149,66 @@ class RosWorld(FrontEnd, Listener):
             self._next_graph_look = started + max(GRAPH_INTERVAL, (time.thread_time() - cost) / GRAPH_SHARE)
 
     def _look_at_graph(self) -> None:
-        topics = dict(self._node.get_topic_names_and_types())
+        topics = dict(self.node.get_topic_names_and_types())
         self.commands.fit_to_publishers(topics)
         self._pose_estimates.take()
-        for robot in [] if self._warned_of_amcl else self._pose_estimates.robots.values():
-            if (topic := self._node.resolve_topic_name(robot.topic(AMCL_POSE))) in topics:
-                self._warned_of_amcl = self._node.count_publishers(topic) > 0
-            if self._warned_of_amcl:
-                settings = "--set ros.publish_localization=false --set ros.publish_initial_pose=true"
-                log.warning("AMCL and sim both publish map to odom for %s. Leave it to AMCL: %s", robot.name, settings)
-                break
-        for topic in [topic for topic in self._rivals if self._node.count_publishers(topic) > 1]:
+        self._clock.serve(topics)
+        self._nav2.look(topics, self._pose_estimates.robots.values())
+        self._choose_clock_resolution()
+        for topic in [topic for topic in self._rivals if self.node.count_publishers(topic) > 1]:
             log.warning("another node publishes %s too. %s", topic, self._rivals.pop(topic))
 
+    def _choose_clock_resolution(self) -> None:
+        self.timers.update()
+        timeout, speed = self._nav2.shortest_timeout, self._runner.allowed_speed()
+        finest = min(timeout // TICKS_PER_TIMEOUT if timeout else math.inf, self.timers.shortest_period() or math.inf)
+        is_needed = finest < self._stamps.clock.nanoseconds(1) and speed < math.inf and self._stamp_kind == "sim"
+        self._clock_resolution = int(max(finest, FINEST_CLOCK * speed)) if is_needed else None
+        self.heartbeat = self._clock_resolution / speed / 2e9 if self._clock_resolution else HEARTBEAT
+
+    def run_clock_alone(self) -> None:
+        """Let one step's time pass and publish the world as it stands, for nodes that need that to start."""
+        self._idle_ticks += 1
+        self._stamps.offset += self._stamps.clock.nanoseconds(1)
+        self._stamps.note_wall_time()
+        self._clock.advance(self._stamps.now(self._stamp_kind))
+        self._outlets.publish(
+            self._stamps, lambda each: (each.shows_poses or each.shows_readings) and each.due(self._idle_ticks)
+        )
+        time.sleep(self._simulation.dt / (self._runner.speed if self._runner.speed < math.inf else 1))
+
+    @property
+    def defers_jobs(self) -> bool:
+        return self.lockstep is not None and self.lockstep.defers_jobs
+
     def holds(self, patience: float) -> bool:
-        return self.turns is not None and self.turns.holds(patience)
+        return self.lockstep is not None and self.lockstep.holds()
 
     def speed_limit(self) -> float:
-        return self.turns.speed_limit() if self.turns and not self._speed_given else math.inf
+        return self.lockstep.speed_limit(self._speed_given) if self.lockstep else math.inf
 
     def before_step(self) -> None:
         self.follow_engine()
         self._mirrors.take()
-        self.commands.take(self.commands.worth_polling(), self.turns.lockstep.hear if self.turns else None)
+        if self.lockstep:
+            self.lockstep.before_step()
+        for send in self.timeline.due(self._stamps.now(self._stamp_kind)):
+            if self.lockstep:
+                self.lockstep.send(send)
+            else:
+                send()
+        if not self.lockstep:
+            self.commands.collect(self.commands.worth_polling())
+        self.commands.apply()
 
     def after_step(self) -> None:
-        tick = self._stamps.clock.tick
+        # The timeline may have spawned or deleted.
+        self.follow_engine()
         self._stamps.nudge = 0
         self._unpublished.clear()
         self._stamps.note_wall_time()
-        prompting = self.turns is not None and self.turns.scan_is_due(tick)
-        self._clock.advance(self._stamps.now(self._stamp_kind), urgent=prompting)
-        self._outlets.publish(self._stamps, lambda stream: stream.due(tick))
-        if self.turns and prompting:
-            self.turns.prompt(tick)
+        if self.lockstep:
+            self.lockstep.after_step(self._stamps, self._stamp_kind)
+        else:
+            self._clock.advance(self._stamps.now(self._stamp_kind))
+            self._outlets.publish(self._stamps, lambda stream: stream.due(self._stamps.clock.tick))

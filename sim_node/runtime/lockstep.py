@@ -1,4 +1,4 @@
-"""Decides when the world waits for outside controllers. It knows names and times, and no transport."""
+"""Decides when the world waits for a robot's answer to its scan. It knows names and times, and no transport."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ class Standing(enum.Enum):
     AWAITED = enum.auto()
     SILENT = enum.auto()  # timed out; a command brings it back
     TIMER_DRIVEN = enum.auto()
+    EXCUSED = enum.auto()  # its node does not answer each scan, and is waited for in another way or not at all
 
 
 def listed(names: Iterable[str]) -> str:
@@ -31,8 +32,8 @@ def listed(names: Iterable[str]) -> str:
 
 
 class Lockstep:
-    def __init__(self, timeout: float) -> None:
-        self.timeout = timeout
+    def __init__(self, timeout: float, timeout_setting: str = "--lockstep-timeout") -> None:
+        self.timeout, self._timeout_setting = timeout, timeout_setting
         self.standing: dict[str, Standing] = {}
         self.pending: dict[str, float] = {}  # who owes an answer, and by when
         self.started = False
@@ -46,7 +47,7 @@ class Lockstep:
         self.standing = {name: self.standing.get(name, Standing.ABSENT) for name in names}
         self.pending = {name: deadline for name, deadline in self.pending.items() if name in self.standing}
 
-    def _with(self, standing: Standing) -> list[str]:
+    def of(self, standing: Standing) -> list[str]:
         return [name for name, own in self.standing.items() if own is standing]
 
     def see_links(self, links: Mapping[str, int], now: float) -> None:
@@ -57,7 +58,7 @@ class Lockstep:
                 self.pending.pop(name, None)
                 self._doubted.pop(name, None)
                 if self.started and standing is not Standing.SILENT:
-                    self._lapse(f"the node of {name} has gone; going on without it")
+                    self.lapse(f"the node of {name} has gone; going on without it")
             elif name in links and standing is Standing.ABSENT:
                 self.standing[name], self._settled_at = Standing.AWAITED, now + SETTLE
         if links != self._links and not self.started:
@@ -70,15 +71,26 @@ class Lockstep:
             return True
         if self.started:
             return False
-        if absent := self._with(Standing.ABSENT):
+        if absent := self.of(Standing.ABSENT):
             if not self._links or self._settled_at is None or now < self._settled_at + self.timeout:
                 if now >= self._next_reminder:
                     self._next_reminder = now + REMINDER
-                    log.info("lockstep: waiting for a node to read the scan and command %s", listed(absent))
+                    log.info("lockstep: waiting for a node to command %s", listed(absent))
                 return True
-            self._lapse(f"timed out waiting for a node for {listed(absent)}; starting without")
+            self.lapse(f"timed out waiting for a node for {listed(absent)}; starting without")
         self.started = True
         return False
+
+    def start(self) -> None:
+        """Without waiting for the robots that have no node."""
+        self.started, self._settled_at = True, None
+
+    def excuse(self, names: Iterable[str]) -> None:
+        """These robots are no longer waited for after a scan."""
+        for name in names:
+            if self.standing.get(name, Standing.ABSENT) is not Standing.ABSENT:
+                self.standing[name] = Standing.EXCUSED
+                self.pending.pop(name, None)
 
     def prompt(self, names: Iterable[str], now: float) -> None:
         """These robots have just been sent a scan."""
@@ -97,19 +109,27 @@ class Lockstep:
             # It was not asked, so it may be running on a timer.
             self.standing[name], self._doubted[name] = Standing.AWAITED, 0
 
-    def expire(self, now: float) -> None:
+    def expire(self, now: float, were_idle: bool = False) -> None:
         late = [name for name, deadline in self.pending.items() if now >= deadline]
+        if were_idle:
+            if late:
+                log.info(
+                    "lockstep: the node of %s does not answer every scan, so it is only waited for until it is idle.",
+                    listed(late),
+                )
+            self.excuse(late)
+            return
         on_timers = [name for name in late if self._doubted.pop(name, None) is not None]
         for name in late:
             del self.pending[name]
             self.standing[name] = Standing.TIMER_DRIVEN if name in on_timers else Standing.SILENT
         if silent := set(late) - set(on_timers):
-            self._lapse(
+            self.lapse(
                 f"timed out after {self.timeout:g} s waiting for {listed(silent)} to answer a scan; going on "
-                "without waiting. If the node is only slow, raise --lockstep-timeout"
+                f"without waiting. If the node is only slow, raise {self._timeout_setting}"
             )
         if on_timers:
-            self._lapse(
+            self.lapse(
                 f"the commands for {listed(on_timers)} do not follow scans, so the world runs in real time. "
                 "Set `ros: {lockstep: false}` in that group to skip this wait"
             )
@@ -118,8 +138,8 @@ class Lockstep:
     def needs_real_time(self) -> bool:
         """Whether some node could not keep up with a world that runs as fast as it can."""
         standings = set(self.standing.values())
-        return Standing.TIMER_DRIVEN in standings or Standing.AWAITED not in standings
+        return bool({Standing.TIMER_DRIVEN, Standing.EXCUSED} & standings) or Standing.AWAITED not in standings
 
-    def _lapse(self, what: str) -> None:
+    def lapse(self, what: str) -> None:
         self.lapses = [*self.lapses[-99:], what]
         log.warning("lockstep: %s.", what)

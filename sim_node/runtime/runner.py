@@ -25,6 +25,14 @@ HEARTBEAT = 0.05
 class FrontEnd:
     """Something that watches or steers a running world. Every hook is called on the runner's thread."""
 
+    # Wall seconds after which it wants `attend` called again.
+    heartbeat = HEARTBEAT
+
+    @property
+    def defers_jobs(self) -> bool:
+        """Whether other threads' calls must wait, because it is part-way through something."""
+        return False
+
     def attend(self) -> None:
         """Called on every turn of the loop, paused or not."""
 
@@ -56,7 +64,16 @@ class Runner:
         self._ownership = threading.RLock()
         self._owner: int | None = None
         self._stopping = False
+        self.jobs_done = 0
         self.speed = speed
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stopping
+
+    @property
+    def has_jobs(self) -> bool:
+        return bool(self._jobs)
 
     @property
     def speed(self) -> float:
@@ -70,6 +87,10 @@ class Runner:
         self._speed = speed
         self._pacer.restart()
         self._wake.set()
+
+    def allowed_speed(self) -> float:
+        """The speed that was asked for, or less if a front end needs that."""
+        return min([self._speed, *(front_end.speed_limit() for front_end in self.front_ends)])
 
     def pause(self) -> None:
         """Once this returns, no further step is taken."""
@@ -127,7 +148,8 @@ class Runner:
     def _turn(self) -> bool:
         """One turn of the loop. Returns whether it stepped."""
         self._wake.clear()
-        self._do_jobs()
+        if self._jobs and not any(front_end.defers_jobs for front_end in self.front_ends):
+            self._do_jobs()
         for front_end in self.front_ends:
             front_end.attend()
         while self._step_requests and self._step_requests[0][0][0] <= 0:
@@ -135,15 +157,14 @@ class Runner:
         if not self._step_requests:
             delay = HEARTBEAT if self.paused else self._pacer.delay(time.monotonic())
             if delay > 0:
-                self._wake.wait(min(delay, HEARTBEAT))
+                self._wake.wait(min([delay, HEARTBEAT, *(front_end.heartbeat for front_end in self.front_ends)]))
                 return False
         if any(front_end.holds(HEARTBEAT) for front_end in self.front_ends):
             return False
-        speed = min([self._speed, *(front_end.speed_limit() for front_end in self.front_ends)])
         if self._step_requests:
             self._step_requests[0][0][0] -= 1
         else:
-            self._pacer.stepped(time.monotonic(), self.simulation.dt / speed)
+            self._pacer.stepped(time.monotonic(), self.simulation.dt / self.allowed_speed())
         self._step_once()
         return True
 
@@ -157,6 +178,7 @@ class Runner:
     def _do_jobs(self) -> None:
         while self._jobs:
             job, done = self._jobs.popleft()
+            self.jobs_done += 1
             try:
                 done.set_result(job())
             except Exception as error:

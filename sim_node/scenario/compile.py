@@ -28,6 +28,7 @@ from sim_node.scenario.plans import Plan, choose_each, make_plans
 from sim_node.scenario.plugins import Chosen
 from sim_node.scenario.ros_checks import check_ros_names
 from sim_node.scenario.schema import ScenarioSettings
+from sim_node.scenario.timeline import check_timeline
 from sim_node.scenario.trust import Trust, trusting
 from sim_node.world.world import Surroundings
 
@@ -111,6 +112,11 @@ def compile_description(
     description: Description, shelf: files.Shelf | None = None, trust: Trust | None = None
 ) -> Scenario:
     scenario = _compile(description, shelf or files.Shelf(os.getcwd()), trust)
+    # What was stored has been checked, and may have lost a group since.
+    if (timeline := scenario.settings.timeline) and not trust:
+        names = [name for group, roster in scenario.first_rosters().items() for name in roster.names_in(group)]
+        with description.blamed():
+            check_timeline(timeline, scenario.plans, names)
     if not description.is_bare_map:
         return scenario
     groups = description.data["groups"]

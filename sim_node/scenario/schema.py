@@ -33,6 +33,7 @@ from sim_node.maps.intricacy import check_outlines
 from sim_node.maps.load import MapSettings
 from sim_node.maps.polygon_map import mended
 from sim_node.maps.tank import TankSettings
+from sim_node.scenario.timeline import Event
 
 FORMAT_VERSION = 1
 BODY_SHAPES = ("radius", "box", "polygon", "half_extents", "mask")
@@ -244,6 +245,7 @@ class ScenarioSettings(Params):
     routes: list[RouteSettings] = Field(default_factory=list, description="Ways to follow, besides the map's.")
     observers: list[PluginBlock] = Field(default_factory=list, description="Observers of the world.")
     faults: list[PluginBlock] = Field(default_factory=list, description="Failures on a schedule.")
+    timeline: list[Event] = Field(default_factory=list, description="Things that happen at a simulated time.")
     ros: RosSettings = Field(RosSettings(), description="How the world looks over ROS.")
 
     @field_validator("groups", "objects", "zones", "observers", "faults", mode="before")

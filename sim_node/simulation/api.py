@@ -23,6 +23,7 @@ from sim_node.simulation.engine import Engine
 from sim_node.simulation.groups import Bodies, Group, Handles
 from sim_node.simulation.journal import Journal
 from sim_node.simulation.snapshots import Snapshot, check_replaceable, read_snapshot
+from sim_node.simulation.timeline import Timeline
 from sim_node.simulation.zone_watch import ZoneEvent
 from sim_node.world.placement import free_pose, heights
 from sim_node.world.world import checked_pose, checked_velocity
@@ -52,6 +53,7 @@ class Simulation:
             raise InputError(f"threads is a whole number from 1 up, not {threads!r}.")
         self._workers = Workers(threads or default_threads())
         self.journal = Journal()
+        self.timeline = Timeline()
         self.resets = -1  # a rewind counts as one
 
     @classmethod
@@ -123,6 +125,8 @@ class Simulation:
         if operator.index(steps) < 0:
             raise InputError(f"cannot step back by {-steps}. Reset and step forward instead.")
         for _ in range(steps):
+            if self.timeline.due:
+                self.timeline.play(self)
             try:
                 self.engine.step()
             except BaseException as error:
@@ -263,6 +267,8 @@ class Simulation:
         for crew in engine.crews.values():
             crew.journal = self.journal
         self.engine = engine
+        if change in ("reset", "restore"):
+            self.timeline.load(self._scenario)
         self.journal.note(change, **details)
 
     def _engine_with(self, scenario: Scenario, rosters: Mapping[str, Roster]) -> Engine:

@@ -25,7 +25,11 @@ def warm_up(simulation: Simulation, profiles: Iterable[str] = ()) -> None:
     """Step, read, command and teleport a scratch copy of the world, with a robot of each profile spawned into it."""
     try:
         scratch = Simulation(_without_user_code(simulation.engine.scenario), simulation.seed, threads=1)
-        for profile in profiles:
+        scratch.timeline.is_playing = False
+        for profile in (
+            *profiles,
+            *(event.spawn.group for event in scratch.engine.scenario.settings.timeline if event.spawn),
+        ):
             # Not every profile suits every world.
             with contextlib.suppress(SimError):
                 scratch.spawn(profile)

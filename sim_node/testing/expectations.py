@@ -166,10 +166,29 @@ class Metric(Expectation):
             self.failure = f"{name} ended at {value:g}, above {most:g}"
 
 
+class GoalsSucceed(Expectation):
+    """Every action goal of the timeline has succeeded by the end."""
+
+    Params = kinds.Params  # type: ignore[assignment]
+
+    def __init__(self, params: Any, simulation: Simulation) -> None:
+        self.params, self.simulation, self.failure, self.place = params, simulation, None, None
+        timeline = simulation.engine.scenario.settings.timeline
+        self._goals = {index: event for index, event in enumerate(timeline) if event.action}
+        if not self._goals:
+            raise SettingError((), "needs an `action` in the timeline.")
+
+    def conclude(self) -> None:
+        for index, event in reversed(self._goals.items()):
+            if (ending := self.simulation.timeline.goals.get(index, "was never sent")) != "succeeded":
+                self.failure = f"the goal at {event.at:g} s {ending}"
+
+
 EXPECTATIONS: dict[str, type[Expectation]] = {
     "no_collision": NoCollision,
     "reach": Reach,
     "clearance": Clearance,
     "stop_before_wall": StopBeforeWall,
     "metric": Metric,
+    "goals_succeed": GoalsSucceed,
 }

@@ -27,6 +27,7 @@ def sim_test(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[..., li
         suite = Suite(keys if file is None else file, request.path.parent)
         outcomes = [run_trial(suite, seed, tmp_path) for seed in suite.seeds]
         reports = [f"seed {each.seed}: {failure} ({each.picture})" for each in outcomes for failure in each.failures]
+        reports += [f"to watch seed {each.seed}: {each.replay}" for each in outcomes if each.replay]
         if reports:
             pytest.fail("\n".join(reports), pytrace=False)
         return outcomes

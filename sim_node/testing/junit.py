@@ -28,6 +28,7 @@ def write_junit(outcomes: Sequence[Outcome], path: Path) -> None:
         if outcome.failures:
             text = _printable("\n".join(outcome.failures))
             ElementTree.SubElement(case, "failure", message=text.splitlines()[0]).text = text
-        notes = f"digest {outcome.digest}\n[[ATTACHMENT|{outcome.picture}]]"
+        lines = [f"digest {outcome.digest}", *(f"not repeatable: {lapse}" for lapse in outcome.lapses), outcome.replay]
+        notes = "\n".join(filter(None, [*lines, f"[[ATTACHMENT|{outcome.picture}]]" if outcome.picture else None]))
         ElementTree.SubElement(case, "system-out").text = _printable(notes)
     write_atomically(path, ElementTree.tostring(root, "utf-8", xml_declaration=True))

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
+import json
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
 from sim_node.core.documents import Document, read_document
-from sim_node.core.errors import SettingError, suggest
+from sim_node.core.errors import InputError, SettingError, suggest
 from sim_node.core.files import is_file
-from sim_node.core.params import Count, Params, Positive, validate
+from sim_node.core.optional import require_ros
+from sim_node.core.params import Count, Params, Positive, TopicName, validate
+from sim_node.core.seeds import parse_seeds
 from sim_node.launching.processes import Process
 from sim_node.launching.robots import robots_in
+from sim_node.preload.library import CLOCK_REMAPPING
 from sim_node.runtime.lockstep import DEFAULT_TIMEOUT
 from sim_node.scenario.compile import compile_description
 from sim_node.scenario.description import Description, check_version
@@ -28,6 +34,7 @@ FORMAT_VERSION = 1
 class NodeSettings(Params):
     command: list[str] = Field(min_length=1, description="A line, split as a shell would, or a list of words.")
     per_robot: bool = Field(False, description="Start it for each robot, namespaced and with use_sim_time.")
+    parameters: dict[str, Any] = Field(default_factory=dict, description="ROS parameters, added after --ros-args.")
 
     @field_validator("command", mode="before")
     @classmethod
@@ -35,6 +42,14 @@ class NodeSettings(Params):
         if isinstance(command, list):
             return [str(word) for word in command]
         return shlex.split(command) if isinstance(command, str) else command
+
+
+class ReadySettings(Params):
+    topic: TopicName | None = Field(None, description="A topic that must have a publisher.")
+    service: TopicName | None = Field(None, description="A service that must be offered.")
+    action: TopicName | None = Field(None, description="An action that must be offered, by an active node.")
+    node: TopicName | None = Field(None, description="A node that must exist, and be active if it has a lifecycle.")
+    log: str | None = Field(None, min_length=1, description="Words that a node must have printed.")
 
 
 class SuiteSettings(Params):
@@ -46,12 +61,36 @@ class SuiteSettings(Params):
     nodes: list[NodeSettings] = Field(
         default_factory=list, description="Commands, run in this file's folder. With none, no ROS is needed."
     )
-    seeds: list[Count] | None = Field(None, min_length=1, description="One run each; the scenario's if absent.")
+    ready: list[ReadySettings] = Field(default_factory=list, description="What must hold before the run begins.")
+    timeline: list[Any] = Field(default_factory=list, description="Events to add to the scenario's timeline.")
+    seeds: list[Count] | None = Field(
+        None, min_length=1, description="A list, or ranges such as 0..19; one run each. The scenario's if absent."
+    )
     duration: Positive = Field(description="Simulated seconds of each run.")
-    lockstep: bool = Field(True, description="false runs in real time, which suits timer-driven nodes.")
-    lockstep_timeout: Positive = Field(DEFAULT_TIMEOUT, description="Wall seconds to answer a scan.")
-    startup_timeout: Positive = Field(30.0, description="Wall seconds for the nodes to connect.")
+    lockstep: bool = Field(True, description="false runs against the wall clock, and does not repeat.")
+    lockstep_timeout: Positive = Field(
+        DEFAULT_TIMEOUT, description="Wall seconds that a node may take over one message."
+    )
+    speed: Annotated[Positive, Field(ge=0.01, le=100)] | None = Field(
+        None, description="Times real time, at which the nodes' steady clocks run too. As fast as can be if absent."
+    )
+    timeout: Positive | None = Field(None, description="Wall seconds after which `sim test` ends a run, which fails.")
+    startup_timeout: Positive = Field(30.0, description="Wall seconds for the nodes to connect and be ready.")
     expect: list[dict[str, Any]] = Field(min_length=1, description="Expectations, each with a `type`.")
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _ranges(cls, seeds: Any) -> Any:
+        if isinstance(seeds, str):
+            return parse_seeds(seeds)
+        if isinstance(seeds, list):
+            return [seed for each in seeds for seed in (parse_seeds(each) if ".." in str(each) else [each])]
+        return [seeds] if type(seeds) is int else seeds
+
+    @field_validator("ready", mode="before")
+    @classmethod
+    def _one_or_many(cls, ready: Any) -> Any:
+        return [ready] if isinstance(ready, dict) else ready
 
     @field_validator("nodes", "expect", mode="before")
     @classmethod
@@ -65,7 +104,16 @@ class SuiteSettings(Params):
 class Suite:
     """A checked test: everything that can be wrong with the file shows before any process starts."""
 
-    def __init__(self, source: str | os.PathLike | Mapping[str, Any], folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        source: str | os.PathLike | Mapping[str, Any],
+        folder: Path | None = None,
+        *,
+        overrides: Mapping[str, Any] | None = None,
+        duration: float | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """`overrides` are dotted keys of the scenario, or nodes.N.parameters.NAME."""
         if isinstance(source, Mapping):
             self.document, self.folder = Document("the test", dict(source)), folder or Path.cwd()
             self.name = "test"
@@ -75,9 +123,58 @@ class Suite:
         check_version(self.document, FORMAT_VERSION)
         with self.document.blamed():
             self.settings = validate(SuiteSettings, self.document.data)
-            self.scenario = compile_description(self._description())
-            self.seeds = self.settings.seeds or [self.scenario.settings.seed]
-            self.expectations(Simulation(self.scenario, self.seeds[0]))
+            for option, seconds in (("duration", duration), ("timeout", timeout)):
+                if seconds is not None and not 0 < seconds <= 1e9:
+                    raise InputError(f"--{option} is a number of seconds above 0, not {seconds}.")
+                self.settings = self.settings.model_copy(update={option: seconds} if seconds else {})
+            description = self._description()
+            for key, value in (overrides or {}).items():
+                self._override(description, key, value)
+            self.scenario = compile_description(description)
+            self.seeds = list(dict.fromkeys(self.settings.seeds or [self.scenario.settings.seed]))
+            self.simulation = Simulation(self.scenario, self.seeds[0])
+            self.expectations(self.simulation)
+            self._check_needs_for_nodes()
+
+    def _override(self, description: Description, key: str, value: Any) -> None:
+        if not key.startswith("nodes."):
+            description.override(key, value)
+        elif (own := re.fullmatch(r"nodes\.(\d{1,9})\.parameters\.(.+)", key)) and int(own[1]) < len(
+            self.settings.nodes
+        ):
+            self.settings.nodes[int(own[1])].parameters[own[2]] = value
+        else:
+            raise InputError(
+                f"{self.document.name}: --set {key}: should be nodes.N.parameters.NAME, for one of its nodes."
+            )
+
+    def _check_needs_for_nodes(self) -> None:
+        if self.settings.nodes:
+            return
+        for index, event in enumerate(self.scenario.settings.timeline):
+            if event.needs_ros:
+                raise self.scenario.description.error(("timeline", index), "needs ROS, and so a test with `nodes`.")
+        for key in ("ready", "speed"):
+            if getattr(self.settings, key):
+                raise SettingError((key,), "is for a test with `nodes`. Add some, or remove it.")
+
+    def load_ros(self) -> None:
+        """Do now what every run would do first, and refuse what only ROS can check."""
+        if self.settings.nodes:
+            require_ros("a test with nodes")
+            from sim_node.ros.node import prepare_world
+
+            prepare_world(self.simulation)
+
+    @property
+    def use_sim_time(self) -> bool:
+        return all(plan.ros.stamps == "sim" for plan in self.scenario.plans.values())
+
+    def ready_conditions(self) -> list[tuple[str, str]]:
+        """Each as its kind and name. The servers that the timeline sends goals to are among them."""
+        given = [each for block in self.settings.ready for each in block.model_dump(exclude_none=True).items()]
+        servers = [("action", event.action.name) for event in self.scenario.settings.timeline if event.action]
+        return list(dict.fromkeys([*given, *servers]))
 
     def _description(self) -> Description:
         settings, scenario = self.settings, self.settings.scenario
@@ -99,6 +196,10 @@ class Suite:
             *([("faults", settings.faults, ("faults",))] if settings.faults else []),
         ]:
             description.note_origin(description.override(key, value, self.folder), self.document, place)
+        if settings.timeline and isinstance(own := description.data.get("timeline") or [], list):
+            description.data["timeline"] = [*own, *settings.timeline]
+            for index in range(len(settings.timeline)):
+                description.note_origin(("timeline", len(own) + index), self.document, ("timeline", index))
         return description
 
     def expectations(self, simulation: Simulation) -> list[Expectation]:
@@ -115,13 +216,17 @@ class Suite:
                 raise SettingError((*keys, *error.keys), error.problem) from None
         return made
 
-    def processes(self) -> list[Process]:
+    def processes(self, own_clocks: bool) -> list[Process]:
         robots = [robot for robot in robots_in(self.scenario) if not (robot.plan.controller or robot.plan.ros.mirror)]
         started = []
         for index, node in enumerate(self.settings.nodes):
-            if node.per_robot:
-                bound = [robot.node(f"node{index}_{robot.names.name}", node.command) for robot in robots]
-                started += [Process(each.name, each.full_command) for each in bound]
-            else:
-                started.append(Process(f"node{index}", node.command))
+            given = [word for key, value in node.parameters.items() for word in ("-p", f"{key}:={json.dumps(value)}")]
+            ending = ["--ros-args", *given] if given else []
+            if not node.per_robot:
+                started.append(Process(f"node{index}", [*node.command, *ending]))
+            for robot in robots if node.per_robot else ():
+                bound = robot.node(f"node{index}_{robot.names.name}", node.command)
+                if own_clocks:
+                    bound = dataclasses.replace(bound, remappings=[*bound.remappings, CLOCK_REMAPPING])
+                started.append(Process(bound.name, [*bound.full_command, *ending]))
         return started

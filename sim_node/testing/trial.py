@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import logging
 import math
-import os
 import shlex
-import sys
+import shutil
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from sim_node.core.errors import PluginError
+from sim_node.core.errors import InputError, PluginError
 from sim_node.core.optional import require_ros
 from sim_node.drawing.picture import ALARM, draw
-from sim_node.launching.domains import environment_with, private_domain
-from sim_node.launching.processes import Processes
+from sim_node.recording.recorder import Recorder
 from sim_node.runtime.runner import FrontEnd, Runner
 from sim_node.runtime.signals import on_interrupt
 from sim_node.simulation.api import Simulation
+from sim_node.testing.inputs import InputLog, Inputs
 from sim_node.testing.suite import Suite
 
-if TYPE_CHECKING:
-    from sim_node.ros.world import RosWorld
+log = logging.getLogger("sim")
 
 PATH_POINTS = 2000
-LOG_LINES_SHOWN = 15
+# Simulated seconds between a recording's frames. Every command is kept regardless.
+RECORDING_PERIOD = 0.1
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,42 @@ class Outcome:
     digest: str
     metrics: dict[str, float]
     wall_seconds: float
-    picture: Path
+    picture: Path | None  # none if the run was killed
+    lapses: list[str] = field(default_factory=list)  # why it may not repeat
+    recording: Path | None = None
+    inputs: Inputs | None = None
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    @property
+    def repeatable(self) -> bool:
+        return not self.lapses
+
+    @property
+    def replay(self) -> str | None:
+        """The command that plays its recording."""
+        return shlex.join(["sim", "replay", str(self.recording)]) if self.recording else None
+
+    def drop_recording(self) -> None:
+        if self.recording:
+            shutil.rmtree(self.recording, ignore_errors=True)
+
+    def as_data(self) -> dict[str, Any]:
+        return {
+            "seed": self.seed,
+            "passed": self.passed,
+            "digest": self.digest,
+            "repeatable": self.repeatable,
+            "metrics": {
+                name: None if isinstance(value, float) and not math.isfinite(value) else value
+                for name, value in self.metrics.items()
+            },
+            "failures": self.failures,
+            "not_repeatable_because": self.lapses,
+            "replay": self.replay,
+        }
 
 
 class _Judge(FrontEnd):
@@ -61,86 +96,23 @@ class _Judge(FrontEnd):
             self.path.append(position.copy())
 
 
-class _NodeWatch(FrontEnd):
-    """Holds the start until the nodes are there, and ends a run whose nodes fail."""
-
-    def __init__(
-        self, runner: Runner, world: RosWorld, processes: Processes, suite: Suite, logs: dict[str, Path]
-    ) -> None:
-        self._runner, self._world, self._processes, self._logs = runner, world, processes, logs
-        self._timeout = suite.settings.startup_timeout
-        self._deadline = time.monotonic() + self._timeout
-        self._next_look = 0.0
-        self._connected = False
-        self.failures: list[str] = []
-
-    def _give_up(self, reason: str) -> None:
-        self.failures.append(reason)
-        self._runner.stop()
-
-    def look_at_processes(self) -> None:
-        for process, status in self._processes.ended():
-            if status or not (self._connected or self._processes.running):
-                lines = self._logs[process.name].read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]
-                ending = f"`{shlex.join(process.command)}` exited with status {status}"
-                self._give_up("\n    ".join([ending, *lines]))
-
-    def attend(self) -> None:
-        if time.monotonic() < self._next_look:
-            return
-        self._next_look = time.monotonic() + 0.05
-        self.look_at_processes()
-        channels = self._world.commands.channels.values()
-        self._connected = self._connected or any(channel.inbox.publishers() for channel in channels)
-        if not self._runner.simulation.steps and time.monotonic() > self._deadline:
-            example = next((channel.inbox.topic for channel in channels), "cmd_vel")
-            self._give_up(
-                f"no node connected within {self._timeout:g} s. One should publish {example}, "
-                "and in lockstep also read the robot's scan. Check the namespace, or raise startup_timeout"
-            )
-
-    def holds(self, patience: float) -> bool:
-        if not self._connected:
-            time.sleep(patience)
-        return not self._connected
+def _record(simulation: Simulation, folder: Path) -> Recorder | None:
+    try:
+        return Recorder(simulation, folder, period=RECORDING_PERIOD, force=True)
+    except InputError as error:
+        log.warning("a failure will leave no recording: %s", error)
+        return None
 
 
-@contextlib.contextmanager
-def _with_nodes(suite: Suite, simulation: Simulation, stem: Path, failures: list[str]) -> Iterator[Runner]:
-    require_ros("a test with nodes")
-    from sim_node.ros.node import Options, world_node
-
-    settings = suite.settings
-    options = Options(lockstep_timeout=settings.lockstep_timeout if settings.lockstep else None)
-    with (
-        private_domain() as domain,
-        environment_with(domain),
-        world_node(lambda *_: simulation, options) as made,
-    ):
-        runner, world = made
-        # `python` in a command means the one that has sim and rclpy, activated or not.
-        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
-        logs = {process.name: Path(f"{stem}_{process.name}.log") for process in suite.processes()}
-        with Processes() as processes:
-            for process in suite.processes():
-                with logs[process.name].open("wb") as output:
-                    processes.start(
-                        process, output, suite.folder, {**os.environ, "PATH": path, "PYTHONUNBUFFERED": "1"}
-                    )
-            watch = _NodeWatch(runner, world, processes, suite, logs)
-            runner.front_ends.append(watch)
-            yield runner
-            watch.look_at_processes()
-        failures += watch.failures
-        if not failures and not world.commands.received:
-            failures.append("no command ever arrived, so the nodes did not drive the robots")
-
-
-def run_trial(suite: Suite, seed: int, out: Path) -> Outcome:
+def run_trial(
+    suite: Suite, seed: int, out: Path, attempt: int = 0, keep_inputs: bool = False, wall_timers: str | None = None
+) -> Outcome:
+    """The recording is kept if the run fails, or if its inputs are, for a comparison that may yet fail it."""
     started, simulation = time.monotonic(), Simulation(suite.scenario, seed)
-    judge, stem = _Judge(suite, simulation), out / f"{suite.name}_seed{seed}"
+    judge, stem = _Judge(suite, simulation), out / f"{suite.name}_seed{seed}{f'_run{attempt + 1}' if attempt else ''}"
+    inputs = InputLog(simulation).inputs if keep_inputs else None
     failures: list[str] = []
-    runner, interrupted = Runner(simulation, math.inf), False
+    runner, report, interrupted = Runner(simulation, math.inf), None, False
 
     def interrupt() -> None:
         nonlocal interrupted
@@ -150,8 +122,13 @@ def run_trial(suite: Suite, seed: int, out: Path) -> Outcome:
     with contextlib.ExitStack() as stack:
         # Set first and lifted last, so that a second Ctrl-C cannot cut the cleaning up short.
         stack.enter_context(on_interrupt(interrupt, process_ends=False))
+        if recorder := _record(simulation, recording := Path(f"{stem}_recording")):
+            stack.enter_context(recorder)
         if suite.settings.nodes:
-            runner = stack.enter_context(_with_nodes(suite, simulation, stem, failures))
+            require_ros("a test with nodes")
+            from sim_node.testing.nodes import running_nodes
+
+            runner, report = stack.enter_context(running_nodes(suite, simulation, stem, wall_timers))
         runner.front_ends.append(judge)
         try:
             runner.run(0 if interrupted else suite.settings.duration)
@@ -159,7 +136,11 @@ def run_trial(suite: Suite, seed: int, out: Path) -> Outcome:
             failures.append(str(error))
     if interrupted:
         raise KeyboardInterrupt
+    if report and report.wall_timers:
+        log.warning("seed %d starts again without lockstep, so that no timer's rate is bent.", seed)
+        return run_trial(suite, seed, out, attempt, keep_inputs, report.wall_timers)
 
+    failures += [*(report.failures if report and not failures else []), *simulation.timeline.failures]
     for expectation in [] if failures else judge.expectations:
         expectation.conclude()
     failed = [expectation for expectation in judge.expectations if expectation.failure]
@@ -167,5 +148,19 @@ def run_trial(suite: Suite, seed: int, out: Path) -> Outcome:
     picture.dots(np.array([each.place for each in failed if each.place]).reshape(-1, 2), ALARM, 5)
     picture.save(Path(f"{stem}.png"))
     failures += [str(expectation.failure) for expectation in failed]
-    elapsed = time.monotonic() - started
-    return Outcome(suite.name, seed, failures, simulation.digest(), simulation.metrics(), elapsed, Path(f"{stem}.png"))
+    outcome = Outcome(
+        suite.name,
+        seed,
+        failures,
+        simulation.digest(),
+        simulation.metrics(),
+        time.monotonic() - started,
+        Path(f"{stem}.png"),
+        report.lapses if report else [],
+        recording if recorder else None,
+        inputs,
+    )
+    if failures or keep_inputs:
+        return outcome
+    outcome.drop_recording()
+    return dataclasses.replace(outcome, recording=None)

@@ -10,11 +10,12 @@ pytest.importorskip("distributed", reason="needs the extra `batch`")
 from typer.testing import CliRunner
 
 from sim_node import InputError
-from sim_node.batch.arguments import parse_seeds, split_sweep
+from sim_node.batch.arguments import split_sweep
 from sim_node.batch.folder import open_folder
 from sim_node.batch.plan import make_plan
 from sim_node.batch.run import Result
 from sim_node.cli.app import app
+from sim_node.core.seeds import parse_seeds
 from support.worlds import scenario
 
 COUNT = "groups.robot.count"

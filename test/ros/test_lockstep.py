@@ -12,6 +12,7 @@ from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import LaserScan
 
+from sim_node import Recording
 from support.peer import BEST_EFFORT, seconds
 from support.worlds import LIDAR, ROOT, scenario
 
@@ -59,7 +60,7 @@ def test_a_node_on_a_slow_simulated_timer_does_not_deadlock_the_world(ros):
     odometry, commands = ros.listen(Odometry, "/robot_0/odom"), ros.publisher(Twist, "/robot_0/cmd_vel")
     ros.node.create_timer(0.4, lambda: commands.publish(Twist(linear=Vector3(x=0.5))))
     ros.until(lambda: odometry and odometry[-1].pose.pose.position.x > 1)
-    assert "do not follow scans" in world.output
+    assert "does not answer every scan" in world.output
 
 
 # The second counts publishers as it must on Humble, from the graph.
@@ -70,3 +71,28 @@ def test_a_best_effort_commander_is_adapted_to(ros, variables):
     commands = ros.node.create_publisher(Twist, "/robot_0/cmd_vel", BEST_EFFORT)
     ros.until(lambda: len(scans) > 3, lambda: commands.publish(Twist()))
     assert "best effort" in world.output
+
+
+def distance_after(ros, duration, *command, **options):
+    """Runs a world in lockstep with a node that is started by hand, and returns how far it drove, and its log."""
+    record = ros.folder / f"recording{len(ros.children)}"
+    world = scenario(poses=[[0, 2, 0]], sensors={"scan": {**LIDAR, "rate": 5}}, ros={"namespace": ""})
+    world = ros.world(
+        world, "--lockstep", "--lockstep-timeout", 60, "--duration", duration, "--record", record, **options
+    )
+    node = ros.start(sys.executable, ROOT / "test/support/lockstep_nodes.py", *command)
+    ros.until(lambda: world.process.poll() == 0)
+    node.stop(signal.SIGKILL)
+    return Recording(record).metrics()["distance"][-1], world.output
+
+
+def test_a_timer_node_started_by_hand_gets_simulated_time_and_its_true_rate(ros):
+    distance, log = distance_after(ros, 3, "counting")
+    assert distance == pytest.approx(0.4, abs=1e-9) and "use_sim_time is now set for /counting" in log
+
+
+def test_a_wall_timer_node_started_by_hand_is_named_and_the_world_slows_to_real_time(ros):
+    distance, log = distance_after(ros, 3, "wall")
+    assert "/wall commands robot_0 from a wall timer, so the world runs in real time" in log
+    # The world stood still for two ticks to find that out.
+    assert distance == pytest.approx(0.38, abs=0.05)

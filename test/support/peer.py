@@ -89,9 +89,9 @@ class Peer:
         self.until(publisher.get_subscription_count)
         return publisher
 
-    def until(self, condition, repeating=None):
+    def until(self, condition, repeating=None, patience=PATIENCE):
         """Spin until the condition holds, calling `repeating` about 20 times a second."""
-        deadline, next_call = time.monotonic() + PATIENCE, 0.0
+        deadline, next_call = time.monotonic() + patience, 0.0
         while not (result := condition()):
             assert time.monotonic() < deadline, "waited in vain"
             if repeating and time.monotonic() >= next_call:

@@ -1,0 +1,48 @@
+"""Reads and sets a parameter of other nodes. The node's executor must be spinning."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from rcl_interfaces.srv import GetParameters, SetParameters
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+# Wall seconds. A request that is sent before both sides have matched may be lost, so it is sent again.
+TIMEOUT, RETRY_INTERVAL = 3.0, 0.5
+
+
+def call_each(node: Node, service: Any, names: Iterable[str], request: Any) -> dict[str, Any]:
+    """The responses of those of the services that exist and answer in time, by name."""
+    existing = {name for name, _ in node.get_service_names_and_types()}
+    clients = {name: node.create_client(service, name) for name in names if name in existing}
+    futures: dict[str, list[Any]] = {name: [] for name in clients}
+    responses: dict[str, Any] = {}
+    started = time.monotonic()
+    while len(responses) < len(clients) and (waited := time.monotonic() - started) < TIMEOUT:
+        for name in clients.keys() - responses.keys():
+            if done := [future for future in futures[name] if future.done()]:
+                responses[name] = done[0].result()
+            elif len(futures[name]) <= waited / RETRY_INTERVAL and clients[name].service_is_ready():
+                futures[name].append(clients[name].call_async(request))
+        time.sleep(0.005)
+    for client in clients.values():
+        node.destroy_client(client)
+    return responses
+
+
+def get_parameter(node: Node, nodes: Iterable[str], name: str) -> dict[str, Any]:
+    """Its ParameterValue in each node that answers and has it."""
+    services = {f"{each}/get_parameters": each for each in nodes}
+    responses = call_each(node, GetParameters, services, GetParameters.Request(names=[name]))
+    return {services[key]: each.values[0] for key, each in responses.items() if each.values and each.values[0].type}
+
+
+def set_parameter(node: Node, nodes: Iterable[str], name: str, value: bool) -> set[str]:
+    """Returns the nodes that took it."""
+    services = {f"{each}/set_parameters": each for each in nodes}
+    request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+    responses = call_each(node, SetParameters, services, request)
+    return {services[key] for key, each in responses.items() if each.results[0].successful}

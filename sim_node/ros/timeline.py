@@ -1,0 +1,102 @@
+"""The timeline's messages and action goals."""
+
+from __future__ import annotations
+
+import functools
+import logging
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from action_msgs.msg import GoalStatus
+from rclpy.action import ActionClient
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from sim_node.core.errors import KeyPath, SettingError
+from sim_node.ros.inboxes import FleetNode
+from sim_node.ros.message_data import interface, message_from
+from sim_node.scenario.compile import Scenario
+from sim_node.scenario.timeline import Event
+from sim_node.simulation.api import Simulation
+
+log = logging.getLogger("sim")
+
+# Serves every kind of subscriber.
+QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+ENDINGS = {GoalStatus.STATUS_SUCCEEDED: "succeeded", GoalStatus.STATUS_CANCELED: "was cancelled"}
+
+
+def _build(index: int, event: Event, stamp: int) -> tuple[Any, Any]:
+    """The type, and the message or the goal."""
+    keys: KeyPath = ("timeline", index, event.kind)
+    if event.publish:
+        cls = interface(event.publish.type, "msg", (*keys, "type"))
+        return cls, message_from(cls, event.publish.message, (*keys, "message"), stamp)
+    assert event.action
+    cls = interface(event.action.type, "action", (*keys, "type"))
+    return cls, message_from(cls.Goal, event.action.goal, (*keys, "goal"), stamp)
+
+
+def check_ros_events(scenario: Scenario) -> None:
+    with scenario.description.blamed():
+        for index, event in enumerate(scenario.settings.timeline):
+            if event.needs_ros:
+                _build(index, event, 0)
+
+
+class RosTimeline:
+    def __init__(self, node: FleetNode, simulation: Simulation) -> None:
+        self._simulation, scenario = simulation, simulation.engine.scenario
+        simulation.timeline.has_ros = True
+        self._goals = simulation.timeline.goals
+        # Made now, so that discovery is over before they are needed.
+        self._endpoints: dict[tuple[str, str], Any] = {}
+        with scenario.description.blamed():
+            for index, event in enumerate(scenario.settings.timeline):
+                if event.needs_ros and _key(event) not in self._endpoints:
+                    cls, name = _build(index, event, 0)[0], _key(event)[0]
+                    try:
+                        made = node.create_publisher(cls, name, QOS) if event.publish else ActionClient(node, cls, name)
+                    except RuntimeError:
+                        problem = f"is not the type that {name} has in sim already. Use that one."
+                        raise SettingError(("timeline", index, event.kind, "type"), problem) from None
+                    self._endpoints[_key(event)] = made
+
+    def due(self, stamp: int) -> Iterator[Callable[[], None]]:
+        """What is to be sent before the next step. `stamp` is the time in nanoseconds."""
+        for index, event in self._simulation.timeline.due.get(self._simulation.steps, ()):
+            if event.needs_ros:
+                yield functools.partial(self._send, index, event, stamp)
+
+    def _send(self, index: int, event: Event, stamp: int) -> None:
+        timeline, endpoint = self._simulation.timeline, self._endpoints.get(_key(event))
+        if endpoint is None:
+            timeline.fail(index, event, "was skipped: it came with a snapshot. Start the world from that snapshot.")
+        elif event.publish:
+            if not endpoint.get_subscription_count():
+                timeline.fail(index, event, f"reached nobody: no node reads {endpoint.topic_name}.")
+            endpoint.publish(_build(index, event, stamp)[1])
+        elif endpoint.server_is_ready():
+            self._goals[index] = "had not ended"
+            sent = endpoint.send_goal_async(_build(index, event, stamp)[1])
+            sent.add_done_callback(functools.partial(self._on_answer, index, event))
+        else:
+            timeline.fail(index, event, f"was skipped: no node serves {_key(event)[0]}.")
+
+    def _on_answer(self, index: int, event: Event, answer: Any) -> None:
+        if not answer.result().accepted:
+            self._goals[index] = "was rejected"
+            self._simulation.timeline.fail(index, event, "was rejected by its server.")
+            return
+
+        def on_result(result: Any) -> None:
+            self._goals[index] = ENDINGS.get(result.result().status, "was aborted")
+            log.info("the goal of timeline[%d] %s.", index, self._goals[index])
+
+        answer.result().get_result_async().add_done_callback(on_result)
+
+
+def _key(event: Event) -> tuple[str, str]:
+    if event.publish:
+        return event.publish.topic, event.publish.type.replace("/msg/", "/")
+    assert event.action
+    return event.action.name, event.action.type.replace("/action/", "/")

@@ -1,0 +1,181 @@
+"""Plain ROS nodes of each kind that lockstep must serve. Each dawdles at random, and has a memory.
+
+It takes the kind as its only argument, and refuses ROS's unless the kind is started for each robot.
+"""
+
+import math
+import random
+import sys
+import threading
+import time
+
+import rclpy
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import MultiThreadedExecutor
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Float32MultiArray, Float64, Float64MultiArray
+from std_srvs.srv import Trigger
+
+kind, *rest = sys.argv[1:]
+assert not rest or kind in ("radio", "tunable"), rest
+rclpy.init()
+node, memory = rclpy.create_node(kind), {"scans": 0, "ticks": 0, "value": 0.0}
+
+
+def dawdle():
+    way, seconds = random.choice("nnnnnnbse"), random.random() * 0.01
+    if way == "s":
+        time.sleep(seconds)
+    elif way == "e":
+        threading.Event().wait(seconds)
+    end = time.process_time() + seconds / 5
+    while way == "b" and time.process_time() < end:
+        pass
+
+
+def on(message_type, topic):
+    return lambda callback: node.create_subscription(message_type, topic, lambda each: (dawdle(), callback(each)), 10)
+
+
+def every(period, **options):
+    return lambda callback: node.create_timer(period, lambda: (dawdle(), callback()), **options)
+
+
+def commander():
+    publisher = node.create_publisher(Twist, "cmd_vel", 10)
+
+    def command(speed, turn_rate=0.0):
+        twist = Twist()
+        twist.linear.x, twist.angular.z = float(speed), float(turn_rate)
+        publisher.publish(twist)
+
+    return command
+
+
+def counting(period, **options):
+    """0.2 m/s for 2 s of ticks from the first scan on, so 0.4 m at the timer's true rate."""
+    command = commander()
+    on(LaserScan, "scan")(lambda _: memory.update(scans=1))
+
+    def tick():
+        memory["ticks"] += memory["scans"]
+        if memory["scans"]:
+            command(0.2 * (memory["ticks"] <= round(2 / period)))
+
+    if period < 0.02:
+        node.create_timer(period, tick)
+    else:
+        every(period, **options)(tick)
+
+
+def timer():
+    """It counts from its birth, so any tick before time starts would show."""
+    command = commander()
+
+    @every(1 / 15)
+    def tick():
+        memory["ticks"] += 1
+        if memory["ticks"] % 4:
+            command(0, 0)
+            dawdle()
+            command(0.2, math.sin(memory["ticks"] / 5))
+
+
+def odometry():
+    command = commander()
+
+    @on(Odometry, "odom")
+    def steer(message):
+        now = node.get_clock().now().nanoseconds * 1e-9
+        command(0.3, math.cos(now) - 3 * message.pose.pose.position.y)
+
+
+def skipping():
+    command = commander()
+
+    @on(LaserScan, "scan")
+    def sometimes(scan):
+        memory["scans"] += 1
+        if memory["scans"] % 3 == 0:
+            command(0.05 * scan.ranges[0], 0.2)
+
+
+def sensing():
+    nearest = node.create_publisher(Float64, "nearest", 10)
+    on(LaserScan, "scan")(lambda scan: nearest.publish(Float64(data=min(scan.ranges))))
+
+
+def planning():
+    """Its timer fires on the same ticks as the next node's."""
+    plan = node.create_publisher(Float64, "plan", 10)
+    on(Float64, "nearest")(lambda message: memory.update(value=0.5 * memory["value"] + message.data))
+    every(0.1)(lambda: plan.publish(Float64(data=memory["value"] + 1e-10 * node.get_clock().now().nanoseconds)))
+
+
+def driving():
+    command = commander()
+    on(Float64, "plan")(lambda message: memory.update(value=message.data))
+    every(0.1)(lambda: command(0.3, math.sin(3 * memory["value"])))
+
+
+def radio():
+    command, sender = commander(), node.create_publisher(Float64MultiArray, "radio", 10)
+
+    @on(Float32MultiArray, "inbox")
+    def gossip(inbox):
+        slots = [inbox.data[start : start + 5] for start in range(0, len(inbox.data), 5)]
+        memory["value"] = (memory["value"] + 0.1 + sum(slot[4] for slot in slots if slot[1] >= 0)) % 1
+        sender.publish(Float64MultiArray(data=[1.0, memory["value"]]))
+
+    on(LaserScan, "scan")(lambda scan: command(0.3 * (scan.ranges[0] > 0.5), memory["value"] - 0.5))
+
+
+def resetting():
+    """Calls one of the world's services, once."""
+    command, client = commander(), node.create_client(Trigger, "/sim/reset")
+
+    @every(0.1)
+    def tick():
+        memory["ticks"] += 1
+        command(0.3, 0.01 * memory["ticks"])
+        if memory["ticks"] == 7:
+            client.call_async(Trigger.Request())
+
+
+def tunable():
+    command, speed = commander(), node.declare_parameter("speed", 0.0).value
+    on(LaserScan, "scan")(lambda _: command(speed))
+
+
+def obedient():
+    command = commander()
+    on(Float64, "speed")(lambda message: command(message.data))
+
+
+def random_walk():
+    command = commander()
+    on(LaserScan, "scan")(lambda scan: command(0.1, random.random() * (scan.header.stamp.sec >= 1)))
+
+
+def sleeping_loop():
+    command = commander()
+    on(LaserScan, "scan")(lambda _: memory.update(scans=1))
+    threading.Thread(target=rclpy.spin, args=[node], daemon=True).start()
+    next_tick = time.monotonic()
+    while True:
+        time.sleep(max(0, (next_tick := next_tick + 0.1) - time.monotonic()))
+        memory["ticks"] += memory["scans"]
+        if memory["scans"]:
+            command(0.2 * (memory["ticks"] <= 20))
+
+
+KINDS = {
+    "counting": lambda: counting(0.1),
+    "fast": lambda: counting(0.005),
+    "wall": lambda: counting(0.1, clock=Clock(clock_type=ClockType.STEADY_TIME)),
+    "threaded": odometry,
+}
+(KINDS.get(kind) or globals()[kind])()
+rclpy.spin(node, MultiThreadedExecutor(3) if kind == "threaded" else None)
