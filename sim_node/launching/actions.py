@@ -35,6 +35,7 @@ class IncludeAction:
     arguments: dict[str, str]
     namespace: str = ""  # below the launch's own
     remappings: Sequence[tuple[str, str]] = ()
+    parameters: dict[str, float] = field(default_factory=dict)  # for all its nodes, even those that read no file
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,12 @@ from typing import Any
 from launch import LaunchDescription
 from launch.actions import GroupAction, IncludeLaunchDescription, OpaqueFunction
 from launch.launch_description_sources import PythonLaunchDescriptionSource
-from launch_ros.actions import PushRosNamespace
+from launch_ros.actions import PushRosNamespace, SetParameter
 
 
 def add_remappings(context: Any, rules: Iterable[Sequence[str]]) -> None:
-    """As SetRemap does, but that appends to a list which it shares with the enclosing scope."""
+    """SetRemap and SetParameter append to lists that they share with the enclosing scope, so these are copied."""
+    context.launch_configurations["global_params"] = list(context.launch_configurations.get("global_params", []))
     context.launch_configurations["ros_remaps"] = [*context.launch_configurations.get("ros_remaps", []), *rules]
 
 
@@ -27,6 +28,7 @@ def include(action: dict[str, Any]) -> GroupAction:
         [
             *([PushRosNamespace(action["namespace"])] if action["namespace"] else []),
             OpaqueFunction(function=add_remappings, args=[action["remappings"]]),
+            *(SetParameter(name, value) for name, value in action["parameters"].items()),
             IncludeLaunchDescription(source, launch_arguments=list(action["arguments"].items())),
         ]
     )

@@ -88,7 +88,7 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path, namespace: str
             "controller": "example" if is_plain and _suits_example(values["scenario"], group) else "scenario",
         }
     overrides = _overrides(name, values, group)
-    scenario = load_scenario(values["scenario"], overrides)
+    scenario = _load_quietly(values["scenario"], overrides)
 
     world = [sys.executable, "-m", "sim_node", "ros", values["scenario"]]
     for key, value in overrides.items():
@@ -115,6 +115,15 @@ def make_plan(name: str, values: Mapping[str, str], folder: Path, namespace: str
     plan = LaunchPlan(nodes, includes, _environment(len(nodes), bool(includes), folder))
     (folder / PLAN_FILE).write_text(json.dumps(dataclasses.asdict(plan)))
     return plan
+
+
+def _load_quietly(source: str, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """The world gives the scenario's warnings when it loads it in its turn."""
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        return load_scenario(source, overrides)
+    finally:
+        log.disabled = was_disabled
 
 
 def _in_lockstep(nodes: list[NodeAction], use_sim_time: bool, folder: Path) -> tuple[list[NodeAction], dict[str, str]]:
@@ -180,7 +189,7 @@ def _for_stack(name: str, values: Mapping[str, str], group: str) -> dict[str, An
         return {"publish_map": False, "publish_localization": False, "odom_origin": "map"}
     if values["localization"] not in ("truth", "amcl"):
         raise InputError(f"localization:={values['localization']}: should be truth or amcl.")
-    namespace = load_scenario(values["scenario"]).plans[group].ros.namespace
+    namespace = _load_quietly(values["scenario"]).plans[group].ros.namespace
     if values["robots"] not in ("", "1") and "{name}" not in namespace:
         namespace = joined(namespace, "{name}").lstrip("/")
     # Nav2's launch files move TF into the namespace, and expect plain frames.

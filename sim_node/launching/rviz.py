@@ -44,7 +44,9 @@ def _group(name: str, displays: list[Display]) -> list[Display]:
 
 def _color(index: int) -> str:
     """Bright, so that it shows on walls and floor alike, and far in hue from the one before."""
-    return "; ".join(str(round(255 * channel)) for channel in colorsys.hsv_to_rgb(index * 0.382 % 1, 0.85, 1.0))
+    return "; ".join(
+        str(round(255 * channel)) for channel in colorsys.hsv_to_rgb((1 / 6 + index * 0.382) % 1, 0.85, 1.0)
+    )
 
 
 class RvizSetup:
@@ -186,7 +188,7 @@ def _view(scenario: Scenario) -> dict[str, Any]:
     view = {"Name": "Current View", "Target Frame": "<Fixed Frame>"}
     if isinstance(scenario.map, Tank):
         size = scenario.map.size
-        orbit = {"Focal Point": dict(zip("XYZ", (size / 2).tolist())), "Distance": 2.2 * float(size.max())}
+        orbit = {"Focal Point": dict(zip("XYZ", (size / 2).tolist())), "Distance": 1.9 * float(size.max())}
         return {"Class": "rviz_default_plugins/Orbit", **view, **orbit, "Pitch": 0.5, "Yaw": -1.0}
     x0, y0, x1, y1 = scenario.map.bounds
     scale = 0.95 * min(VIEWPORT[0] / (x1 - x0), VIEWPORT[1] / (y1 - y0))

@@ -22,6 +22,8 @@ log = logging.getLogger("sim")
 
 # Each is a dozen processes, and a ROS domain has room for 120.
 MAX_NAV2_STACKS = 8
+# One late heartbeat on a busy machine shuts the stack down, and every server reads all the others'.
+NO_BONDS = {"bond_timeout": 0.0, "bond_heartbeat_period": 0.0}
 # Metres. Searching the usual 8 m for a loop, a short lidar takes one room for the next.
 LOOP_SEARCH = 2.0
 
@@ -39,7 +41,7 @@ def nav2(
     if with_amcl:
         export_nav2(scenario.map, folder / "map.yaml")
         files["localization_launch.py"] = {"map": str(folder / "map.yaml")}
-    actions = []
+    actions, bonds = [], {} if values["params_file"] else NO_BONDS
     for robot in robots:
         parameters = _read(values["params_file"] or share / "params" / "nav2_params.yaml")
         if not values["params_file"]:
@@ -51,7 +53,7 @@ def nav2(
         common = {"params_file": path, "namespace": "", "use_sim_time": str(robot.use_sim_time).lower()}
         common.update(autostart="true", use_composition="False")
         actions += [
-            IncludeAction(str(share / "launch" / file), {**common, **own}, robot.names.namespace)
+            IncludeAction(str(share / "launch" / file), {**common, **own}, robot.names.namespace, parameters=bonds)
             for file, own in files.items()
         ]
     return actions

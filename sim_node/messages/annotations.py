@@ -7,13 +7,13 @@ import numpy as np
 from sim_node.core.model import ROBOT, GroupModel
 from sim_node.messages import marker_array as kinds
 from sim_node.messages.marker_array import Marker, MarkerStream
-from sim_node.messages.markers import TRUTH_COLOR, is_estimated, zone_colors
+from sim_node.messages.markers import TRUTH_COLOR, is_estimated
 from sim_node.messages.stream import pose_3d
 from sim_node.simulation.engine import Engine
 
 # Of each group. More would hide the map, and slow rviz.
 MAX_ANNOTATED = 50
-NAME_COLOR = (255, 255, 255)
+NAME_COLOR, ZONE_NAME_COLOR = (255, 255, 255), (215, 220, 228)
 TRAIL_POINTS = 100
 # A move this many times longer than the body's speed explains was a teleport, and ends the trail.
 JUMP = 3.0
@@ -36,13 +36,15 @@ class Names(_Annotations):
     topics = ("markers/names",)
 
     def markers(self) -> list[Marker]:
-        size, colors = (self.extent / 280, 0, self.extent / 70), zone_colors(self.scenario)
+        size = (self.extent / 280, 0, self.extent / 70)
         # Maps often give one area several names; the first stands for all.
         zones = {zone.wkb: name for name, zone in reversed(list(self.world.zones.items()))}.values()
         markers = []
         for number, name in enumerate(list(zones)[:MAX_ANNOTATED]):
             middle = self.world.zones[name].representative_point()
-            markers.append(Marker("zones", number, kinds.TEXT, size, colors[name], (middle.x, middle.y, 0), text=name))
+            markers.append(
+                Marker("zones", number, kinds.TEXT, size, ZONE_NAME_COLOR, (middle.x, middle.y, 0), text=name)
+            )
         for group in self.groups:
             ending = " (truth)" if is_estimated(self.scenario, group) else ""
             markers += [

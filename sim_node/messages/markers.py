@@ -90,7 +90,7 @@ class Markers(MarkerStream):
         top = max([body.height, *(plan.ros.base_height + frame.pose[2] for frame in own_frames(plan))])
         size, front = body.inradius, body.outline()[:, 0].max()
         tip, z = front + size if body.model else 0.95 * front, top + size / 8 - body.height / 2
-        return np.array([[tip, 0, z], [tip - 1.2 * size, 0.5 * size, z], [tip - 1.2 * size, -0.5 * size, z]])
+        return np.array([[tip, 0, z], [tip - 1.5 * size, 0.4 * size, z], [tip - 1.5 * size, -0.4 * size, z]])
 
     def markers(self) -> list[Marker]:
         world, colors = self.world, zone_colors(self.scenario)

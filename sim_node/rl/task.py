@@ -43,6 +43,10 @@ class Task:
             source = keywords.pop("source")
         self.settings = settings = validate(Settings, dict(keywords))
         self.scenario = load_scenario(source, settings.overrides)
+        for index, event in enumerate(self.scenario.settings.timeline):
+            if event.spawn or event.delete:
+                problem = "changes who is in the world, which an environment's spaces fix. Teleport a body instead."
+                raise self.scenario.description.error(("timeline", index), problem)
         folder = self.scenario.description.folder
         self.goal = None if settings.goal is None else choose("goal", settings.goal, folder)
         self.observation = choose("observation", settings.observation, folder)

@@ -258,7 +258,9 @@ class RosLockstep:
                 quiet_since, received = time.monotonic(), self._commands.discarded
                 wakes.clear()
             if not is_idle and now > changed_at + allowed and self._prompts.links():
-                self._stop_watching(f"{self._nodes.names_of([idle.busy])} is never idle", is_lapse=False)
+                changed_at = now
+                if not self._nodes.ignore_unless_a_node(idle.busy):
+                    self._stop_watching(f"{self._nodes.names_of([idle.busy])} is never idle", is_lapse=False)
             if is_idle:
                 time.sleep(HEARTBEAT)
             yield

@@ -33,6 +33,7 @@ class WatchedNodes:
         self.members: set[Participant] = set()
         self._pids: dict[Participant, int] = {}
         self._components: dict[str, frozenset[int]] = {}
+        self._ignored: set[int] = set()
         self._asked: set[str] = set()  # nodes whose use_sim_time has been seen to
         self._woke_unprompted: set[int] = set()
         self._had_no_timers: set[int] = set()
@@ -57,7 +58,7 @@ class WatchedNodes:
         # At the start some have yet to join the graph.
         everything = self._started() if self._started and (starting or self._unplaced()) else set()
         if can_watch():
-            self.idle.watch(everything | set(self._pids.values()))
+            self.idle.watch((everything - self._ignored) | set(self._pids.values()))
         return self._outline() != before
 
     def _outline(self) -> object:
@@ -80,6 +81,15 @@ class WatchedNodes:
 
     def _unplaced(self) -> set[Participant]:
         return self.members - self._pids.keys()
+
+    def ignore_unless_a_node(self, pid: int | None) -> bool:
+        """For a process that is never idle. Returns whether it need not be waited for."""
+        if pid is None or pid in self._pids.values() or pid not in self.idle.pids or self._unplaced():
+            return False
+        log.warning("lockstep: %s is never idle and has no node, so it is not waited for.", self.names_of([pid]))
+        self._ignored.add(pid)
+        self.idle.watch(self.idle.pids - {pid})
+        return True
 
     def are_discovered(self) -> bool:
         """Whether every node has a name, and every ROS process that was started for us is on the graph."""

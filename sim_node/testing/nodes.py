@@ -172,7 +172,7 @@ def running_nodes(
         if not report.failures and not world.commands.received:
             report.failures.append("no command ever arrived, so the nodes did not drive the robots")
         report.lapses = world.lockstep.lapses() if world.lockstep else [wall_timers or "the test has `lockstep: false`"]
-        if supervisor.started_at and (not world.lockstep or world.lockstep.wall_timers):
+        if supervisor.started_at and not report.wall_timers and (not world.lockstep or world.lockstep.wall_timers):
             speed = simulation.time / max(time.monotonic() - supervisor.started_at, 1e-9)
             if speed < KEEPING_UP * scale:
                 report.lapses.append(

@@ -85,3 +85,11 @@ def test_the_commands_follow_the_changes(arguments, tmp_path):
     file = write_yaml(tmp_path / "s.yaml", scenario(top={"timeline": EVENTS, "objects": CRATES}, poses=[[0, 2, 0]]))
     done = sim(command, file, "--duration", 1, *options, cwd=tmp_path)
     assert (done.returncode, "skipped" in done.stderr) == (0, False), done.stderr
+
+
+def test_an_environment_refuses_to_lose_or_gain_bodies():
+    pytest.importorskip("gymnasium", reason="needs the rl extra")
+    from sim_node.rl import SimEnv
+
+    with pytest.raises(InputError, match="Teleport a body instead"):
+        SimEnv(scenario(top={"timeline": EVENTS, "objects": CRATES}, sensors={"scan": LIDAR}))

@@ -154,6 +154,21 @@ def obedient():
     on(Float64, "speed")(lambda message: command(message.data))
 
 
+def serving():
+    """An action server that drives at a tenth of the goal's order, and aborts an odd one."""
+    from rclpy.action import ActionServer
+    from test_msgs.action import Fibonacci
+
+    command = commander()
+
+    def execute(goal):
+        command(goal.request.order / 10)
+        goal.abort() if goal.request.order % 2 else goal.succeed()
+        return Fibonacci.Result()
+
+    ActionServer(node, Fibonacci, "drive", execute)
+
+
 def random_walk():
     command = commander()
     on(LaserScan, "scan")(lambda scan: command(0.1, random.random() * (scan.header.stamp.sec >= 1)))

@@ -72,6 +72,19 @@ def test_the_timeline_publishes_at_its_time_once_the_stack_is_ready(domain, writ
     assert outcome["repeatable"] and outcome["metrics"]["distance"] == pytest.approx(0.3)
 
 
+def test_the_timelines_goals_are_sent_at_their_times_and_must_succeed(domain, write_test, run_test):
+    pytest.importorskip("test_msgs", reason="needs the ROS package test_msgs")
+
+    def goal(at, order):
+        return {"at": at, "action": {"name": "drive", "type": "test_msgs/action/Fibonacci", "goal": {"order": order}}}
+
+    file = write_test("serving", timeline=[goal(1, 4), goal(1.2, 1)], expect=["goals_succeed"])
+    (outcome,), _ = run_test(file, status=1)
+    assert outcome["failures"] == ["the goal at 1.2 s was aborted"]
+    # The second command holds until it times out.
+    assert outcome["repeatable"] and outcome["metrics"]["distance"] == pytest.approx(0.4 * 0.2 + 0.1 * 0.5)
+
+
 def test_a_stack_that_never_gets_ready_fails_by_name(domain, write_test, run_test):
     file = write_test("obedient", ready=[{"log": "all is up"}, {"service": "plan"}], startup_timeout=2)
     (outcome,), _ = run_test(file, status=1)

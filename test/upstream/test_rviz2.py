@@ -33,8 +33,9 @@ def test_it_shows_the_scans_of_all_three_robots(display, ros, tf, tmp_path):
     def shows_every_scan():
         ros.spin_for(1)
         pixels = np.asarray(ImageGrab.grab(xdisplay=display), int)[:, 450:, :3]
-        colors = [(255, 38, 38), (38, 255, 101), (165, 38, 255)]
+        colors = [(255, 255, 38), (38, 192, 255), (255, 38, 128)]
         return all((np.abs(pixels - color).max(axis=2) < 6).sum() > 300 for color in colors)
 
     ros.until(shows_every_scan)
-    assert "ERROR" not in launch.output
+    # rviz2 says that of its own map shader under Mesa, and draws the map regardless.
+    assert [line for line in launch.output.splitlines() if "ERROR" in line and "glsl120" not in line] == []
