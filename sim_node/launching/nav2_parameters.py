@@ -16,7 +16,7 @@ from sim_node.messages.names import sensor_frames
 # The stock controller and costmaps are not tuned for more, in m/s and rad/s.
 MAX_SPEED, MAX_TURN_RATE = 1.0, 1.9
 # ms. The stock 20 is one step of the world, so a single tick of /clock can abort a goal.
-SERVER_TIMEOUT, SERVICE_TIMEOUT = 1000, 20_000
+SERVER_TIMEOUT, SERVICE_TIMEOUT = 10_000, 20_000
 # Seconds by which TF and scans may be late on a busy machine.
 LATENESS = 1.0
 # Seconds of driving that the local costmap holds, as the controller looks that far ahead.

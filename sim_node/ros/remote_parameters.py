@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 # Wall seconds. A request that is sent before both sides have matched may be lost, so it is sent again.
-TIMEOUT, RETRY_INTERVAL = 3.0, 0.5
+TIMEOUT, MATCHING, RETRY_INTERVAL = 3.0, 0.2, 0.5
 
 
 def call_each(node: Node, service: Any, names: Iterable[str], request: Any) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def call_each(node: Node, service: Any, names: Iterable[str], request: Any) -> d
         for name in clients.keys() - responses.keys():
             if done := [future for future in futures[name] if future.done()]:
                 responses[name] = done[0].result()
-            elif len(futures[name]) <= waited / RETRY_INTERVAL and clients[name].service_is_ready():
+            elif len(futures[name]) <= (waited - MATCHING) / RETRY_INTERVAL and clients[name].service_is_ready():
                 futures[name].append(clients[name].call_async(request))
         time.sleep(0.005)
     for client in clients.values():

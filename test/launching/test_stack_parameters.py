@@ -75,7 +75,7 @@ def test_the_installed_parameters_get_the_burgers_size_and_limits_and_keep_the_r
         "motion_model": "DiffDrive",
     }
     assert nodes["velocity_smoother"]["max_velocity"] == [0.22, 0.0, 1.9]
-    assert (nodes["bt_navigator"]["default_server_timeout"], nodes["bt_navigator"]["unknown_to_us"]) == (1000, 7)
+    assert (nodes["bt_navigator"]["default_server_timeout"], nodes["bt_navigator"]["unknown_to_us"]) == (10_000, 7)
     for name in ("local_costmap", "global_costmap"):
         assert (nodes[name]["robot_radius"], nodes[name]["inflation"]["inflation_radius"]) == (0.1, 0.58)
         assert "filters" not in nodes[name]
