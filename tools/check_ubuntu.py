@@ -37,12 +37,6 @@ for module in pkgutil.walk_packages(sim_node.__path__, "sim_node."):
         if (error.name or "").partition(".")[0] not in ("launch", "launch_ros", "simulation_interfaces"):
             raise
 """
-API_TEST = """
-from sim_node import Simulation
-
-def test_the_swarm_steps():
-    Simulation.load("swarm").step(2)
-"""
 FIXTURE_TEST = """
 def test_the_swarm_starts_apart(sim_test):
     sim_test(scenario="swarm", duration=0.1, expect=["no_collision"])
@@ -124,7 +118,7 @@ def by_pip(terminal: Terminal, options: argparse.Namespace) -> str:
     terminal.shell("pip install ./sim")
     libraries = check_libraries(terminal)
     check_swarm(terminal, "sim")
-    check_pytest(terminal, "python -m pytest", API_TEST)
+    check_pytest(terminal, "python -m pytest", FIXTURE_TEST)
     if options.extras:
         terminal.shell("pip install './sim[all,test]'")
         libraries = check_libraries(terminal)

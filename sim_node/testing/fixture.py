@@ -24,7 +24,9 @@ def sim_test(request: pytest.FixtureRequest, tmp_path: Path) -> Callable[..., li
 
         if (file is None) != bool(keys):
             raise TypeError("sim_test takes a file or the keys of one, and not both")
-        suite = Suite(keys if file is None else file, request.path.parent)
+        # Not request.path, which the pytest of Ubuntu 22.04 lacks.
+        folder = Path(request.module.__file__).parent
+        suite = Suite(keys if file is None else file, folder)
         outcomes = [run_trial(suite, seed, tmp_path) for seed in suite.seeds]
         reports = [f"seed {each.seed}: {failure} ({each.picture})" for each in outcomes for failure in each.failures]
         reports += [f"to watch seed {each.seed}: {each.replay}" for each in outcomes if each.replay]

@@ -19,7 +19,7 @@ NUMBERS = every_number()
 # Whatever is not listed here is a size, and must be above zero. So a new setting cannot go unbounded by oversight.
 SENTINELS = "miss|too_near"
 SIGNED = (
-    rf"{SENTINELS}|origin|inside|._margin|poses|polygon|waypoints|here\.box|here\.circle\[[01]\]|mount|offset|"
+    rf"{SENTINELS}|origin|inside|._margin|poses?|polygon|waypoints|here\.box|here\.circle\[[01]\]|mount|offset|"
     r"position|thrusters|tried\.height|direction|rollers|bearings?|start_angle|gyro_bias|initial|turn_rate|cruise|curve|"
     r"controller\.speed"
 )
@@ -28,7 +28,7 @@ MAY_BE_ZERO = (
     r"max_speed|density|speed_spread|party_ratio|half_width|wall_strength|channel|grip|charge|current|noise|drain|"
     r"loss|range_min|dropout|ring_radius|fov|blind_spot|occlusion|close_time|jitter|controller\.depths?|bins|wall|"
     r"repulsion|attraction|turn|predator|turns_back|sigma\w*|deaf_for|listen_for|footprint|energy|regrow|start|"
-    r"probability|slip"
+    r"probability|slip|at"
 )
 
 

@@ -40,7 +40,8 @@ def test_a_run_with_a_live_node_repeats_without_it_and_its_bag_holds_what_was_he
     pytest.importorskip("rosbags", reason="needs the record extra")
     assert sim("export", tmp_path / "r", "--format", "bag", "--out", tmp_path / "bag").returncode == 0
     bag, _ = read_bag(tmp_path / "bag")
-    assert set(bag) == live_topics - {"/rosout", "/parameter_events"} | {"/robot_0/cmd_vel"}
+    only_live = {"/rosout", "/parameter_events", "/markers/names", "/markers/trails"}
+    assert set(bag) == live_topics - only_live | {"/robot_0/cmd_vel"}
     for topic, kind in kinds.items():
         stored = [deserialize_message(data, kind) for _, _, data in bag[topic]]
         assert all(message in stored for message in heard[topic])

@@ -143,6 +143,10 @@ def every_number():
             data = {"physics": "aquatic", "tank": {"box": [2, 2, 1]}, "groups": {"fish": {"profile": "bluebot"}}}
         elif keys[:2] in (("map", "origin"), ("map", "resolution")):
             data = {"map": {"file": IMAGE}, "groups": {"robot": {"sensors": {"scan": LIDAR}}}}
+        elif keys[0] == "timeline":
+            spawn = {"spawn": {"group": "robot", "pose": [4, 4, 0]}}
+            teleport = {"teleport": {"name": "robot_0", "pose": [4, 4, 0]}}
+            data = {**copy.deepcopy(ROOM), "timeline": [{"at": 0.02, **(spawn if "spawn" in keys else teleport)}]}
         else:
             data = copy.deepcopy(ROOM)
         found["scenario"].append((data, _reached(data, (), ScenarioSettings, keys), kind))
