@@ -30,8 +30,10 @@ log = logging.getLogger("sim")
 
 # All in wall seconds.
 GRAPH_INTERVAL = 0.1
-# We cannot see whether two nodes have found each other. Fast DDS repeats a lost announcement after a second.
+# Fast DDS repeats an endpoint's lost announcement after 1 s.
 QUIET = 1.3
+# We cannot see whether two nodes have found each other, and a process announces itself again only after 3 s.
+QUIET_BETWEEN_NODES = 3.0 + QUIET
 # The world stands still for this long to see whether commands come anyway, which finds timers of 1 Hz and more.
 STANDSTILL = 1.1
 # At the start a node may sleep this long, and work this long with no change to the graph.
@@ -245,7 +247,7 @@ class RosLockstep:
         idle, quiet_since, changed_at = self._nodes.idle, math.inf, time.monotonic()
         allowed = max(STARTUP_WORK, self._options.timeout if self._options.timeout < math.inf else 0)
         activity, received, wakes = idle.activity(), 0, collections.defaultdict[int, list[float]](list)
-        while (now := time.monotonic()) < quiet_since + (QUIET if self.is_watching else SETTLE):
+        while (now := time.monotonic()) < quiet_since + self._quiet_needed:
             if has_changed := self._look_at_graph(starting=True):
                 changed_at = time.monotonic()
             is_idle = not self.is_watching or idle.wait(HEARTBEAT, True, STARTUP_SLEEP)
@@ -265,8 +267,15 @@ class RosLockstep:
                 time.sleep(HEARTBEAT)
             yield
         # Every node wakes once in a few seconds to flush its log.
-        self._nodes.note_unprompted_work({pid for pid, at in wakes.items() if at and at[-1] - at[0] > QUIET / 4})
+        recent = {pid: [each for each in at if each > now - 2 * QUIET] for pid, at in wakes.items()}
+        self._nodes.note_unprompted_work({pid for pid, at in recent.items() if at and at[-1] - at[0] > QUIET / 4})
         return self._commands.discarded > received
+
+    @property
+    def _quiet_needed(self) -> float:
+        if not self.is_watching:
+            return SETTLE
+        return QUIET_BETWEEN_NODES if self._nodes.talk_to_each_other else QUIET
 
     def _stop_watching(self, reason: str, is_lapse: bool = True) -> None:
         self.is_watching, self._unwatched = False, reason

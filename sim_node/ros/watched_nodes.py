@@ -100,6 +100,10 @@ class WatchedNodes:
         expected = self.idle.pids & (self.timers.reporting or participants.participant_processes())
         return {pid & 0xFFFF for pid in expected} <= self.graph.short_pids
 
+    @property
+    def talk_to_each_other(self) -> bool:
+        return len({each.component for each in self.members}) < len(self.members)
+
     def obstacle(self) -> str | None:
         """Why it cannot be told when the nodes are idle, if it cannot."""
         middleware = get_rmw_implementation_identifier()
