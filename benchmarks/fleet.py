@@ -21,12 +21,12 @@ import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from benchmarks.workloads import lidar
-from sim_node.launching.domains import environment_with, private_domain
 from sim_node.launching.processes import Process, Processes
 from sim_node.messages.cdr import Reader, Writer
 from sim_node.messages.incoming import FLOAT_ARRAY, TWIST
 from sim_node.ros.inboxes import FleetNode
 from sim_node.ros.session import ros_context
+from sim_node.runtime.domains import environment_with, private_domain
 
 SENSOR_DATA = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"

@@ -30,12 +30,12 @@ from benchmarks.fleet import ODOMETRY, stamp_of
 from benchmarks.measuring import alone
 from sim_node import Simulation
 from sim_node.core import resources
-from sim_node.launching.domains import environment_with, private_domain
 from sim_node.launching.processes import Process, Processes
 from sim_node.messages.cdr import Reader
 from sim_node.ros.inboxes import FleetNode
 from sim_node.ros.node import Options, world_node
 from sim_node.ros.session import ros_context
+from sim_node.runtime.domains import environment_with, private_domain
 
 SCENARIO, MAP, RADIUS, STEPS_PER_SCAN = "swarm", "office", 0.15, 5
 CONTROLLERS = 4

@@ -51,7 +51,7 @@ def test(
     settings: Settings = None,
 ) -> None:
     """Run your nodes against a scenario, and check what the robots do. Exits with 1 if a seed fails."""
-    from sim_node.launching.domains import PRIVATE_DOMAINS
+    from sim_node.runtime.domains import PRIVATE_DOMAINS
     from sim_node.testing.jobs import run_seeds
     from sim_node.testing.junit import write_junit
     from sim_node.testing.suite import Suite

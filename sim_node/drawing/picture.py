@@ -26,7 +26,7 @@ WALL, FLOOR, UNMAPPED, PAPER = (51, 65, 85), (248, 250, 252), (219, 225, 233), (
 WATER = (224, 242, 254)
 ZONE, SCAN, ALARM = (22, 163, 74), (245, 158, 11), (220, 38, 38)
 START = (14, 165, 233)
-MARGIN = 14
+PICTURE_SIZE, MARGIN = 1200, 14  # pixels
 # OpenCV takes coordinates in sixteenths of a pixel.
 SHIFT = 4
 # More scans than these hide the map.
@@ -175,7 +175,11 @@ def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
 
 
 def draw(
-    engine: Engine, size: int = 1200, paths: np.ndarray | None = None, scans: bool = True, start_region: bool = False
+    engine: Engine,
+    size: int = PICTURE_SIZE,
+    paths: np.ndarray | None = None,
+    scans: bool = True,
+    start_region: bool = False,
 ) -> Picture:
     picture = draw_setting(engine.scenario, size)
     if start_region:

@@ -53,23 +53,38 @@ static void report_timer(const int *clock_type, int64_t period) {
   last[is_simulated] = period;
 }
 
+// A timer asks to hear of its clock's jumps, which must not be taken for a sleep.
+static __thread bool is_making_timer;
+
 // Humble's.
 int rcl_timer_init(void *timer, int *clock, void *context, int64_t period, void *callback, allocator_t allocator) {
   report_timer(clock, period);
-  return ((typeof(rcl_timer_init) *)rcl("rcl_timer_init"))(timer, clock, context, period, callback, allocator);
+  is_making_timer = true;
+  int result = ((typeof(rcl_timer_init) *)rcl("rcl_timer_init"))(timer, clock, context, period, callback, allocator);
+  is_making_timer = false;
+  return result;
 }
 
 int rcl_timer_init2(void *timer, int *clock, void *context, int64_t period, void *callback, allocator_t allocator,
                     bool autostart) {
   report_timer(clock, period);
-  return ((typeof(rcl_timer_init2) *)rcl("rcl_timer_init2"))(timer, clock, context, period, callback, allocator,
-                                                             autostart);
+  is_making_timer = true;
+  int result = ((typeof(rcl_timer_init2) *)rcl("rcl_timer_init2"))(timer, clock, context, period, callback, allocator,
+                                                                   autostart);
+  is_making_timer = false;
+  return result;
+}
+
+int rcl_timer_exchange_period(void *timer, int64_t period, int64_t *old_period) {
+  int *clock = NULL;
+  if (!((int (*)(void *, int **))rcl("rcl_timer_clock"))(timer, &clock)) report_timer(clock, period);
+  return ((typeof(rcl_timer_exchange_period) *)rcl("rcl_timer_exchange_period"))(timer, period, old_period);
 }
 
 // Whatever waits for simulated time to pass, such as a sleep on the node's clock, asks to hear of its jumps.
 int rcl_clock_add_jump_callback(void *clock, jump_threshold_t threshold, void *callback, void *data) {
   static bool is_reported;
-  if (threshold.min_forward > 0 && !is_reported) {
+  if (threshold.min_forward > 0 && !is_reported && !is_making_timer) {
     is_reported = true;
     report("timer", 0);
   }

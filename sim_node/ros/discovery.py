@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from sim_node.runtime import participants
+from sim_node.runtime.domains import environment_with
 from sim_node.runtime.participants import RANGE
 from sim_node.runtime.runner import FrontEnd
 
@@ -20,20 +21,21 @@ COUNT_INTERVAL = 5.0
 
 
 @contextlib.contextmanager
-def finding_every_process() -> Iterator[str | None]:
-    """For a process that joins one domain in its life. Yields the Fast DDS profile that it was given, if any."""
+def finding_every_process() -> Iterator[dict[str, str]]:
+    """For the first node that this process makes. Yields the variables that would do the same for other processes."""
     os.environ.setdefault(RANGE, "LOCALHOST")
-    with tempfile.TemporaryDirectory(prefix="sim-dds-") as folder:
-        variables = participants.wide_discovery(Path(folder))
-        os.environ.update(variables)
-        yield variables.get(participants.PROFILE_VARIABLES[0])
+    with (
+        tempfile.TemporaryDirectory(prefix="sim-dds-") as folder,
+        environment_with(participants.wide_discovery(Path(folder), participants.WORLD_ANNOUNCEMENT_PERIOD)),
+    ):
+        yield participants.wide_discovery(Path(folder))
 
 
 class ParticipantWatch(FrontEnd):
     """Warns once when nodes that were started by hand are too many to find each other."""
 
-    def __init__(self, profile: str) -> None:
-        self._profile, self._next_count = profile, time.monotonic() + COUNT_INTERVAL
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables, self._next_count = variables, time.monotonic() + COUNT_INTERVAL
 
     def attend(self) -> None:
         if time.monotonic() < self._next_count:
@@ -43,10 +45,9 @@ class ParticipantWatch(FrontEnd):
             self._next_count = float("inf")
             log.warning(
                 "over %d ROS processes run here. They all find sim, but the later ones do not find each other. "
-                "Start them with %s=%s",
+                "Start them with %s",
                 participants.PROBED,
-                participants.PROFILE_VARIABLES[0],
-                self._profile,
+                " ".join(f"{name}={value}" for name, value in self._variables.items()),
             )
 
 

@@ -23,6 +23,8 @@ from sim_node.ros.outlets import Outgoing, Outlets
 from sim_node.ros.scan_prompts import ScanPrompts
 from sim_node.ros.watched_nodes import WatchedNodes
 from sim_node.runtime.lockstep import SETTLE, Lockstep, Standing, listed
+from sim_node.runtime.pacing import Throttle
+from sim_node.runtime.participants import ANNOUNCEMENT_PERIOD
 from sim_node.runtime.runner import HEARTBEAT, Runner
 from sim_node.simulation.engine import Engine
 
@@ -32,8 +34,10 @@ log = logging.getLogger("sim")
 GRAPH_INTERVAL = 0.1
 # Fast DDS repeats an endpoint's lost announcement after 1 s.
 QUIET = 1.3
-# We cannot see whether two nodes have found each other, and a process announces itself again only after 3 s.
-QUIET_BETWEEN_NODES = 3.0 + QUIET
+# We cannot see whether two nodes have found each other. The later one may do so only at the other's next announcement.
+QUIET_BETWEEN_NODES = ANNOUNCEMENT_PERIOD + QUIET
+# Waiting this long for the answer to a scan is cheaper than looking again and again whether its node is idle.
+QUICK_ANSWER = 0.002
 # The world stands still for this long to see whether commands come anyway, which finds timers of 1 Hz and more.
 STANDSTILL = 1.1
 # At the start a node may sleep this long, and work this long with no change to the graph.
@@ -86,8 +90,8 @@ class RosLockstep:
         self.wall_timers: str | None = None  # why the world runs against the wall clock, if it does
         self._work: Iterator[None] | None = None
         self._delivering_since: float | None = None
-        self._next_graph_look, self._jobs_done, self._was_reset = 0.0, 0, False
-        self._was_paused = False
+        self._graph_poll, self._jobs_done, self._was_reset = Throttle(GRAPH_INTERVAL, GRAPH_SHARE), 0, False
+        self._was_paused, self._nodes_have_run = False, True
         self._unwatched: str | None = None  # why the nodes are not watched
         self._heard: set[str] = set()  # the robots that have had a command
         self._tried: set[str] = set()  # those for which the world has stood still
@@ -100,7 +104,7 @@ class RosLockstep:
         self._prompts.serve(engine)
         self.answers.set_members(self._prompts.robots)
         self._was_reset |= was_reset
-        self._next_graph_look = 0.0
+        self._graph_poll.make_due()
         if self._delivering_since is not None:
             self._work = self._delivering_since = None
 
@@ -182,20 +186,32 @@ class RosLockstep:
             self._outlets.publish(stamps, lambda stream: stream.due(tick))
             self.answers.prompt(scanned, time.monotonic())
             return
-        self._outlets.recount()
+        if self._nodes_have_run:
+            # They may have subscribed, or made a timer.
+            self._nodes_have_run = False
+            self._outlets.recount()
+            self._nodes.timers.update()
         messages = list(self._outlets.messages(stamps, lambda stream: stream.due(tick)))
-        step = stamps.clock.nanoseconds(1) if stamp_kind == "sim" else 0
-        self._work, self._delivering_since = self._deliver(messages, now, step, tick), time.monotonic()
-        self.go_on()
+        clocks = self._clock_messages(now, stamps.clock.nanoseconds(1) if stamp_kind == "sim" else 0, messages)
+        if clocks or messages:
+            self._work, self._delivering_since = self._deliver(clocks, messages, tick), time.monotonic()
+            self.go_on()
 
-    def send(self, action: Callable[[], None]) -> None:
+    def send(self, action: Callable[[], None], now: int) -> None:
         """Do something that the nodes will hear of, between steps, and wait for what it brings about."""
+        if not (self.is_watching and self.answers.started):
+            action()
+            return
+        behind = [topic for topic in self._clock.topics if not self._clock.has_told(topic, now)]
+        self._finish(self._send([self._clock.message(topic, now) for topic in behind]))
         action()
-        if self.is_watching and self.answers.started:
-            for _ in self._settle():
-                if self._runner.is_stopping:
-                    return
-            self._collect(excusing=True)
+        self._finish(self._settle())
+        self._collect(excusing=True)
+
+    def _finish(self, work: Iterator[None]) -> None:
+        for _ in work:
+            if self._runner.is_stopping:
+                return
 
     def use_wall_clock(self, reason: str) -> None:
         """Stop waiting for all but those robots whose nodes answer each scan."""
@@ -210,15 +226,15 @@ class RosLockstep:
 
     def _look_at_graph(self, starting: bool) -> bool:
         """Returns whether the nodes under test have changed."""
-        began, cost = time.monotonic(), time.thread_time()
-        has_changed = self.is_watching and self._nodes.refresh(self._inputs, starting)
-        if has_changed:
-            self._clock.serve(self._nodes.graph.readers)
-        if starting or not self.is_watching or has_changed:
-            self.answers.see_links(self._prompts.links(), time.monotonic())
-        if self.answers.started and (has_changed or not self.is_watching):
-            self.answers.excuse(self._prompts.unable_to_answer())
-        self._next_graph_look = began + max(GRAPH_INTERVAL, (time.thread_time() - cost) / GRAPH_SHARE)
+        with self._graph_poll.timing():
+            has_changed = self.is_watching and self._nodes.refresh(self._inputs, starting)
+            if has_changed:
+                self._clock.serve(self._nodes.graph.readers)
+                self._nodes_have_run = True
+            if starting or not self.is_watching or has_changed:
+                self.answers.see_links(self._prompts.links(), time.monotonic())
+            if self.answers.started and (has_changed or not self.is_watching):
+                self.answers.excuse(self._prompts.unable_to_answer())
         return has_changed
 
     def _start(self) -> Iterator[None]:
@@ -289,7 +305,7 @@ class RosLockstep:
     def _before_step(self) -> Iterator[None]:
         if not self.answers.started:
             yield from self._start()
-        elif time.monotonic() >= self._next_graph_look:
+        elif self._graph_poll.is_due:
             before = self._nodes.idle.pids
             self._look_at_graph(starting=False)
             if self.is_watching and (newcomers := self._nodes.idle.pids - before):
@@ -314,7 +330,7 @@ class RosLockstep:
 
     def _settle(self) -> Iterator[None]:
         idle, deadline = self._nodes.idle, time.monotonic() + self._options.timeout
-        watched = idle.pids
+        watched, self._nodes_have_run = idle.pids, True
         while self.is_watching and not idle.wait(HEARTBEAT):
             if time.monotonic() > deadline:
                 self._stop_watching(
@@ -323,7 +339,7 @@ class RosLockstep:
                 )
             yield
         if self.is_watching and (gone := watched - idle.pids):
-            self._next_graph_look = 0.0
+            self._graph_poll.make_due()
             self._ended(gone)
 
     def _ended(self, pids: set[int]) -> None:
@@ -349,19 +365,18 @@ class RosLockstep:
                 self.answers.hear(channel)
         return robots
 
-    def _deliver(self, messages: list[Outgoing], now: int, step: int, tick: int) -> Iterator[None]:
-        """`now` and `step` are in nanoseconds."""
+    def _deliver(self, clocks: list[Outgoing], messages: list[Outgoing], tick: int) -> Iterator[None]:
         scans = [each for each in messages if each.topic in self._prompts.scan_topics]
         others = [each for each in messages if each.topic not in self._prompts.scan_topics]
         if strays := self._collect(excusing=True):
             self._note_strays(strays)
-        yield from self._send(timed := self._clock_messages(now, step, messages))
+        yield from self._send(clocks)
         yield from self._send(others)
-        if timed or others:
+        if clocks or others:
             self._collect(excusing=True)
         if scanned := self._prompts.scanned(tick):
             self.answers.prompt(scanned, time.monotonic())
-        yield from self._send(scans)
+        yield from self._send(scans, next(iter(self.answers.pending), None))
         if scans:
             self._collect(excusing=False)
         # An idle node answers later only if it wakes by itself. One with a timer on our clock is waiting for that.
@@ -370,19 +385,17 @@ class RosLockstep:
             self.answers.excuse(late)
 
     def _clock_messages(self, now: int, step: int, messages: Sequence[Outgoing]) -> list[Outgoing]:
+        """`now` and `step` are in nanoseconds."""
         nodes, follow_scans = self._nodes, not self.answers.of(Standing.EXCUSED)
-        nodes.timers.update()
         addressed = frozenset().union(*(nodes.components_reading(each.topic) for each in messages))
         ticks = min(math.ceil(step / (nodes.timers.shortest_period() or math.inf)), MAX_TICKS_PER_STEP)
-        timed, others, unwatched = [], [], []
-        for topic in self._clock.topics:
-            if not (components := nodes.components_reading(topic)):
-                unwatched.append(topic)
-            elif nodes.needs_every_tick(topic, follow_scans):
-                timed.append(topic)
-            elif components & addressed:
-                others.append(topic)
-        self._clock.advance(now, topics=unwatched)
+        readers = {topic: nodes.components_reading(topic) for topic in self._clock.topics}
+        self._clock.advance(now, topics=[topic for topic, components in readers.items() if not components])
+        divisors = {topic: nodes.timer_divisor(topic, follow_scans) for topic in readers if readers[topic]}
+        timed = [topic for topic, divisor in divisors.items() if self._clock.may_fire(topic, now, divisor)]
+        # The rest need the time only if something may reach them.
+        addressed = addressed.union(*(readers[topic] for topic in timed))
+        others = [topic for topic in divisors if topic not in timed and readers[topic] & addressed]
         earlier = [
             self._clock.message(topic, now - step * left // ticks)
             for left in range(ticks - 1, 0, -1)
@@ -390,11 +403,13 @@ class RosLockstep:
         ]
         return [*earlier, *(self._clock.message(topic, now) for topic in (*others, *timed))]
 
-    def _send(self, messages: Iterable[Outgoing]) -> Iterator[None]:
+    def _send(self, messages: Iterable[Outgoing], answered_on: str | None = None) -> Iterator[None]:
         readers = self._nodes.components_reading
         for batch in rounds_of(messages, readers):
             self._outlets.send(batch)
             if any(readers(each.topic) for each in batch):
+                if answered_on:
+                    self._commands.channels[answered_on].inbox.wait(QUICK_ANSWER)
                 yield from self._settle()
 
     def _await_answers(self) -> Iterator[None]:
@@ -406,7 +421,7 @@ class RosLockstep:
                 yield from self._settle()
             self._collect(excusing=False)
             self.answers.expire(time.monotonic(), were_idle=self.is_watching)
-            if time.monotonic() >= self._next_graph_look and not self.is_watching:
+            if self._graph_poll.is_due and not self.is_watching:
                 self._look_at_graph(starting=False)
             if self.answers.pending:
                 yield

@@ -124,13 +124,13 @@ def run_world(
     attached: Callable[[Runner], contextlib.AbstractContextManager],
 ) -> None:
     with (
-        finding_every_process() as profile,
+        finding_every_process() as variables,
         world_node(load, options) as (runner, _),
         on_interrupt(runner.stop),
         attached(runner),
     ):
-        if profile:
-            runner.front_ends.append(ParticipantWatch(profile))
+        if variables:
+            runner.front_ends.append(ParticipantWatch(variables))
         engine = runner.simulation.engine
         log.info(
             "%d robot(s) on %s, seed %d, %s",

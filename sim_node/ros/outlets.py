@@ -14,6 +14,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sim_node.core.optional import how_to_get
 from sim_node.messages.stream import Delivery, Stamps, Stream
 from sim_node.ros.inboxes import FleetNode
+from sim_node.runtime.pacing import Throttle
 
 log = logging.getLogger("sim")
 
@@ -43,8 +44,8 @@ class _Outlet:
     stream: Stream
     publishers: list[Any]
     topics: list[str]  # resolved
+    census: Throttle
     read: list[int] = field(default_factory=list)  # the topics that had a subscriber at the last census
-    next_census: float = 0.0
 
 
 class Outlets:
@@ -80,7 +81,8 @@ class Outlets:
                 for index, message in stream.messages(range(len(publishers)), stamps):
                     publishers[index].publish(message)
             else:
-                self._outlets.append(_Outlet(stream, publishers, [each.topic_name for each in publishers]))
+                census = Throttle(0.0, CENSUS_SHARE / len(streams))
+                self._outlets.append(_Outlet(stream, publishers, [each.topic_name for each in publishers], census))
 
     def publisher(self, topic: str, message_type: str) -> Any:
         return self._publishers[topic, message_type]
@@ -88,7 +90,7 @@ class Outlets:
     def recount(self) -> None:
         """Look for subscribers again before anything more is published."""
         for outlet in self._outlets:
-            outlet.next_census = 0.0
+            outlet.census.make_due()
 
     def publish(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> None:
         self.send(self.messages(stamps, is_wanted))
@@ -108,10 +110,9 @@ class Outlets:
             if not is_wanted(outlet.stream):
                 continue
             publishers = outlet.publishers
-            if (started := time.monotonic()) >= outlet.next_census:
-                cost = time.thread_time()
-                outlet.read = [index for index, each in enumerate(publishers) if each.get_subscription_count()]
-                outlet.next_census = started + (time.thread_time() - cost) * len(self._outlets) / CENSUS_SHARE
+            if outlet.census.is_due:
+                with outlet.census.timing():
+                    outlet.read = [index for index, each in enumerate(publishers) if each.get_subscription_count()]
             if outlet.read:
                 for index, message in outlet.stream.messages(outlet.read, stamps):
                     yield Outgoing(outlet.topics[index], publishers[index], message)

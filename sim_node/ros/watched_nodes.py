@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
 from collections.abc import Callable, Collection, Iterable
 
@@ -145,19 +146,18 @@ class WatchedNodes:
         suspects = self._woke_unprompted | self.idle.self_waking() | self.timers.wall_timers
         return suspects and suspects & self.steering(inputs)
 
-    def needs_every_tick(self, clock_topic: str, follow_scans: bool) -> bool:
-        """Whether a reader of this clock may have a timer. The others need the time only along with a message."""
+    def timer_divisor(self, clock_topic: str, follow_scans: bool) -> int:
+        """Nanoseconds that divide the period of every timer on this clock: 0 if there is none, and 1 if unknown."""
         readers = [each for each in self.graph.readers.get(clock_topic, ()) if each in self.members]
+        periods: list[int] = []
         for reader in readers:
             pid = self._pids.get(reader)
-            if pid in self.timers.reporting:
-                # A second subscription is the node's own code listening.
-                has_none = pid not in self.timers.periods and readers.count(reader) == 1
-            else:
-                has_none = follow_scans and pid in self._had_no_timers
-            if not has_none:
-                return True
-        return False
+            # A second subscription is the node's own code listening.
+            if pid in self.timers.reporting and readers.count(reader) == 1:
+                periods += [period or 1 for period in self.timers.periods.get(pid, ())]
+            elif not (follow_scans and pid in self._had_no_timers):
+                return 1
+        return math.gcd(*periods)
 
     def give_sim_time(self) -> bool:
         """Set use_sim_time on the nodes that lack it. Returns whether any were asked, which disturbs them."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import logging
 import math
 import time
+from collections.abc import Callable
 from typing import Any
 
 from sim_node.messages.annotations import Names, Trails
 from sim_node.messages.catalogue import CLOCK_TOPIC, MAP_TOPIC, map_stream, publishes_map, streams_of
-from sim_node.messages.stream import Stamps
+from sim_node.messages.stream import Stamps, Stream
 from sim_node.preload.reports import TimerReports
 from sim_node.ros.clock import ClockPublisher
 from sim_node.ros.commands import Commands
@@ -20,6 +21,7 @@ from sim_node.ros.mirror import Mirrors
 from sim_node.ros.nav2_watch import Nav2Watch
 from sim_node.ros.outlets import Outlets
 from sim_node.ros.timeline import RosTimeline
+from sim_node.runtime.pacing import Throttle
 from sim_node.runtime.runner import HEARTBEAT, FrontEnd, Runner
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.journal import Listener
@@ -32,8 +34,9 @@ GRAPH_INTERVAL, GRAPH_SHARE = 0.25, 0.005
 DISPLACING = frozenset({"teleport", "place", "spawn", "delete", "define", "reset", "restore"})
 # ns. TF buffers pass over a second transform with the same stamp.
 NUDGE = 1000
-# The clock ticks this many times within a navigator's time-out, and never more often than this many nanoseconds.
-TICKS_PER_TIMEOUT, FINEST_CLOCK = 5, 1_000_000
+# The clock ticks this many times within a navigator's time-out, and never more often than this many wall nanoseconds.
+# Every tick wakes every node, so more of them would slow the very answer that the navigator waits for.
+TICKS_PER_TIMEOUT, FINEST_CLOCK = 3, 1_000_000
 
 
 class RosWorld(FrontEnd, Listener):
@@ -57,7 +60,7 @@ class RosWorld(FrontEnd, Listener):
         endpoints = (self.commands, self._outlets, self._clock)
         self.lockstep = RosLockstep(node, runner, endpoints, timers, lockstep) if lockstep else None
         self._nav2 = Nav2Watch(node)
-        self._clock_resolution: int | None = None  # ns, while some node needs time to pass between steps
+        self._clock_ticks = 1  # in each step; more while some node needs time to pass between steps
         self._idle_ticks = 0
         self._rivals = {
             node.resolve_topic_name(CLOCK_TOPIC): "Time will jump about: stop it, or use another ROS_DOMAIN_ID."
@@ -68,7 +71,7 @@ class RosWorld(FrontEnd, Listener):
             self._rivals[node.resolve_topic_name(MAP_TOPIC)] = "Turn ours off with --set ros.publish_map=false."
         self._engine: Engine | None = None
         self._resets = self._simulation.resets
-        self._next_graph_look = 0.0
+        self._graph_poll = Throttle(GRAPH_INTERVAL, GRAPH_SHARE)
         self.follow_engine()
         self.timeline = RosTimeline(node, self._simulation)
 
@@ -120,20 +123,24 @@ class RosWorld(FrontEnd, Listener):
         with_readings = "teleport" in self._unpublished and not self.lockstep
         self._unpublished.clear()
         self._stamps.nudge = min(self._stamps.nudge + NUDGE, self._stamps.clock.nanoseconds(1) - 1)
-        self._stamps.note_wall_time()
-        self._clock.advance(self._stamps.now(self._stamp_kind), urgent=True)
         self._outlets.recount()
-        self._outlets.publish(self._stamps, lambda each: each.shows_poses or (each.shows_readings and with_readings))
+        self._publish(lambda each: each.shows_poses or (each.shows_readings and with_readings), urgent=True)
+
+    def _publish(self, is_wanted: Callable[[Stream], bool], urgent: bool = False) -> None:
+        """The time, and then these streams."""
+        self._stamps.note_wall_time()
+        self._clock.advance(self._stamps.now(self._stamp_kind), urgent)
+        self._outlets.publish(self._stamps, is_wanted)
 
     def attend(self) -> None:
         self.follow_engine()
         is_in_step = self.lockstep is not None and self.lockstep.is_watching
         if self.lockstep:
             self.lockstep.continue_delivery()
-        if self._clock_resolution and not (is_in_step or self._runner.paused):
-            self._clock.interpolate(
-                self._runner.allowed_speed(), self._stamps.clock.nanoseconds(1), self._clock_resolution
-            )
+        self.heartbeat = HEARTBEAT
+        if self._clock_ticks > 1 and not (is_in_step or self._runner.paused):
+            step = self._stamps.clock.nanoseconds(1)
+            self.heartbeat = self._clock.interpolate(self._runner.allowed_speed(), step, self._clock_ticks)
         if self._runner.paused or not is_in_step:
             self._clock.idle()
         if self._runner.paused:
@@ -143,10 +150,9 @@ class RosWorld(FrontEnd, Listener):
             if self._unpublished:
                 self._publish_change()
         self._initial_poses.publish()
-        if (started := time.monotonic()) >= self._next_graph_look:
-            cost = time.thread_time()
-            self._look_at_graph()
-            self._next_graph_look = started + max(GRAPH_INTERVAL, (time.thread_time() - cost) / GRAPH_SHARE)
+        if self._graph_poll.is_due:
+            with self._graph_poll.timing():
+                self._look_at_graph()
 
     def _look_at_graph(self) -> None:
         topics = dict(self.node.get_topic_names_and_types())
@@ -161,20 +167,15 @@ class RosWorld(FrontEnd, Listener):
     def _choose_clock_resolution(self) -> None:
         self.timers.update()
         timeout, speed = self._nav2.shortest_timeout, self._runner.allowed_speed()
-        finest = min(timeout // TICKS_PER_TIMEOUT if timeout else math.inf, self.timers.shortest_period() or math.inf)
-        is_needed = finest < self._stamps.clock.nanoseconds(1) and speed < math.inf and self._stamp_kind == "sim"
-        self._clock_resolution = int(max(finest, FINEST_CLOCK * speed)) if is_needed else None
-        self.heartbeat = self._clock_resolution / speed / 2e9 if self._clock_resolution else HEARTBEAT
+        finest = min(timeout / TICKS_PER_TIMEOUT if timeout else math.inf, self.timers.shortest_period() or math.inf)
+        ticks = math.ceil(self._stamps.clock.nanoseconds(1) / max(finest, FINEST_CLOCK * speed))
+        self._clock_ticks = ticks if self._stamp_kind == "sim" else 1
 
     def run_clock_alone(self) -> None:
         """Let one step's time pass and publish the world as it stands, for nodes that need that to start."""
         self._idle_ticks += 1
         self._stamps.offset += self._stamps.clock.nanoseconds(1)
-        self._stamps.note_wall_time()
-        self._clock.advance(self._stamps.now(self._stamp_kind))
-        self._outlets.publish(
-            self._stamps, lambda each: (each.shows_poses or each.shows_readings) and each.due(self._idle_ticks)
-        )
+        self._publish(lambda each: (each.shows_poses or each.shows_readings) and each.due(self._idle_ticks))
         time.sleep(self._simulation.dt / (self._runner.speed if self._runner.speed < math.inf else 1))
 
     @property
@@ -192,9 +193,9 @@ class RosWorld(FrontEnd, Listener):
         self._mirrors.take()
         if self.lockstep:
             self.lockstep.before_step()
-        for send in self.timeline.due(self._stamps.now(self._stamp_kind)):
+        for send in self.timeline.due(now := self._stamps.now(self._stamp_kind)):
             if self.lockstep:
-                self.lockstep.send(send)
+                self.lockstep.send(send, now)
             else:
                 send()
         if not self.lockstep:
@@ -206,9 +207,8 @@ class RosWorld(FrontEnd, Listener):
         self.follow_engine()
         self._stamps.nudge = 0
         self._unpublished.clear()
-        self._stamps.note_wall_time()
         if self.lockstep:
+            self._stamps.note_wall_time()
             self.lockstep.after_step(self._stamps, self._stamp_kind)
         else:
-            self._clock.advance(self._stamps.now(self._stamp_kind))
-            self._outlets.publish(self._stamps, lambda stream: stream.due(self._stamps.clock.tick))
+            self._publish(lambda stream: stream.due(self._stamps.clock.tick))

@@ -1,7 +1,10 @@
-"""Lets more than 32 ROS processes on one machine find each other.
+"""Lets the ROS processes on one machine find each other, however many, and find the world soon.
 
 With the discovery range LOCALHOST, Fast DDS announces a process to the first 32 participants' ports only, so two later
 ones never meet. A profile that lists the other ports mends that, for each process that has it.
+
+A process that has just started often misses the answer to its first announcement, and then learns of the others only
+when they next announce themselves. So the world does that more often than is usual.
 """
 
 from __future__ import annotations
@@ -15,12 +18,18 @@ import psutil
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
 PROBED, MAX_PARTICIPANTS = 32, 120
-# The name that every distribution reads, and the one that Fast DDS 3 prefers.
+# Seconds between a process's announcements: Fast DDS's own figure, and the world's.
+ANNOUNCEMENT_PERIOD, WORLD_ANNOUNCEMENT_PERIOD = 3.0, 0.2
+PROFILE_PREFIX = "sim_fastdds_"
+# Fast DDS 2 reads the first. Version 3, from Kilted on, reads the second, and warns of the first.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 
 _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <participant profile_name="many_processes" is_default_profile="true"><rtps><builtin>
+    <discovery_config>
+      <leaseAnnouncement><sec>{seconds}</sec><nanosec>{nanoseconds}</nanosec></leaseAnnouncement>
+    </discovery_config>
     <mutation_tries>{tries}</mutation_tries>
     <initialPeersList>
 {peers}
@@ -45,18 +54,21 @@ def is_limited() -> bool:
         and "fastrtps" in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps")
         # Humble ignores the range, and a list of peers would turn off its multicast.
         and os.environ.get("ROS_DISTRO") != "humble"
-        and not any(map(os.environ.get, (*PROFILE_VARIABLES, "ROS_DISCOVERY_SERVER")))
+        and not os.environ.get("ROS_DISCOVERY_SERVER")
+        and all(PROFILE_PREFIX in path for path in map(os.environ.get, PROFILE_VARIABLES) if path)
     )
 
 
-def wide_discovery(folder: Path) -> dict[str, str]:
+def wide_discovery(folder: Path, announcement_period: float = ANNOUNCEMENT_PERIOD) -> dict[str, str]:
     """The variables for a process that should find every other; none where it does anyway, or has its own profile."""
     if not is_limited():
         return {}
-    path = folder / "fastdds_many_processes.xml"
+    path = folder / f"{PROFILE_PREFIX}{announcement_period:g}s.xml"
     peers = "\n".join(map(_PEER.format, discovery_ports()[PROBED:]))
-    path.write_text(_PROFILE.format(tries=MAX_PARTICIPANTS, peers=peers))
-    return dict.fromkeys(PROFILE_VARIABLES, str(path.absolute()))
+    seconds, nanoseconds = divmod(round(announcement_period * 1e9), 10**9)
+    path.write_text(_PROFILE.format(tries=MAX_PARTICIPANTS, peers=peers, seconds=seconds, nanoseconds=nanoseconds))
+    # Distributions are named in alphabetical order.
+    return {PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "") >= "kilted"]: str(path.absolute())}
 
 
 def hold_port(port: int) -> socket.socket | None:

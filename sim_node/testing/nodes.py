@@ -13,15 +13,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sim_node.launching.domains import environment_with, private_domain
 from sim_node.launching.processes import Processes
 from sim_node.preload import library
 from sim_node.preload.reports import REPORTS_VARIABLE
+from sim_node.ros.discovery import finding_every_process
 from sim_node.ros.lockstep import LockstepOptions
 from sim_node.ros.node import Options, world_node
 from sim_node.ros.readiness import is_ready
 from sim_node.ros.world import RosWorld
 from sim_node.runtime import participants
+from sim_node.runtime.domains import environment_with, private_domain
 from sim_node.runtime.runner import FrontEnd, Runner
 from sim_node.simulation.api import Simulation
 from sim_node.testing.suite import Suite
@@ -153,7 +154,8 @@ def running_nodes(
             else None,
             timer_reports=preload.environment.get(REPORTS_VARIABLE),
         )
-        runner, world = stack.enter_context(world_node(lambda *_: simulation, options))
+        with finding_every_process():
+            runner, world = stack.enter_context(world_node(lambda *_: simulation, options))
         # `python` in a command means the one that has sim and rclpy, activated or not.
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
         environment = {**os.environ, **participants.wide_discovery(folder), **preload.environment}

@@ -19,6 +19,7 @@ from sim_node.core.files import is_file
 from sim_node.core.optional import require_ros
 from sim_node.core.params import Count, Params, Positive, TopicName, validate
 from sim_node.core.seeds import parse_seeds
+from sim_node.drawing.picture import PICTURE_SIZE, draw_setting
 from sim_node.launching.processes import Process
 from sim_node.launching.robots import robots_in
 from sim_node.preload.library import CLOCK_REMAPPING
@@ -135,6 +136,8 @@ class Suite:
             self.simulation = Simulation(self.scenario, self.seeds[0])
             self.expectations(self.simulation)
             self._check_needs_for_nodes()
+        # Drawn once for all seeds, since it takes as long as a short run.
+        self.background = draw_setting(self.scenario, PICTURE_SIZE)
 
     def _override(self, description: Description, key: str, value: Any) -> None:
         if not key.startswith("nodes."):

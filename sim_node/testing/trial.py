@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import logging
 import math
@@ -17,7 +18,7 @@ import numpy as np
 
 from sim_node.core.errors import InputError, PluginError
 from sim_node.core.optional import require_ros
-from sim_node.drawing.picture import ALARM, draw
+from sim_node.drawing.picture import ALARM, draw_bodies
 from sim_node.recording.recorder import Recorder
 from sim_node.runtime.runner import FrontEnd, Runner
 from sim_node.runtime.signals import on_interrupt
@@ -144,7 +145,8 @@ def run_trial(
     for expectation in [] if failures else judge.expectations:
         expectation.conclude()
     failed = [expectation for expectation in judge.expectations if expectation.failure]
-    picture = draw(simulation.engine, paths=np.array(judge.path), scans=False)
+    picture = copy.deepcopy(suite.background)
+    draw_bodies(picture, simulation.engine, np.array(judge.path), scans=False)
     picture.dots(np.array([each.place for each in failed if each.place]).reshape(-1, 2), ALARM, 5)
     picture.save(Path(f"{stem}.png"))
     failures += [str(expectation.failure) for expectation in failed]

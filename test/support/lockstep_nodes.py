@@ -14,6 +14,7 @@ from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import MultiThreadedExecutor
+from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32MultiArray, Float64, Float64MultiArray
 from std_srvs.srv import Trigger
@@ -81,6 +82,30 @@ def timer():
             command(0, 0)
             dawdle()
             command(0.2, math.sin(memory["ticks"] / 5))
+
+
+def retiming(is_told_every_step=False):
+    """Its timer is reset, then given another period, and then joined by one whose period is no multiple of the step."""
+    command = commander()
+
+    def tick():
+        memory["ticks"] += 1
+        command(0.2, math.sin(memory["ticks"] + node.get_clock().now().nanoseconds * 1e-8))
+
+    timer = node.create_timer(0.3, tick)
+
+    @on(LaserScan, "scan")
+    def change(_):
+        memory["scans"] += 1
+        if memory["scans"] == 4:
+            timer.reset()
+        elif memory["scans"] == 7:
+            timer.timer_period_ns = 140_000_000
+        elif memory["scans"] == 11:
+            node.create_timer(0.07, tick)
+
+    if is_told_every_step:
+        node.create_subscription(ClockMessage, "/clock", lambda _: None, 10)
 
 
 def odometry():
@@ -191,6 +216,7 @@ KINDS = {
     "fast": lambda: counting(0.005),
     "wall": lambda: counting(0.1, clock=Clock(clock_type=ClockType.STEADY_TIME)),
     "threaded": odometry,
+    "listening": lambda: retiming(is_told_every_step=True),
 }
 (KINDS.get(kind) or globals()[kind])()
 rclpy.spin(node, MultiThreadedExecutor(3) if kind == "threaded" else None)

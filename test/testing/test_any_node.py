@@ -41,6 +41,12 @@ def test_a_timer_fires_at_its_true_rate_even_if_that_is_above_the_steps(kind, wr
     assert outcome["repeatable"] and outcome["metrics"]["distance"] == pytest.approx(0.4, abs=1e-9)
 
 
+@needs_compiler
+def test_skipping_the_ticks_in_which_no_timer_can_fire_changes_nothing(write_test, run_test):
+    (skipping,), (reference,) = (run_test(write_test(kind))[0] for kind in ("retiming", "listening"))
+    assert skipping["digest"] == reference["digest"]
+
+
 def test_without_a_compiler_a_timer_still_gets_simulated_time(write_test, run_test):
     (outcome,), log = run_test(write_test("counting"), CC="no-such-compiler")
     assert outcome["metrics"]["distance"] == pytest.approx(0.4, abs=1e-9)
