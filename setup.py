@@ -82,7 +82,7 @@ setup(
     maintainer_email="maintainers@example.org",
     python_requires=">=3.10",
     packages=find_packages(include=["sim_node", "sim_node.*"]),
-    package_data={"": ["*.c"], "sim_node": ["py.typed"], "sim_node.editor": ["page/*"]},
+    package_data={"": ["*.c"], "sim_node": ["py.typed"], "sim_node.frontends.editor": ["page/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sim"]),
         ("share/sim", ["package.xml"]),
@@ -97,7 +97,9 @@ setup(
     install_requires=[
         # Not used, but `import numba` fails beside an older one, and apt's colcon brings such a one.
         "coverage>=7.6.1",
+        "charset-normalizer>=3",
         "numba>=0.58",
+        "Pillow>=10.1",
         "psutil>=5.9",
         "pydantic>=2.5,<3",
         "pymunk>=7.4,<8",

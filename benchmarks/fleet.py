@@ -21,12 +21,12 @@ import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from benchmarks.workloads import lidar
-from sim_node.launching.processes import Process, Processes
-from sim_node.messages.cdr import Reader, Writer
-from sim_node.messages.incoming import FLOAT_ARRAY, TWIST
-from sim_node.ros.inboxes import FleetNode
+from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.launch.processes import Process, Processes
+from sim_node.ros.messages.cdr import CdrReader, CdrWriter
+from sim_node.ros.messages.incoming import FLOAT_ARRAY, TWIST
 from sim_node.ros.session import ros_context
-from sim_node.runtime.domains import environment_with, private_domain
+from sim_node.ros.subscriptions import FleetNode
 
 SENSOR_DATA = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"
@@ -40,7 +40,7 @@ def stamp_of(message: bytes) -> float:
 
 
 def turn_rate_of(odometry: bytes) -> float:
-    reader = Reader(odometry)
+    reader = CdrReader(odometry)
     reader.take("i", 2)
     reader.skip_text()
     reader.skip_text()
@@ -48,7 +48,7 @@ def turn_rate_of(odometry: bytes) -> float:
 
 
 def twist(speed: float, turn_rate: float) -> bytes:
-    return Writer().put("d", speed, 0, 0, 0, 0, turn_rate).finished()
+    return CdrWriter().put("d", speed, 0, 0, 0, 0, turn_rate).finished()
 
 
 def cpu_seconds(pid: int) -> float:
@@ -76,10 +76,10 @@ class Fleet:
 
     def __init__(self, node: FleetNode, robots: int, qos: QoSProfile) -> None:
         names = [f"robot_{index}" for index in range(robots)]
-        self.scans = [node.open_inbox(SCAN, f"{name}/scan", qos) for name in names]
-        self.odometry = [node.open_inbox(ODOMETRY, f"{name}/odom", qos) for name in names]
-        self.commands = [node.open_outlet(TWIST, f"{name}/cmd_vel", QoSProfile(depth=1)) for name in names]
-        self.tf = node.open_inbox("tf2_msgs/msg/TFMessage", "/tf", QoSProfile(depth=100))
+        self.scans = [node.open_subscription(SCAN, f"{name}/scan", qos) for name in names]
+        self.odometry = [node.open_subscription(ODOMETRY, f"{name}/odom", qos) for name in names]
+        self.commands = [node.open_publisher(TWIST, f"{name}/cmd_vel", QoSProfile(depth=1)) for name in names]
+        self.tf = node.open_subscription("tf2_msgs/msg/TFMessage", "/tf", QoSProfile(depth=100))
         self.stamps: list[float] = []
         self.moving: set[int] = set()
         self.delays: list[float] = []
@@ -143,7 +143,7 @@ def full_fleet(robots: int, seconds: float, qos: QoSProfile) -> dict[str, Any]:
 
 def unread(robots: int, seconds: float) -> dict[str, Any]:
     with world(robots) as (node, pid):
-        clock = node.open_inbox("rosgraph_msgs/msg/Clock", "/clock", SENSOR_DATA)
+        clock = node.open_subscription("rosgraph_msgs/msg/Clock", "/clock", SENSOR_DATA)
         while not ((message := clock.take()) and stamp_of(message) > 5):
             clock.wait(0.1)
         cpu = cpu_seconds(pid)
@@ -153,8 +153,8 @@ def unread(robots: int, seconds: float) -> dict[str, Any]:
 
 def answer_scans(node: FleetNode, seconds: float, topics: tuple[str, str], types: tuple[str, str], reply: bytes) -> Any:
     """Returns the time of the first scan, and the speed and share of scans delivered after it."""
-    scans = node.open_inbox(types[0], topics[0], QoSProfile(depth=2))
-    commands = node.open_outlet(types[1], topics[1], QoSProfile(depth=1))
+    scans = node.open_subscription(types[0], topics[0], QoSProfile(depth=2))
+    commands = node.open_publisher(types[1], topics[1], QoSProfile(depth=1))
     arrivals: list[tuple[float, float]] = []
     while not arrivals or arrivals[-1][0] - arrivals[0][0] < seconds:
         scans.wait(0.1)
@@ -174,7 +174,7 @@ def one_robot(seconds: float, *arguments: str) -> dict[str, Any]:
 
 
 def stacked(robots: int, seconds: float) -> dict[str, Any]:
-    reply = Writer().put("I", 0, 0).sequence("d", np.tile([0.05, 0.5], robots)).finished()
+    reply = CdrWriter().put("I", 0, 0).sequence("d", np.tile([0.05, 0.5], robots)).finished()
     side = json.dumps([0, 50 * (robots / 1000) ** 0.5])
     settings = ["ros.topics=stacked", "physics=kinematic", "step=0.1", f"map.x_margin={side}", f"map.y_margin={side}"]
     with world(robots, *(word for setting in settings for word in ("--set", setting))) as (node, _):

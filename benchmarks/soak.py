@@ -30,12 +30,12 @@ from benchmarks.fleet import ODOMETRY, stamp_of
 from benchmarks.measuring import alone
 from sim_node import Simulation
 from sim_node.core import resources
-from sim_node.launching.processes import Process, Processes
-from sim_node.messages.cdr import Reader
-from sim_node.ros.inboxes import FleetNode
+from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.launch.processes import Process, Processes
+from sim_node.ros.messages.cdr import CdrReader
 from sim_node.ros.node import Options, world_node
 from sim_node.ros.session import ros_context
-from sim_node.runtime.domains import environment_with, private_domain
+from sim_node.ros.subscriptions import FleetNode
 
 SCENARIO, MAP, RADIUS, STEPS_PER_SCAN = "swarm", "office", 0.15, 5
 CONTROLLERS = 4
@@ -135,7 +135,9 @@ class Tracks:
 
     def __init__(self, node: FleetNode, robots: int) -> None:
         qos = QoSProfile(depth=50)
-        self._inboxes = [node.open_inbox(ODOMETRY, f"robot_{index}/ground_truth", qos) for index in range(robots)]
+        self._inboxes = [
+            node.open_subscription(ODOMETRY, f"robot_{index}/ground_truth", qos) for index in range(robots)
+        ]
         self.stamps = np.zeros(robots)
         self._poses: list[tuple[float, ...]] = [(math.nan,) * 7] * robots
         # The example controller always steers a little, so a robot that hears it turns, even in a jam.
@@ -158,7 +160,7 @@ class Tracks:
 
 def _pose_in(odometry: bytes) -> tuple[float, ...]:
     """x, y, z and the quaternion."""
-    reader = Reader(odometry)
+    reader = CdrReader(odometry)
     reader.take("i", 2)
     reader.skip_text()
     reader.skip_text()

@@ -15,8 +15,8 @@ from collections.abc import Iterator
 from playwright.sync_api import Browser, sync_playwright
 
 from sim_node import Simulation
-from sim_node.runtime.runner import Runner
-from sim_node.viewer.live import Viewer
+from sim_node.frontends.viewer.live import Viewer
+from sim_node.simulation.runner import Runner
 
 # Steps in one run, which takes about a second.
 WORKLOADS = {"turtlebot3": 8_000, "swarm": 5_000, "large_swarm": 300}

@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from sim_node.launching.ros2 import describe
+from sim_node.ros.launch.ros2 import describe
 
 
 def generate_launch_description() -> LaunchDescription:

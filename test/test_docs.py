@@ -4,7 +4,7 @@ import runpy
 import pytest
 
 from sim_node import Simulation
-from sim_node.core.documents import parse_yaml
+from sim_node.io.yaml_text import parse_yaml
 from sim_node.testing.suite import Suite
 from support.worlds import ROOT
 

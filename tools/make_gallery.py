@@ -20,8 +20,8 @@ from playwright.sync_api import Browser, Locator, Page, Playwright, sync_playwri
 
 from sim_node import Simulation
 from sim_node.core import resources
-from sim_node.runtime.runner import Runner
-from sim_node.viewer.live import Viewer
+from sim_node.frontends.viewer.live import Viewer
+from sim_node.simulation.runner import Runner
 
 FOLDER = Path(__file__).parents[1] / "docs" / "images" / "gallery"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")

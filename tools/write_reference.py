@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from sim_node.launching.arguments import LAUNCH_FILES
+from sim_node.ros.launch.arguments import LAUNCH_FILES
 from sim_node.scenario import plugins
 from sim_node.scenario.json_schema import scenario_schema
 from sim_node.scenario.schema import ScenarioSettings
@@ -68,9 +68,10 @@ def page() -> str:
     done: set[type] = set()
     lines = ["# Reference", "", "Every setting, written from the code by `tools/write_reference.py`.", ""]
     lines += section("## Scenario", "", ScenarioSettings, done)
-    for kind, base in plugins.BASES.items():
+    for kind in plugins.PLUGIN_KINDS:
+        base = plugins.PLUGIN_KINDS[kind].base
         lines += section(f"## {kind.capitalize()}", "", base.Params, done)
-        for name, cls in plugins.built_in(kind).items():
+        for name, cls in plugins.PLUGIN_KINDS[kind].built_in.items():
             lines += section(f"### `{name}`", summary(cls), cls.Params, done, base.Params)
     lines += section("## Controller tests", "", SuiteSettings, done)
     for name, expectation in EXPECTATIONS.items():

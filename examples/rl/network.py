@@ -11,7 +11,7 @@ import numpy as np
 
 from sim_node import InputError, read_bytes
 
-LARGEST_FILE = 64 * 2**20
+MAX_FILE = 64 * 2**20
 
 
 class Network:
@@ -58,7 +58,7 @@ class Network:
 
     @classmethod
     def load(cls, path: Path) -> Network:
-        content = io.BytesIO(read_bytes(path, LARGEST_FILE))
+        content = io.BytesIO(read_bytes(path, MAX_FILE))
         try:
             archive = np.load(content, allow_pickle=False)
             network = cls([archive[f"arr_{k}"] for k in range(len(archive.files))])

@@ -22,7 +22,7 @@ from policy import WEIGHTS
 from sim_node import SimError
 from sim_node.core.optional import require_ros
 from sim_node.rl import SimEnv
-from sim_node.runtime.domains import environment_with, private_domain
+from sim_node.ros.domains import environment_with, private_domain
 
 PROFILE = "turtlebot3_burger"
 # As in sim/Navigate-v0: metres from the goal, and simulated seconds.

@@ -16,14 +16,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from sim_node.batch.cluster import local_client, remote_client
 from sim_node.batch.controller_tests import SuiteVariant
 from sim_node.batch.dispatch import Run, dispatch
-from sim_node.batch.folder import REPORT, TABLE, Folder, open_folder
+from sim_node.batch.folder import REPORT, TABLE, BatchFolder, open_folder
 from sim_node.batch.plan import Plan, make_plan
 from sim_node.batch.report import as_html
 from sim_node.batch.run import Result
 from sim_node.batch.table import as_csv
 from sim_node.core.errors import InputError
-from sim_node.core.files import write_atomically
-from sim_node.runtime.signals import on_interrupt
+from sim_node.io.files import write_atomically
+from sim_node.simulation.signals import on_interrupt
 
 __all__ = ["Outcome", "make_plan", "run_batch"]
 
@@ -109,7 +109,7 @@ def _progress(total: int, resumed: int) -> Iterator[Callable[[Result], None]]:
         yield advance
 
 
-def _write_out(folder: Folder, unfinished: int) -> list[Result]:
+def _write_out(folder: BatchFolder, unfinished: int) -> list[Result]:
     results = folder.results()
     table = as_csv(list(folder.manifest.sweeps), results)
     write_atomically(folder.path / TABLE, table.encode(errors="backslashreplace"))

@@ -3,125 +3,72 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import inspect
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sim_node.batch.packed_code import Importer, PackedModule, local_modules
-from sim_node.core import files, resources
-from sim_node.core.documents import Document
+from sim_node.batch.packed_code import PackedModule, importable, local_modules
+from sim_node.core import resources
 from sim_node.core.errors import InputError
-from sim_node.core.params import Params
-from sim_node.scenario.compile import Scenario, compile_description, load_scenario
-from sim_node.scenario.description import Description, Source
-from sim_node.scenario.packing import as_plain_data
+from sim_node.plugins.files import plugins_reading
+from sim_node.scenario.compile import Scenario
+from sim_node.scenario.packing import PackedScenario, pack, unpacking
 from sim_node.scenario.trust import name_of_class
-
-
-class _Index(Params):
-    """All of a bundle but the bytes. Paths are those of the machine that packed it."""
-
-    source: str | dict[str, Any]
-    overrides: list[tuple[str, Any]]  # pairs, because their order matters
-    cwd: str
-    home: str
-    share: str
-    folder: str
-    files: dict[str, str]  # path: SHA-256
-    probes: dict[str, bool]
-    modules: dict[str, PackedModule]
 
 
 @dataclass(frozen=True)
 class Bundle:
-    _index: _Index
-    _blobs: Mapping[str, bytes]
+    scenario: PackedScenario
+    modules: dict[str, PackedModule]  # the user's own, whose code is among the scenario's files
+    contents: Mapping[str, bytes]  # by SHA-256
 
     @classmethod
-    def capture(
-        cls,
-        source: Source,
-        overrides: Mapping[str, Any] | None = None,
-        build: Callable[[Scenario], object] | None = None,
-    ) -> tuple[Scenario, Bundle]:
-        """Load as usual, and keep what was read. What `build` reads, as plug-ins do in `setup`, is kept too."""
-        with files.recording() as shelf:
-            scenario = load_scenario(source, overrides)
-            if build:
-                build(scenario)
-            plain_source, plain_overrides = as_plain_data([source, list((overrides or {}).items())], _importable_name)
-            plugins = sorted(set(_plugin_modules(scenario.description.resolved())))
-            folder = shelf.key(scenario.description.folder)
-            modules = local_modules(plugins, [folder, shelf.cwd])
-        hashes = {path: hashlib.sha256(content).hexdigest() for path, content in shelf.contents.items()}
-        index = _Index(
-            source=plain_source,
-            overrides=plain_overrides,
-            cwd=shelf.cwd,
-            home=os.path.expanduser("~"),
-            share=str(resources.share()),
-            folder=folder,
-            files=hashes,
-            probes=shelf.probes,
-            modules=modules,
-        )
-        return scenario, cls(index, {hashes[path]: content for path, content in shelf.contents.items()})
+    def of(cls, scenario: Scenario) -> Bundle:
+        """It has what the plug-ins have read so far, so build a Simulation first."""
+        files, description = scenario.files, scenario.description
+        plugins = sorted(set(_plugin_modules(description.resolved())))
+        modules = local_modules(plugins, [files.key(description.folder), files.cwd], files)
+        packed, contents = pack(scenario, _importable_name)
+        return cls(packed, modules, contents)
 
-    def to_data(self) -> tuple[dict[str, Any], dict[str, bytes]]:
-        """Data for JSON, and each file's bytes by their SHA-256 in hex."""
-        return self._index.model_dump(), dict(self._blobs)
+    def to_data(self) -> tuple[dict[str, Any], Mapping[str, bytes]]:
+        """Data for JSON, and the files."""
+        modules = {name: module.model_dump() for name, module in self.modules.items()}
+        return {"scenario": self.scenario.model_dump(), "modules": modules}, self.contents
 
     @classmethod
-    def from_data(cls, data: Any, blobs: Mapping[str, bytes]) -> Bundle:
-        index = _Index.model_validate(data)
-        return cls(index, {sha: blobs[sha] for sha in index.files.values()})
-
-    @property
-    def modules(self) -> list[str]:
-        """The modules whose code is in the bundle."""
-        return list(self._index.modules)
+    def from_data(cls, data: Any, contents: Mapping[str, bytes]) -> Bundle:
+        scenario = PackedScenario(**data["scenario"])
+        modules = {name: PackedModule(**module) for name, module in data["modules"].items()}
+        return cls(scenario, modules, {sha: contents[sha] for sha in scenario.files.values()})
 
     def fingerprints(self) -> dict[str, str]:
         """Each file's SHA-256, under a name that stays when the project or sim's install is moved."""
-        index = self._index
+        share, folder = resources.share(), self.scenario.folders[0]
+
+        def is_built_in(path: str) -> bool:
+            return any(Path(path).is_relative_to(share / part) for part in ("config", "maps"))
 
         def label(path: str) -> str:
-            if any(Path(path).is_relative_to(Path(index.share, part)) for part in ("config", "maps")):
-                return f"built-in {os.path.relpath(path, index.share)}"
-            return os.path.relpath(path, index.cwd if built_in else index.folder)
+            if is_built_in(path):
+                return f"built-in {os.path.relpath(path, share)}"
+            return os.path.relpath(path, self.scenario.cwd if is_built_in(folder) else folder)
 
-        built_in = any(Path(index.folder).is_relative_to(Path(index.share, part)) for part in ("config", "maps"))
-        return {label(path): sha for path, sha in index.files.items()}
+        return {label(path): sha for path, sha in self.scenario.files.items()}
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Scenario]:
         """Runs the packed code. Until the block ends, the scenario and its plug-ins read the bundle's files alone."""
-        index = self._index
-        contents = {path: self._blobs[sha] for path, sha in index.files.items()}
-        # Two of these may be one folder here and have been two there.
-        moved = [(str(resources.share()), index.share), (os.path.expanduser("~"), index.home), (os.getcwd(), index.cwd)]
+        code = {path: self.contents[sha] for path, sha in self.scenario.files.items()}
         with (
-            files.replaying(files.Shelf(index.cwd, contents, index.probes), moved),
-            contextlib.closing(Importer(index.modules, contents)) as importer,
+            importable(self.modules, code),
+            unpacking(self.scenario, self.contents.__getitem__, None, Path(self.scenario.name)) as scenario,
+            plugins_reading(scenario.files),
         ):
-            description = self._description()
-            with importer.active():
-                scenario = compile_description(description)
             yield scenario
-
-    def _description(self) -> Description:
-        index = self._index
-        if isinstance(index.source, str):
-            description = Description.of(index.source)
-        else:
-            description = Description(Document("the scenario", index.source), Path(index.cwd))
-        for key, value in index.overrides:
-            description.override(key, value, Path(index.cwd))
-        return description
 
 
 def _importable_name(cls: type) -> str:

@@ -15,16 +15,17 @@ from pathlib import Path
 from typing import Any
 
 from sim_node.batch.run import check_version
-from sim_node.core import files, limits
-from sim_node.core.documents import read_document
+from sim_node.core import limits
 from sim_node.core.errors import SimError
+from sim_node.io.documents import read_document
+from sim_node.io.files import DISK
 from sim_node.testing.suite import Suite
 
 
 def is_test_file(source: object) -> bool:
     if not isinstance(source, str | os.PathLike) or Path(source).suffix.lower() not in (".yaml", ".yml", ".json"):
         return False
-    data = read_document(Path(source)).data if files.is_file(Path(source)) else None
+    data = read_document(Path(source)).data if DISK.is_file(Path(source)) else None
     return isinstance(data, dict) and bool(data.keys() & {"scenario", "expect"})
 
 
@@ -47,19 +48,18 @@ class SuiteVariant:
         timeout: float | None,
     ) -> tuple[Suite, SuiteVariant]:
         overrides = {**settings, **parameters}
-        with files.recording() as shelf:
-            suite = Suite(file, overrides=overrides, duration=duration, timeout=timeout)
-            # Results from before and after an edit to a node's script must not share a table.
-            for word in (word for node in suite.settings.nodes for word in node.command):
-                if os.path.isfile(path := suite.folder / word) and path.stat().st_size <= limits.IMAGE_BYTES:
-                    files.read_bytes(path, limits.IMAGE_BYTES)
+        suite = Suite(file, overrides=overrides, duration=duration, timeout=timeout)
+        # Results from before and after an edit to a node's script must not share a table.
+        for word in (word for node in suite.settings.nodes for word in node.command):
+            if os.path.isfile(path := suite.folder / word) and path.stat().st_size <= limits.IMAGE_BYTES:
+                suite.scenario.files.read_bytes(path)
         suite.load_ros()
         arguments = [str(file.absolute()), f"--duration={suite.settings.duration!r}"]
         arguments += [f"--timeout={timeout!r}"] if timeout else []
         arguments += [f"--set={key}={json.dumps(value)}" for key, value in overrides.items()]
         hashes = {
             os.path.relpath(path, suite.folder): hashlib.sha256(each).hexdigest()
-            for path, each in shelf.contents.items()
+            for path, each in suite.scenario.files.contents.items()
         }
         return suite, cls(parameters, arguments, os.getcwd(), hashes)
 

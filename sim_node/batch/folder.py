@@ -14,10 +14,10 @@ from typing import Any, BinaryIO
 import sim_node
 from sim_node.batch.plan import Plan, combinations, described, variant_key
 from sim_node.batch.run import Result
-from sim_node.core.documents import read_document
 from sim_node.core.errors import InputError, SimError
-from sim_node.core.files import write_atomically
 from sim_node.core.params import Params, validate
+from sim_node.io.documents import read_document
+from sim_node.io.files import write_atomically
 
 FORMAT_VERSION = 1
 MANIFEST, JOURNAL, TABLE, REPORT = "batch.json", "runs.jsonl", "results.csv", "report.html"
@@ -25,7 +25,7 @@ MANIFEST, JOURNAL, TABLE, REPORT = "batch.json", "runs.jsonl", "results.csv", "r
 log = logging.getLogger("sim")
 
 
-class Manifest(Params):
+class BatchManifest(Params):
     version: int = FORMAT_VERSION
     sim: str
     name: str
@@ -36,7 +36,7 @@ class Manifest(Params):
     files: dict[str, dict[str, str]]  # for each variant, its files' fingerprints
 
 
-class Folder:
+class BatchFolder:
     def __init__(self, path: Path, journal: BinaryIO, plan: Plan) -> None:
         self.path, self._journal = path, journal
         self._results: dict[tuple[str, int], Result] = {}
@@ -74,7 +74,7 @@ class Folder:
         known = [key for key in self._results if key[0] in rank]
         return [self._results[key] for key in sorted(known, key=lambda key: (rank[key[0]], key[1]))]
 
-    def _read_manifest(self) -> Manifest | None:
+    def _read_manifest(self) -> BatchManifest | None:
         if not (self.path / MANIFEST).exists():
             return None
         try:
@@ -83,7 +83,7 @@ class Folder:
             if version != FORMAT_VERSION:
                 raise document.error(("version",), f"is {version!r}, but this sim reads version {FORMAT_VERSION}.")
             with document.blamed():
-                return validate(Manifest, document.data)
+                return validate(BatchManifest, document.data)
         except InputError as error:
             raise InputError(f"{error} The batch there cannot be resumed; choose another --out.") from None
 
@@ -105,7 +105,7 @@ class Folder:
 
 
 @contextlib.contextmanager
-def open_folder(path: Path, plan: Plan) -> Iterator[Folder]:
+def open_folder(path: Path, plan: Plan) -> Iterator[BatchFolder]:
     """Holds the folder against other batches. The system lets go of it however the process ends."""
     try:
         path.mkdir(parents=True, exist_ok=True)
@@ -122,11 +122,11 @@ def open_folder(path: Path, plan: Plan) -> Iterator[Folder]:
             raise InputError(f"{path}: another batch is running there. Wait for it, or choose another --out.") from None
         except OSError:  # some cluster file systems have no locks
             log.warning("%s: cannot be locked. Start no other batch there while this one runs.", path)
-        yield Folder(path, journal, plan)
+        yield BatchFolder(path, journal, plan)
 
 
-def _manifest_of(plan: Plan) -> Manifest:
-    return Manifest(
+def _manifest_of(plan: Plan) -> BatchManifest:
+    return BatchManifest(
         sim=sim_node.__version__,
         name=plan.name,
         scenario_data=plan.scenario_data,
@@ -137,7 +137,7 @@ def _manifest_of(plan: Plan) -> Manifest:
     )
 
 
-def _difference(old: Manifest, new: Manifest) -> str | None:
+def _difference(old: BatchManifest, new: BatchManifest) -> str | None:
     """Why the two may not share a table. More seeds and more values of a sweep are no reason."""
     if old.sim != new.sim:
         return f"from sim {old.sim}, and this is {new.sim}"
@@ -160,7 +160,7 @@ def _difference(old: Manifest, new: Manifest) -> str | None:
     return None
 
 
-def _joined(old: Manifest, new: Manifest) -> Manifest:
+def _joined(old: BatchManifest, new: BatchManifest) -> BatchManifest:
     sweeps = {}
     for key, values in new.sweeps.items():
         before, now = ({variant_key({key: value}): value for value in each} for each in (old.sweeps[key], values))

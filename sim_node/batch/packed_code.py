@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-import builtins
 import contextlib
 import hashlib
+import importlib.abc
 import importlib.machinery
 import importlib.util
 import os
@@ -18,8 +18,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from sim_node.core import files
 from sim_node.core.params import Params
+from sim_node.io.files import Files
 
 
 class PackedModule(Params):
@@ -27,7 +27,7 @@ class PackedModule(Params):
     folders: list[str] | None  # only a package has them
 
 
-def local_modules(plugins: Sequence[str], roots: list[str]) -> dict[str, PackedModule]:
+def local_modules(plugins: Sequence[str], roots: list[str], files: Files) -> dict[str, PackedModule]:
     """Read the plug-ins' modules and, in turn, all that they import, except what is installed."""
     found: dict[str, PackedModule] = {}
     seen, waiting = set(), list(plugins)
@@ -87,70 +87,53 @@ def _imported_by(name: str, package: str, code: bytes) -> Iterator[str]:
                 yield from (f"{base}.{alias.name}" for alias in node.names)
 
 
-class Importer:
-    """Runs a bundle's modules afresh, apart from any others of the same names.
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.SourceLoader):
+    """Gives the modules under the paths that they had, so that tracebacks and `__file__` are those that users know."""
 
-    Python has one table of modules per process, so these stand in it only while something imports them.
-    """
-
-    _turn = threading.RLock()
-
-    def __init__(self, modules: Mapping[str, PackedModule], contents: Mapping[str, bytes]) -> None:
-        self._modules, self._contents = modules, contents
-        self._loaded: dict[str, ModuleType] = {}
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
-
-    @contextlib.contextmanager
-    def active(self) -> Iterator[None]:
-        # The lock is taken even without modules, so that no load sees another bundle's.
-        with self._turn:
-            if self in sys.meta_path:
-                yield
-                return
-            displaced = self._take_out()
-            sys.modules.update(self._loaded)
-            sys.meta_path.insert(0, self)
-            try:
-                yield
-            finally:
-                sys.meta_path.remove(self)
-                self._loaded = self._take_out()
-                sys.modules.update(displaced)
-
-    def close(self) -> None:
-        """Caches outlive a plug-in's class, and would keep its module's data, such as a policy's weights."""
-        for name in self._loaded.keys() & self._modules.keys():
-            vars(self._loaded[name]).clear()
-        if self._scratch:
-            self._scratch.cleanup()
-
-    def _take_out(self) -> dict[str, ModuleType]:
-        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in self._modules}
+    def __init__(self, modules: Mapping[str, PackedModule], contents: Mapping[str, bytes], scratch: str) -> None:
+        self._modules, self._contents, self._scratch = modules, contents, scratch
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name not in self._modules:
+        if not (module := self._modules.get(name)):
             return None
-        spec = ModuleSpec(name, self, origin=self._modules[name].file)  # type: ignore[arg-type]
-        spec.submodule_search_locations, spec.has_location = self._modules[name].folders, bool(spec.origin)
+        spec = ModuleSpec(name, self if module.file else None, origin=module.file)
+        spec.submodule_search_locations, spec.has_location = module.folders, bool(module.file)
         return spec
 
-    def create_module(self, spec: ModuleSpec) -> None:
-        """None asks for an ordinary module."""
+    def get_filename(self, name: str) -> str:
+        return self._modules[name].file or ""
 
-    def exec_module(self, module: ModuleType) -> None:
-        path = self._modules[module.__name__].file
-        if path is None:
-            return
-        code = self._contents[path]
+    def get_data(self, path: str) -> bytes:
+        return self._contents[path]
+
+    def source_to_code(self, code: Any, path: Any) -> Any:  # type: ignore[override]
         if b"numba" in code and not os.path.isfile(path):
             # numba's cache=True refuses a function whose file is not on the disk.
-            self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="sim-")
-            path = os.path.join(self._scratch.name, f"{hashlib.sha256(code).hexdigest()[:8]}_{Path(path).name}")
-            Path(path).write_bytes(code)
-        vars(module)["__builtins__"] = {**vars(builtins), "__import__": self._import}
-        exec(compile(code, path, "exec", dont_inherit=True), vars(module))
+            path = Path(self._scratch, f"{hashlib.sha256(code).hexdigest()[:8]}_{Path(path).name}")
+            path.write_bytes(code)
+        return super().source_to_code(code, str(path))
 
-    def _import(self, name: str, scope: Any = None, local: Any = None, fromlist: Any = (), level: int = 0) -> Any:
-        """Lets an import statement inside a function find the bundle's modules, long after loading."""
-        with self.active() if level or name.partition(".")[0] in self._modules else contextlib.nullcontext():
-            return builtins.__import__(name, scope, local, fromlist, level)
+
+# Python has one table of modules for each process, so the runs in a worker's threads take turns.
+_MODULE_TABLE = threading.RLock()
+
+
+@contextlib.contextmanager
+def importable(modules: Mapping[str, PackedModule], contents: Mapping[str, bytes]) -> Iterator[None]:
+    """Inside, these modules are run afresh, in place of any others of the same names."""
+
+    def take_out() -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in modules}
+
+    with _MODULE_TABLE if modules else contextlib.nullcontext(), tempfile.TemporaryDirectory(prefix="sim-") as scratch:
+        displaced, importer = take_out(), _Importer(modules, contents, scratch)
+        sys.meta_path.insert(0, importer)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(importer)
+            # Caches outlive a plug-in's class, and would keep its module's data, such as a policy's weights.
+            for name, module in take_out().items():
+                if name in modules:
+                    vars(module).clear()
+            sys.modules.update(displaced)

@@ -19,7 +19,7 @@ from sim_node.batch.run import run_one, run_within
 from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, PluginError
 from sim_node.core.seeds import MAX_RUNS
-from sim_node.scenario.compile import Scenario, checked_seed
+from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
 from sim_node.simulation.api import Simulation
 
@@ -178,7 +178,8 @@ def _pack(
 
     imported = set(sys.modules)
     try:
-        scenario, bundle = Bundle.capture(source, {**settings, **parameters}, start)
+        start(scenario := load_scenario(source, {**settings, **parameters}))
+        bundle = Bundle.of(scenario)
     except InputError as error:
         if not parameters:
             raise

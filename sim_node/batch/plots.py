@@ -17,7 +17,7 @@ from sim_node.batch.plan import shown, variant_key
 from sim_node.batch.summary import Estimate, Summary
 
 COLORS = ("#2563eb", "#e11d48", "#059669", "#9333ea", "#ca8a04", "#0891b2", "#ea580c", "#475569")
-MOST_DOTS, MOST_TICKS, LONGEST_LABEL = 2000, 12, 40
+MAX_DOTS, MAX_TICKS, MAX_LABEL = 2000, 12, 40
 _STYLE: Any = {
     "text.parse_math": False,  # a user's $ is not TeX
     "text.usetex": False,
@@ -46,7 +46,7 @@ def plot(metric: str, sweeps: Mapping[str, Sequence[Any]], summaries: Sequence[S
     return svg.getvalue()
 
 
-def _label(text: str, longest: int = LONGEST_LABEL) -> str:
+def _label(text: str, longest: int = MAX_LABEL) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in text)
     return text if len(text) <= longest else f"…{text[1 - longest :]}"
 
@@ -80,7 +80,7 @@ def _against_sweep(axes: Axes, metric: str, sweeps: Mapping[str, Sequence[Any]],
         series.setdefault(variant_key({other: summary.parameters[other] for other in others}), []).append(summary)
     gaps = np.diff(np.unique(list(places.values())))
     width = min(gaps.min() * 0.5, gaps.sum() * 0.02 * len(series)) / len(series) if len(gaps) else 0.1
-    with_dots = sum(len(summary.estimates[metric].values) for summary in summaries) <= MOST_DOTS
+    with_dots = sum(len(summary.estimates[metric].values) for summary in summaries) <= MAX_DOTS
     few, handles, labels = len(series) <= len(COLORS), [], []
     for number, members in enumerate(series.values()):
         color = COLORS[number] if few else matplotlib.colormaps["viridis"](number / len(series))
@@ -117,7 +117,7 @@ def _lay_out(axes: Axes, key: str, values: Sequence[Any]) -> tuple[dict[str, flo
     ordered = sorted(values) if numeric else list(values)
     to_scale = numeric and bool(np.diff(ordered).min() * max(12, 2 * len(values)) > ordered[-1] - ordered[0])
     xs = [float(value) for value in (ordered if to_scale else range(len(values)))]
-    stride = -(-len(values) // MOST_TICKS)
+    stride = -(-len(values) // MAX_TICKS)
     labels = [_label(shown(value), 24) for value in ordered[::stride]]
     crowded = max(map(len, labels)) * len(labels) > 55
     axes.set_xticks(xs[::stride], labels, rotation=30 if crowded else 0, ha="right" if crowded else "center")

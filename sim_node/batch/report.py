@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 import jinja2
 
-from sim_node.batch.folder import Manifest
+from sim_node.batch.folder import BatchManifest
 from sim_node.batch.plan import described, shown
 from sim_node.batch.plots import plot
 from sim_node.batch.run import Result
 from sim_node.batch.summary import Estimate, summarise
 from sim_node.batch.table import metric_names
 
-MOST_FAILURES, MOST_PLOTS = 50, 48
+MAX_FAILURES, MAX_PLOTS = 50, 48
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -91,7 +91,7 @@ img { width: 100% }
 """
 
 
-def as_html(batch: Manifest, results: Sequence[Result], unfinished: int) -> str:
+def as_html(batch: BatchManifest, results: Sequence[Result], unfinished: int) -> str:
     summaries = summarise(results)
     metrics = [name for name in metric_names(results) if any(name in summary.estimates for summary in summaries)]
     failures = [result for result in results if result.error]
@@ -100,11 +100,11 @@ def as_html(batch: Manifest, results: Sequence[Result], unfinished: int) -> str:
         batch=batch,
         summaries=summaries,
         metrics=metrics,
-        plots={name: base64.b64encode(plot(name, batch.sweeps, summaries)).decode() for name in metrics[:MOST_PLOTS]},
+        plots={name: base64.b64encode(plot(name, batch.sweeps, summaries)).decode() for name in metrics[:MAX_PLOTS]},
         swept=any(len(values) > 1 for values in batch.sweeps.values()),
         finished=len(results) - len(failures),
         failures=failures,
-        most_failures=MOST_FAILURES,
+        most_failures=MAX_FAILURES,
         unfinished=unfinished,
         described=described,
         shown=shown,

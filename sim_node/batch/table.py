@@ -9,7 +9,7 @@ from typing import Any
 
 from sim_node.batch.plan import shown
 from sim_node.batch.run import Result
-from sim_node.core.cells import as_text
+from sim_node.io.csv_cells import as_text
 
 
 def metric_names(results: Sequence[Result]) -> list[str]:

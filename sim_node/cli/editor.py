@@ -17,9 +17,9 @@ def edit(
 
     JSON maps take text and mouse edits, SVG and YAML maps text edits. Image maps need an image editor.
     """
-    from sim_node.editor.map_file import MapFile
-    from sim_node.editor.opening import check_editable
-    from sim_node.editor.server import EditorServer
+    from sim_node.frontends.editor.map_file import MapFile
+    from sim_node.frontends.editor.opening import check_editable
+    from sim_node.frontends.editor.server import EditorServer
 
     path = file.expanduser()
     check_editable(path)

@@ -9,12 +9,12 @@ import sys
 
 from sim_node.core.errors import InputError, SimError
 
-NEEDED = ("cv2", "numba", "numpy", "psutil", "pydantic", "pymunk", "rich", "shapely", "svgelements", "typer", "yaml")
+NEEDED = "PIL charset_normalizer cv2 numba numpy psutil pydantic pymunk rich shapely svgelements typer yaml"
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
 
 def _ensure_dependencies(arguments: list[str]) -> None:
-    missing = [name for name in NEEDED if not importlib.util.find_spec(name)]
+    missing = [name for name in NEEDED.split() if not importlib.util.find_spec(name)]
     if not missing:
         return
     # colcon writes the system's Python into our executables, whatever environment is active.

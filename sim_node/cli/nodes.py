@@ -28,7 +28,7 @@ from sim_node.cli.options import (
 from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.optional import require_ros
-from sim_node.runtime.lockstep import DEFAULT_TIMEOUT
+from sim_node.ros.lockstep.answers import DEFAULT_TIMEOUT
 
 
 def ros(
@@ -57,9 +57,9 @@ def ros(
 ) -> None:
     """Run the world as a ROS 2 node. ROS's own arguments go last, after --ros-args."""
     require_ros("sim ros")
-    from sim_node.preload.reports import REPORTS_VARIABLE
-    from sim_node.ros.lockstep import LockstepOptions
+    from sim_node.ros.lockstep.delivery import LockstepOptions
     from sim_node.ros.node import Options, run_world
+    from sim_node.ros.preload.reports import REPORTS_VARIABLE
 
     if not lockstep_timeout > 0:
         raise InputError(f"--lockstep-timeout is a number of seconds above 0, not {lockstep_timeout}.")
@@ -94,15 +94,15 @@ def launch(
 ) -> None:
     """Start what `ros2 launch sim NAME.launch.py` starts, without needing launch_ros."""
     require_ros("sim launch")
-    from sim_node.launching.plan import make_plan, processes_of, read_arguments
-    from sim_node.launching.processes import supervise
+    from sim_node.ros.launch.plan import plan_launch, processes_of, read_arguments
+    from sim_node.ros.launch.processes import supervise
 
     name, values = read_arguments(words or [])
     if plan_into:
-        make_plan(name, values, plan_into, namespace)
+        plan_launch(name, values, plan_into, namespace)
         return
     with tempfile.TemporaryDirectory(prefix="sim-launch-") as folder:
-        plan = make_plan(name, values, Path(folder))
+        plan = plan_launch(name, values, Path(folder))
         os.environ.update(plan.environment)
         world, *others = processes_of(plan, Path(folder))
         raise typer.Exit(supervise([dataclasses.replace(world, command=[*world.command, "--status"]), *others]))

@@ -30,7 +30,7 @@ def check(source: Start, seed: Seed = None, settings: Settings = None, allow: Al
     from sim_node.core.model import ROBOT
 
     simulation = load(source, seed, settings, allow=allow)
-    scenario = simulation.engine.scenario
+    scenario = simulation.scenario
     x0, y0, x1, y1 = scenario.map.bounds
     print(f"{source}: ok. {scenario.settings.physics} physics, step {simulation.dt:g} s, seed {simulation.seed}")
     print(
@@ -41,7 +41,7 @@ def check(source: Start, seed: Seed = None, settings: Settings = None, allow: Al
     if start.runner_up:
         print(f"  another region: {start.runner_up.area_text()}, with map: {{inside: {start.runner_up.point_text()}}}")
     for name, plan in scenario.plans.items():
-        count = simulation.engine.world.model.groups[name].count
+        count = simulation.view.model.groups[name].count
         if plan.drive is None:
             print(f"  {name}: {count} objects")
             continue
@@ -67,25 +67,25 @@ def render(
     """Draw the world from above. With --steps or --duration, run first and draw the paths too."""
     import numpy as np
 
-    from sim_node.drawing.picture import draw
+    from sim_node.frontends.pictures import draw
 
     simulation = load(source, seed, settings, allow=allow)
-    total, pose = steps_of(simulation, steps, duration, 0), simulation.engine.world.bodies.pose
+    total, pose = steps_of(simulation, steps, duration, 0), simulation.view.bodies.pose
     stride = math.ceil(total / max(1, min(PATH_POINTS, ALL_PATH_POINTS // max(len(pose), 1))))
     path = [pose[:, :2].copy()]
     for taken in range(0, total, stride or 1):
         simulation.step(min(stride, total - taken))
-        pose = simulation.engine.world.bodies.pose
+        pose = simulation.view.bodies.pose
         # The paths start again where the timeline has spawned or deleted.
         path = [*(path if len(pose) == len(path[0]) else ()), pose[:, :2].copy()]
-    draw(simulation.engine, size, np.array(path) if total else None, scans, start_region=True).save(out)
+    draw(simulation.view, size, np.array(path) if total else None, scans, start_region=True).save(out)
     print(out)
 
 
 def list_built_in() -> None:
     """List the built-in scenarios, maps, robot profiles and plug-ins."""
     from sim_node.core import resources
-    from sim_node.core.documents import read_document
+    from sim_node.io.documents import read_document
     from sim_node.scenario import plugins
 
     files = {"scenarios": resources.scenarios(), "maps": resources.maps(), "profiles": resources.profiles()}
@@ -93,9 +93,11 @@ def list_built_in() -> None:
         title: {name: read_document(path).data.get("description", "") for name, path in sorted(paths.items())}
         for title, paths in files.items()
     }
-    for kind in plugins.BASES:
-        sections[kind] = {name: str(cls.__doc__).splitlines()[0] for name, cls in plugins.built_in(kind).items()}
-        sections[kind].update({name: entry.value for name, entry in plugins.installed(kind).items()})
+    for kind in plugins.PLUGIN_KINDS:
+        sections[kind] = {
+            name: str(cls.__doc__).splitlines()[0] for name, cls in plugins.PLUGIN_KINDS[kind].built_in.items()
+        }
+        sections[kind].update({name: entry.value for name, entry in plugins.PLUGIN_KINDS[kind].installed().items()})
     for title, entries in sections.items():
         print(title.capitalize())
         for name, description in entries.items():

@@ -13,8 +13,8 @@ from sim_node.core.errors import InputError
 from sim_node.core.seeds import parse_seeds
 
 if TYPE_CHECKING:
-    from sim_node.runtime.snapshot_folder import SnapshotFolder
     from sim_node.simulation.api import Simulation
+    from sim_node.simulation.snapshot_folder import SnapshotFolder
 
 LOOPBACK = "127.0.0.1"
 SOURCE_HELP = "A built-in scenario's name, a scenario file, a map, or a .properties file."
@@ -42,7 +42,7 @@ Duration = Annotated[float | None, typer.Option(metavar="S", help="Simulated sec
 
 
 def overrides_from(settings: Sequence[str] | None) -> dict[str, Any]:
-    from sim_node.core.documents import parse_yaml
+    from sim_node.io.yaml_text import parse_yaml
 
     overrides = {}
     for setting in settings or ():
@@ -70,7 +70,7 @@ def load(
     threads: int | None = None,
     allow: Sequence[str] | None = None,
 ) -> Simulation:
-    from sim_node.core.archive import is_archive
+    from sim_node.io.archive import is_archive
     from sim_node.simulation.api import Simulation
 
     if not (source.lower().endswith(".snapshot") or is_archive(Path(source))):
@@ -81,8 +81,8 @@ def load(
 
 
 def snapshot_folder(path: Path | None, allow: Sequence[str] | None) -> SnapshotFolder:
-    from sim_node.runtime.snapshot_folder import SnapshotFolder
     from sim_node.scenario.trust import Trust
+    from sim_node.simulation.snapshot_folder import SnapshotFolder
 
     return SnapshotFolder(path and path.expanduser().absolute(), Trust.of(allow or ()))
 
@@ -97,4 +97,4 @@ def steps_of(simulation: Simulation, steps: int | None, duration: float | None, 
     if steps is not None and duration is not None:
         raise InputError("--steps and --duration both say how long to run. Give one of them.")
     seconds = checked_seconds("--duration", usual_seconds if duration is None else duration)
-    return simulation.engine.world.clock.ticks(seconds or 0) if steps is None else steps
+    return simulation.view.clock.ticks(seconds or 0) if steps is None else steps

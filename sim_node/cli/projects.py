@@ -36,7 +36,7 @@ def convert(
     """Write the scenario YAML that a .properties file, a map or another scenario stands for."""
     import yaml
 
-    from sim_node.core.files import write_atomically
+    from sim_node.io.files import write_atomically
     from sim_node.scenario.compile import load_scenario
 
     scenario = load_scenario(source, {**overrides_from(settings), **({} if seed is None else {"seed": seed})})
@@ -59,7 +59,7 @@ def new(
 ) -> None:
     """Make a working project: a scenario, a controller, an observer and a test."""
     from sim_node.core import resources
-    from sim_node.core.files import write_atomically
+    from sim_node.io.files import write_atomically
 
     templates = {path.name: path for path in (resources.share() / "config" / "templates").iterdir()}
     if template not in templates:

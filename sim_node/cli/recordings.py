@@ -44,9 +44,9 @@ def replay(
         _verify(recording, allow or [], threads)
         return
     require_viewer("sim replay")
+    from sim_node.frontends.viewer.replay import Replay
     from sim_node.recording.opening import open_playback
-    from sim_node.runtime.signals import on_interrupt
-    from sim_node.viewer.replay import Replay
+    from sim_node.simulation.signals import on_interrupt
 
     with (
         contextlib.closing(Replay(open_playback(recording), view_host, view_port)) as player,
@@ -97,20 +97,20 @@ def export(
 
 
 def _export(recording: Path, kind: Format, out: Path, force: bool, size: int, speed: float) -> list[Path]:
-    from sim_node.export import bluesim, destination, tables
+    from sim_node.recording.export import bluesim, destination, tables
     from sim_node.recording.opening import open_playback
 
     playback = open_playback(recording)
     if kind is Format.bag:
-        from sim_node.export.bag import export_bag
+        from sim_node.recording.export.bag import export_bag
 
         return export_bag(playback, out, force)
     if kind is Format.mp4:
-        from sim_node.export.video import export_mp4
+        from sim_node.frontends.video import export_mp4
 
         return export_mp4(playback, out, force, size, speed)
     if kind is Format.html:
-        from sim_node.viewer.html import export_html
+        from sim_node.frontends.viewer.html import export_html
 
         with destination.staging([out], force) as folder:
             export_html(playback, folder / out.name)

@@ -14,9 +14,9 @@ import typer
 
 from sim_node.cli.options import LOOPBACK, Allow, Duration, Seed, Settings, Start, Steps, Threads, load, steps_of
 from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
-from sim_node.runtime.pacing import parse_speed
-from sim_node.runtime.runner import FrontEnd, Runner
-from sim_node.runtime.signals import on_interrupt
+from sim_node.simulation.pacing import parse_speed
+from sim_node.simulation.runner import FrontEnd, Runner
+from sim_node.simulation.signals import on_interrupt
 
 if TYPE_CHECKING:
     from sim_node.simulation.api import Simulation
@@ -87,8 +87,8 @@ def run(
 
     Unless told, it takes the scenario's `duration`, or 60 simulated seconds; with --view it runs until Ctrl-C.
     """
-    from sim_node.logs.bluesim_writer import BluesimLogger
-    from sim_node.logs.metrics import MetricsLog
+    from sim_node.recording.logs.bluesim_writer import BluesimLogger
+    from sim_node.recording.logs.metrics import MetricsLog
     from sim_node.simulation.snapshots import check_replaceable
 
     watching = Watching(view, view_host, view_port, record, record_sensors, record_period, force)
@@ -99,7 +99,7 @@ def run(
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout), contextlib.ExitStack() as stack:
         simulation = load(source, seed, settings, threads, allow)
         runner, is_endless = Runner(simulation, pace), view and steps is None and duration is None
-        usual = simulation.engine.scenario.settings.duration
+        usual = simulation.scenario.settings.duration
         course = _Course(runner, math.inf if is_endless else steps_of(simulation, steps, duration, usual))
         stack.enter_context(on_interrupt(course.stop))
         writers: list[tuple[Any, Path | None]] = [(MetricsLog, log), (BluesimLogger, bluesim_log)]
@@ -123,11 +123,11 @@ def run(
 def _robots(simulation: Simulation) -> int:
     from sim_node.core.model import ROBOT
 
-    return sum(group.count for group in simulation.engine.world.model.groups.values() if group.kind == ROBOT)
+    return sum(group.count for group in simulation.view.model.groups.values() if group.kind == ROBOT)
 
 
 def _report(simulation: Simulation, steps: int, elapsed: float, metrics: dict[str, float]) -> None:
-    seconds = simulation.engine.world.clock.seconds(steps)
+    seconds = simulation.view.clock.seconds(steps)
     speed = f"{elapsed:.2f} s ({seconds / elapsed:,.1f}x real time)"
     print(f"{_robots(simulation)} robots, {steps} steps: {seconds:g} s in {speed}")
     for name, value in metrics.items():

@@ -12,12 +12,12 @@ from sim_node.cli.options import LOOPBACK, Allow, Seed, Settings, Snapshots, Sta
 from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
 from sim_node.core.errors import InputError
 from sim_node.core.optional import require_ros
-from sim_node.runtime.pacing import parse_speed
+from sim_node.simulation.pacing import parse_speed
 
 if TYPE_CHECKING:
-    from sim_node.runtime.runner import Runner
-    from sim_node.runtime.snapshot_folder import SnapshotFolder
     from sim_node.simulation.api import Simulation
+    from sim_node.simulation.runner import Runner
+    from sim_node.simulation.snapshot_folder import SnapshotFolder
 
 PORT = 2345
 
@@ -31,7 +31,7 @@ def joined_runner(
 ) -> Iterator[Runner]:
     """A runner to add front ends to, with the ROS node on it unless `ros_args` is None. `load_world` gets a seed."""
     if ros_args is None:
-        from sim_node.runtime.runner import Runner
+        from sim_node.simulation.runner import Runner
         from sim_node.simulation.warm_up import warm_up
 
         warm_up(simulation := load_world(None))
@@ -75,9 +75,9 @@ def serve(
         raise InputError("--ros-args is for the ROS node. Add --ros to start it.")
     if speed is not None:
         parse_speed(speed)
-    from sim_node.runtime.signals import on_interrupt
-    from sim_node.tcp.listener import Listener, address_text
-    from sim_node.tcp.server import TcpServer
+    from sim_node.frontends.tcp.listener import SocketListener, address_text
+    from sim_node.frontends.tcp.server import TcpServer
+    from sim_node.simulation.signals import on_interrupt
 
     def load_world(ros_seed: int | None) -> Simulation:
         return load(source, ros_seed if seed is None else seed, settings, threads, allow)
@@ -85,7 +85,7 @@ def serve(
     watching = Watching(view, view_host, view_port, record, record_sensors, record_period, force)
     folder = snapshot_folder(snapshots, allow)
     with (
-        contextlib.closing(Listener(host, port)) as listener,
+        contextlib.closing(SocketListener(host, port)) as listener,
         joined_runner(load_world, speed or ("max" if sync else None), context.obj if ros else None, folder) as runner,
         on_interrupt(runner.stop),
         watching.attached(runner),
@@ -101,7 +101,7 @@ def drive(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="The server's address.")] = LOOPBACK,
 ) -> None:
     """Drive a robot of a running `sim serve` from the keyboard."""
-    from sim_node.tcp.remote import drive_from_keyboard
+    from sim_node.frontends.tcp.remote import drive_from_keyboard
 
     drive_from_keyboard(host, port, being)
 

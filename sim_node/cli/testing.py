@@ -15,14 +15,14 @@ from sim_node.cli.options import Duration, Seeds, Settings, Timeout, chosen_seed
 from sim_node.core.errors import InputError
 
 if TYPE_CHECKING:
-    from sim_node.testing.trial import Outcome
+    from sim_node.testing.trial import TrialResult
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _tell(outcome: Outcome) -> None:
+def _tell(outcome: TrialResult) -> None:
     verdict, picture = "passed" if outcome.passed else "FAILED", f" ({outcome.picture})" if outcome.picture else ""
     print(f"{outcome.name} seed {outcome.seed}: {verdict} in {outcome.wall_seconds:.1f} s{picture}")
     lapses = [f"not repeatable: {lapse}" for lapse in outcome.lapses if lapse not in outcome.failures]
@@ -51,7 +51,7 @@ def test(
     settings: Settings = None,
 ) -> None:
     """Run your nodes against a scenario, and check what the robots do. Exits with 1 if a seed fails."""
-    from sim_node.runtime.domains import PRIVATE_DOMAINS
+    from sim_node.ros.domains import PRIVATE_DOMAINS
     from sim_node.testing.jobs import run_seeds
     from sim_node.testing.junit import write_junit
     from sim_node.testing.suite import Suite

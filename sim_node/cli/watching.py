@@ -15,7 +15,7 @@ from sim_node.core.errors import InputError
 from sim_node.core.optional import require_extra
 
 if TYPE_CHECKING:
-    from sim_node.runtime.runner import Runner
+    from sim_node.simulation.runner import Runner
 
 View = Annotated[bool, typer.Option("--view", help="Show the world in the browser.")]
 ViewHost = Annotated[str, typer.Option(metavar="ADDRESS", help="Where the viewer listens. Whoever connects can steer.")]
@@ -70,7 +70,7 @@ class Watching:
         """The recorder comes last, so that no recording is replaced for a run that cannot start."""
         with contextlib.ExitStack() as stack:
             if self.view:
-                from sim_node.viewer.live import Viewer
+                from sim_node.frontends.viewer.live import Viewer
 
                 viewer = stack.enter_context(contextlib.closing(Viewer(runner, self.view_host, self.view_port)))
             if self.record:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -68,6 +69,7 @@ class Roster:
 
     numbers: np.ndarray  # (n,) rising
     next_number: int
+    group_number: int  # what readings call the group. It stays while other groups come and go
     given_names: Mapping[int, str] = field(default_factory=dict)
     namespaces: Mapping[int, str] = field(default_factory=dict)  # of those that were spawned with one
 
@@ -77,14 +79,16 @@ class Roster:
     def with_one_more(self, name: str | None, namespace: str | None = None) -> Roster:
         given = {**self.given_names, self.next_number: name} if name else self.given_names
         namespaces = {**self.namespaces, self.next_number: namespace} if namespace else self.namespaces
-        return Roster(np.append(self.numbers, self.next_number), self.next_number + 1, given, namespaces)
+        return Roster(
+            np.append(self.numbers, self.next_number), self.next_number + 1, self.group_number, given, namespaces
+        )
 
     def without(self, index: int) -> Roster:
         given, namespaces = (
             {number: name for number, name in names.items() if number != self.numbers[index]}
             for names in (self.given_names, self.namespaces)
         )
-        return Roster(np.delete(self.numbers, index), self.next_number, given, namespaces)
+        return Roster(np.delete(self.numbers, index), self.next_number, self.group_number, given, namespaces)
 
 
 @dataclass(frozen=True)
@@ -130,15 +134,46 @@ class Model:
     step: float
     physics: str
     groups: Mapping[str, GroupModel]
+    # Copies of the world that share its map. Each group then has its members once for each, world by world.
+    worlds: int = 1
+
+    @cached_property
+    def one_world(self) -> Model:
+        groups = {}
+        for name, group in self.groups.items():
+            rows, count = (
+                slice(group.rows.start // self.worlds, group.rows.stop // self.worlds),
+                group.count // self.worlds,
+            )
+            roster = dataclasses.replace(group.roster, numbers=group.roster.numbers[:count], next_number=count)
+            groups[name] = dataclasses.replace(group, roster=roster, rows=rows)
+        return Model(self.step, self.physics, groups)
+
+    @cached_property
+    def world_rows(self) -> np.ndarray:
+        """(worlds, bodies) each world's rows, in the order that they have in `one_world`."""
+        rows = np.arange(self.body_count)
+        return np.hstack(
+            [rows[each.rows].reshape(self.worlds, each.count // self.worlds) for each in self.groups.values()]
+        )
+
+    @cached_property
+    def solid_shapes(self) -> Shapes:
+        """The shapes of the bodies that are solid at first."""
+        solid = self.per_body([group.body.solid for group in self.groups.values()], np.bool_)
+        return self.shapes._replace(radius=np.where(solid, self.shapes.radius, np.nan))
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return np.array([group.rows.stop - group.rows.start for group in self.groups.values()], np.int64)
 
     @cached_property
     def body_count(self) -> int:
-        return sum(group.count for group in self.groups.values())
+        return int(self._counts.sum())
 
     def per_body(self, values: Sequence[Any], dtype: type) -> np.ndarray:
         """One value for each group, repeated for each of its members."""
-        counts = np.array([group.count for group in self.groups.values()], np.int64)
-        return np.repeat(np.array(values, dtype), counts, axis=0)
+        return np.repeat(np.array(values, dtype), self._counts, axis=0)
 
     @cached_property
     def shapes(self) -> Shapes:
@@ -156,9 +191,10 @@ class Model:
 
     @cached_property
     def identities(self) -> np.ndarray:
-        """(n, 2) each body's group, by its place in the scenario, and its number there."""
+        """(n, 2) the number of each body's group, and its own number there."""
         numbers = np.concatenate([np.empty(0, np.int64), *(group.roster.numbers for group in self.groups.values())])
-        return np.column_stack([self.per_body(range(len(self.groups)), np.int64), numbers])
+        groups = [group.roster.group_number for group in self.groups.values()]
+        return np.column_stack([self.per_body(groups, np.int64), numbers])
 
     def has(self, name: str) -> bool:
         return any(name in group.index_of for group in self.groups.values())

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 import reprlib
 import typing
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
@@ -18,8 +16,7 @@ from pydantic_core import core_schema
 
 from sim_node.core import limits
 from sim_node.core.errors import KeyPath, SettingError, suggest
-from sim_node.core.files import is_file, missing
-from sim_node.core.outline import decimal_comma
+from sim_node.core.numbers import decimal_comma
 
 NAME_PATTERN = r"[A-Za-z](_?[A-Za-z0-9])*"
 COLOR_PATTERN = r"#[0-9a-fA-F]{6}"
@@ -101,22 +98,8 @@ def _ros_path(path: str) -> str:
     return path
 
 
-def as_written(folder: Path, name: str) -> Path:
-    """The file that a name means, even with the home folder's ~, Windows' backslashes or macOS's separate accents."""
-    path = folder / (os.path.expanduser(name) if name.startswith("~/") else name)
-    if (name.isascii() and "\\" not in name) or is_file(path):
-        return path
-    forward = name.replace("\\", "/")
-    spellings = (forward, unicodedata.normalize("NFC", forward), unicodedata.normalize("NFD", forward))
-    return next((folder / spelling for spelling in spellings if is_file(folder / spelling)), path)
-
-
 def _existing_file(name: str, info: ValidationInfo) -> str:
-    folders = (info.context or {}).get("folders") or [Path()]
-    for folder in folders:
-        if is_file(path := as_written(folder, name)):
-            return os.path.abspath(path)
-    raise ValueError(f"{folders[0] / name}: {missing(folders[0] / name)}")
+    return info.context(name) if info.context else name
 
 
 def _color(color: str) -> str:
@@ -130,12 +113,13 @@ def rgb(color: str) -> tuple[int, int, int]:
     return red, green, blue
 
 
-File = Annotated[str, AfterValidator(_existing_file)]  # written relative to the scenario, held as an absolute path
+# Written relative to the scenario, and held as an `Asset`.
+File = Annotated[str, AfterValidator(_existing_file)]
 Color = Annotated[str, AfterValidator(_color)]
 Number = Annotated[float, BeforeValidator(_not_a_switch), Within(-limits.METRES, limits.METRES)]
 Positive = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES, above=True)]
 NonNegative = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES)]
-Size = Annotated[float, BeforeValidator(_not_a_switch), Within(limits.SMALLEST_SIZE, limits.LARGEST_SIZE)]
+Size = Annotated[float, BeforeValidator(_not_a_switch), Within(limits.MIN_SIZE, limits.MAX_SIZE)]
 Speed = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.SPEED)]
 Rate = Annotated[float, BeforeValidator(_not_a_switch), Within(1e-4, 1e6)]
 Fraction = Annotated[float, BeforeValidator(_not_a_switch), Within(0, 1)]
@@ -152,10 +136,12 @@ TopicName = Annotated[str, AfterValidator(_ros_path)]
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
-def validate(schema: type[Schema], data: object, at: KeyPath = (), folders: Sequence[Path] = ()) -> Schema:
+def validate(
+    schema: type[Schema], data: object, at: KeyPath = (), find_file: Callable[[str], str] | None = None
+) -> Schema:
     """Check `data`, which stands at `at` in its file, and raise the first fault as a SettingError."""
     try:
-        return schema.model_validate(data, context={"folders": folders})
+        return schema.model_validate(data, context=find_file)
     except ValidationError as failure:
         # A misspelt key also leaves the real one missing; the spelling is the more useful news.
         error = min(failure.errors(), key=lambda error: error["type"] not in ("extra_forbidden", "invalid_key"))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -45,6 +46,7 @@ class State:
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
         self._owners: dict[str, str] = {}
+        self.fills: dict[str, float] = {}  # what each array holds at first
         self._bytes = 0
 
     def declare(self, prefix: str, declared: Mapping[str, Array], owner: str, rows: int | None) -> Arrays:
@@ -60,12 +62,12 @@ class State:
         for name, array in declared.items():
             shape = array.shape if rows is None else (rows, *array.shape)
             made[name] = self.arrays[f"{prefix}/{name}"] = np.full(shape, array.fill, array.dtype)
-            self._owners[f"{prefix}/{name}"] = owner
+            self._owners[f"{prefix}/{name}"], self.fills[f"{prefix}/{name}"] = owner, array.fill
             if made[name].dtype.hasobject:
                 raise TypeError(f"{prefix}/{name} must hold numbers, not Python objects")
         return Arrays(made)
 
-    def copy_rows(self, old: State, moves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> None:
+    def copy_rows(self, old: State, moves: Mapping[str, tuple[Any, Any]]) -> None:
         """Take over an older state. `moves` gives each owner's (old rows, new rows)."""
         for name, source in old.arrays.items():
             if name not in self.arrays or self._owners[name] not in (WHOLE_WORLD, *moves):
@@ -76,9 +78,16 @@ class State:
                 old_rows, new_rows = moves[self._owners[name]]
                 self.arrays[name][new_rows] = source[old_rows]
 
-    def digest(self, tick: int) -> str:
+    def of_groups(self) -> dict[str, np.ndarray]:
+        """The arrays that have a row for each member of some group."""
+        return {
+            name: array for name, array in self.arrays.items() if self._owners[name] not in (ALL_BODIES, WHOLE_WORLD)
+        }
+
+    def digest(self, tick: int, without: Collection[str] = ()) -> str:
         total = hashlib.sha256(str(tick).encode())
-        for name, array in sorted(self.arrays.items()):
+        for name in sorted(self.arrays.keys() - without):
+            array = self.arrays[name]
             total.update(f"{name}{array.shape}".encode())
             total.update(array.reshape(-1).view(np.uint8).data)
         return total.hexdigest()

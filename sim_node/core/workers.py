@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 # Waking a thread costs tens of microseconds; under this many beams it would not be won back.
-LEAST_WORK_PER_THREAD = 30_000
+MIN_WORK_PER_THREAD = 30_000
 PIECES = 4
 
 
@@ -30,7 +30,7 @@ class Workers:
 
     def split(self, job: Callable[[int, int], None], rows: int, work: int) -> None:
         """Call job(start, stop) on pieces that together cover range(rows)."""
-        threads = min(self.threads, rows, work // LEAST_WORK_PER_THREAD)
+        threads = min(self.threads, rows, work // MIN_WORK_PER_THREAD)
         if threads <= 1:
             job(0, rows)
             return

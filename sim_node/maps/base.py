@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 import shapely
 
-from sim_node.kernels.walls import Walls, build_walls
+from sim_node.engine.kernels.walls import Walls, build_walls
 from sim_node.maps.regions import StartRegion
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
@@ -47,7 +47,7 @@ class Occupancy:
 
 
 @dataclass(frozen=True)
-class Route:
+class MapRoute:
     """A way from a spawn zone to a goal zone. The zones are named in `Map.zones`, if the route has them."""
 
     kind: Literal["robot", "pedestrian"]
@@ -62,7 +62,7 @@ class Map(ABC):
     name: str
     # Named robot_spawn_N, robot_goal_N, ped_spawn_N, ped_goal_N and ped_crowded_N, counting from 0.
     zones: Mapping[str, shapely.Geometry] = MappingProxyType({})
-    routes: Sequence[Route] = ()
+    routes: Sequence[MapRoute] = ()
     unknown_is_solid = False
     _has_sampled = False
 

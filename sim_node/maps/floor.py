@@ -29,7 +29,7 @@ class Floor:
         paint: Sequence[tuple[shapely.Geometry, tuple[int, int, int]]],
     ) -> None:
         self._bounds, self._paint = bounds, paint
-        self._images = {layer: read_colors(Path(file)) for layer, file in settings if file}
+        self._images = {layer: read_colors(Path(file), file.files) for layer, file in settings if file}
         for zone, _ in paint:
             shapely.prepare(zone)
 

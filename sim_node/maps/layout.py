@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 
 from sim_node.core.errors import KeyPath
-from sim_node.maps.base import Route
+from sim_node.maps.base import MapRoute
 from sim_node.maps.polygon_map import PolygonMap
 
 RouteKind = Literal["robot", "pedestrian"]
@@ -68,7 +68,7 @@ class WrittenRoute:
 
 
 @dataclass
-class Layout:
+class MapLayout:
     bounds: tuple[float, float, float, float]  # lowest x and y, then highest x and y
     obstacles: list[Obstacle] = field(default_factory=list)
     zones: list[Zone] = field(default_factory=list)
@@ -86,9 +86,9 @@ class Layout:
         routes = []
         for route in self.routes:
             spawn, goal = (zone if zone in zones else None for zone in route.zone_names())
-            routes.append(Route(route.kind, route.waypoints, spawn, goal))
+            routes.append(MapRoute(route.kind, route.waypoints, spawn, goal))
             # Whoever follows a robot's route chooses the direction.
             if route.reversible and route.kind == "pedestrian":
-                routes.append(Route(route.kind, route.waypoints[::-1].copy(), goal, spawn))
+                routes.append(MapRoute(route.kind, route.waypoints[::-1].copy(), goal, spawn))
         obstacles = [obstacle.geometry for obstacle in self.obstacles]
         return PolygonMap(name, self.bounds, obstacles, resolution, zones=zones, routes=routes)

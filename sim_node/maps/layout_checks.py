@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 import shapely
 
-from sim_node.maps.layout import Layout, Notice, WrittenRoute
+from sim_node.maps.layout import MapLayout, Notice, WrittenRoute
 from sim_node.maps.polygon_map import PolygonMap
 
 # Metres by which a route may cut an edge that it runs along, after rounding.
 GRAZE = 1e-6
 
 
-def notices_of(layout: Layout, polygons: PolygonMap) -> list[Notice]:
+def notices_of(layout: MapLayout, polygons: PolygonMap) -> list[Notice]:
     """Every warning about a layout, and about the map that was made from it."""
     notices = list(layout.notices)
     for zone in layout.zones:
@@ -26,7 +26,7 @@ def notices_of(layout: Layout, polygons: PolygonMap) -> list[Notice]:
     return notices
 
 
-def _missing_zones(route: WrittenRoute, layout: Layout) -> Iterator[str]:
+def _missing_zones(route: WrittenRoute, layout: MapLayout) -> Iterator[str]:
     for end, name in zip(("spawn", "goal"), route.zone_names()):
         if name is None or any(zone.name == name for zone in layout.zones):
             continue
@@ -36,7 +36,7 @@ def _missing_zones(route: WrittenRoute, layout: Layout) -> Iterator[str]:
         yield f"has the {end} id {number}, but there is no zone {name}. {remedy}"
 
 
-def _blockages(route: WrittenRoute, layout: Layout, polygons: PolygonMap, room: shapely.Geometry) -> Iterator[str]:
+def _blockages(route: WrittenRoute, layout: MapLayout, polygons: PolygonMap, room: shapely.Geometry) -> Iterator[str]:
     moves = (route.waypoints != route.waypoints[0]).any()
     way = shapely.LineString(route.waypoints) if moves else shapely.Point(route.waypoints[0])
     frame = shapely.box(*layout.bounds)

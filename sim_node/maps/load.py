@@ -12,8 +12,8 @@ from pydantic import Field
 
 from sim_node.core import limits, resources
 from sim_node.core.errors import SettingError, suggest
-from sim_node.core.files import is_file, missing, read_text
-from sim_node.core.params import Params, Point, Pose, Size, as_written
+from sim_node.core.params import Params, Point, Pose, Size
+from sim_node.io.files import DISK, Files
 from sim_node.maps import images
 from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
 from sim_node.maps.grid_map import GridMap
@@ -51,26 +51,26 @@ def is_always_a_map(path: Path) -> bool:
     return path.suffix.lower() in images.SUFFIXES or is_svg(path)
 
 
-def load_map(settings: MapSettings, folder: Path) -> Map:
+def load_map(settings: MapSettings, folder: Path, files: Files = DISK) -> Map:
     """Faults in the scenario's own `map` key are SettingErrors; those in a map file name that file."""
     drawn = settings.model_dump(include={"x_margin", "y_margin", "obstacles"}, exclude_unset=True)
     if settings.file is None:
         return _checked(read_margins(drawn, ("map",)).to_map("the scenario's map", settings.resolution), settings)
     if drawn:
         raise SettingError(("map", next(iter(drawn))), "cannot go with `file`. Keep one of them.")
-    path = find_map(settings.file, folder)
+    path = find_map(settings.file, folder, files)
     if path.suffix.lower() in images.SUFFIXES:
         bare = Nav2File(image=path.name, resolution=BARE_IMAGE_RESOLUTION, origin=(0, 0, 0))
-        return _image_map(path, path, bare, settings)
-    document = parse_map_text(read_text(path), path)
+        return _image_map(path, path, bare, settings, files)
+    document = parse_map_text(files.read_text(path), path)
     if is_nav2_data(document.data):
-        return _image_map(path, *read_nav2(document, path.parent), settings)
+        return _image_map(path, *read_nav2(document, path.parent, files), settings, files)
     reading = read_polygons(document, settings.resolution)
     _warn(reading.warnings, path)
     return _checked(reading.map, settings)
 
 
-def _image_map(path: Path, image: Path, decoding: Nav2File, settings: MapSettings) -> GridMap:
+def _image_map(path: Path, image: Path, decoding: Nav2File, settings: MapSettings, files: Files) -> GridMap:
     """`path` is the Nav2 file, or the image itself if it is bare."""
     is_bare = path == image
     if settings.negate and decoding.mode == "raw":
@@ -78,9 +78,9 @@ def _image_map(path: Path, image: Path, decoding: Nav2File, settings: MapSetting
     given = settings.model_dump(include={"resolution", "origin", "negate"}, exclude_none=True)
     decoding = decoding.model_copy(update=given)
     if is_bare and settings.walls == "not_white":
-        occupancy, grey = _all_but_white_as_walls(image, decoding), None
+        occupancy, grey = _all_but_white_as_walls(image, decoding, files), None
     else:
-        occupancy, grey = decode_image(image, decoding)
+        occupancy, grey = decode_image(image, decoding, files)
     unexplored = grey.cells if grey else None
     grid_map = GridMap(str(path), occupancy, settings.unknown == "solid", unexplored=unexplored, inside=settings.inside)
     warnings = []
@@ -92,8 +92,8 @@ def _image_map(path: Path, image: Path, decoding: Nav2File, settings: MapSetting
     return grid_map
 
 
-def _all_but_white_as_walls(image: Path, decoding: Nav2File) -> Occupancy:
-    colors = images.read_colors(image)[::-1]
+def _all_but_white_as_walls(image: Path, decoding: Nav2File, files: Files) -> Occupancy:
+    colors = images.read_colors(image, files)[::-1]
     is_floor = colors.max(axis=2) == 0 if decoding.negate else colors.min(axis=2) == 255
     return Occupancy(np.where(is_floor, FREE, OCCUPIED).astype(np.int8), decoding.resolution, decoding.origin)
 
@@ -117,12 +117,12 @@ def _checked(polygons: PolygonMap, settings: MapSettings) -> Map:
     return polygons
 
 
-def find_map(name: str, folder: Path) -> Path:
-    path = as_written(folder, name)
-    if is_file(path):
+def find_map(name: str, folder: Path, files: Files = DISK) -> Path:
+    path = files.as_written(folder, name)
+    if files.is_file(path):
         return path
     if name in resources.maps():
         return resources.maps()[name]
     if Path(name).suffix or "/" in name:
-        raise SettingError(("map",), f"{path}: {missing(path)}")
+        raise SettingError(("map",), f"{path}: {files.missing(path)}")
     raise SettingError(("map",), f"'{name}' is no file and no built-in map. {suggest(name, resources.maps())}")

@@ -14,8 +14,8 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict
 from sim_node.core import limits
 from sim_node.core.errors import KeyPath, SettingError, suggest
 from sim_node.core.params import Integer, Params, Point, validate
-from sim_node.maps.intricacy import TOO_MANY_VERTICES, check_outlines
-from sim_node.maps.layout import Layout, Notice, Obstacle, Place, RouteKind, WrittenRoute
+from sim_node.maps.complexity import TOO_MANY_VERTICES, check_outlines
+from sim_node.maps.layout import MapLayout, Notice, Obstacle, Place, RouteKind, WrittenRoute
 from sim_node.maps.polygon_map import mended
 
 # The last two are an older generation's and the pedestrian library's.
@@ -76,13 +76,13 @@ class _Route(_Open):
     reversible: bool = False
 
 
-def read_margins(data: dict[str, Any], at: KeyPath = ()) -> Layout:
+def read_margins(data: dict[str, Any], at: KeyPath = ()) -> MapLayout:
     """`data` stands at `at` in its file. The schemas' keys do not clash, so a file may mix them."""
     notices = list(_misspellings(data, at))
     holder, holder_keys = (data["bounds"], (*at, "bounds")) if _has_bounds(data) else (data, at)
     margins = validate(_Margins, holder, holder_keys)
     (x0, x1), (y0, y1) = margins.x_margin, margins.y_margin
-    layout = Layout((x0, y0, x1, y1), notices=notices)
+    layout = MapLayout((x0, y0, x1, y1), notices=notices)
     outlines: dict[KeyPath, list[Point]] = {}
     vertices = 0
     for key, inner in (("obstacles", "vertices"), ("Obstacles", "Vertex")):
@@ -144,7 +144,7 @@ def _points(schema: type[_Outline | _Corners], item: Any, inner: str, keys: KeyP
         raise SettingError((*keys, *error.keys[1:]), error.problem) from None
 
 
-def _route(item: Any, kind: RouteKind, keys: KeyPath, layout: Layout) -> WrittenRoute:
+def _route(item: Any, kind: RouteKind, keys: KeyPath, layout: MapLayout) -> WrittenRoute:
     read = validate(_Route, item, keys)
     waypoints = np.array(read.waypoints, float).reshape(-1, 2)
     check_outlines([waypoints], (*keys, "waypoints"))

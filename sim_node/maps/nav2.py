@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 from pydantic import ConfigDict, field_validator
 
-from sim_node.core.documents import Document
 from sim_node.core.errors import InputError, suggest
-from sim_node.core.files import is_file, missing, write_atomically
-from sim_node.core.params import Fraction, Params, Pose, Size, as_written, validate
+from sim_node.core.params import Fraction, Params, Pose, Size, validate
+from sim_node.io.documents import Document
+from sim_node.io.files import Files, write_atomically
 from sim_node.maps.base import FREE, OCCUPIED, UNKNOWN, Map, Occupancy
 from sim_node.maps.images import read_image
 from sim_node.maps.unexplored import UnexploredGrey, find_unexplored_grey
@@ -41,7 +41,7 @@ class Nav2File(Params):
         return mode.lower() if isinstance(mode, str) else mode
 
 
-def read_nav2(document: Document, folder: Path) -> tuple[Path, Nav2File]:
+def read_nav2(document: Document, folder: Path, files: Files) -> tuple[Path, Nav2File]:
     """The image that a Nav2 map names, and how to decode it."""
     for key in document.data:
         hint = suggest(key, set(Nav2File.model_fields) - set(document.data))
@@ -57,7 +57,7 @@ def read_nav2(document: Document, folder: Path) -> tuple[Path, Nav2File]:
             document.name,
             settings.origin[2],
         )
-    return _find_image(document, folder, settings.image), settings
+    return _find_image(document, folder, settings.image, files), settings
 
 
 def _without_nan_yaw(document: Document) -> dict[str, Any]:
@@ -70,21 +70,21 @@ def _without_nan_yaw(document: Document) -> dict[str, Any]:
     return {**document.data, "origin": [*origin[:2], 0.0]}
 
 
-def _find_image(document: Document, folder: Path, written: str) -> Path:
-    if is_file(path := as_written(folder, written)):
+def _find_image(document: Document, folder: Path, written: str, files: Files) -> Path:
+    if files.is_file(path := files.as_written(folder, written)):
         return path
     foreign = PureWindowsPath(written)
     beside = folder / foreign.name
-    if is_file(beside):
+    if files.is_file(beside):
         where = "on this computer" if foreign.root or written.startswith("~") else "there"
         log.warning("%s: the image %s is not %s; using %s instead.", document.name, written, where, beside)
         return beside
-    raise document.error(("image",), f"{folder / written}: {missing(folder / written)}")
+    raise document.error(("image",), f"{folder / written}: {files.missing(folder / written)}")
 
 
-def decode_image(image: Path, settings: Nav2File) -> tuple[Occupancy, UnexploredGrey | None]:
+def decode_image(image: Path, settings: Nav2File, files: Files) -> tuple[Occupancy, UnexploredGrey | None]:
     """The grid that Nav2 makes of an image, and those of its free cells that were never explored."""
-    grey, opaque = read_image(image)
+    grey, opaque = read_image(image, files)
     grey = np.ascontiguousarray(grey[::-1])
     cells = cv2.LUT(grey, _cell_for_each_grey(settings))
     occupancy = Occupancy(cells, settings.resolution, settings.origin)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from sim_node.core.documents import Document, parse_document
 from sim_node.core.errors import InputError, dotted
-from sim_node.maps.layout import Layout
+from sim_node.io.documents import Document, parse_document
+from sim_node.maps.layout import MapLayout
 from sim_node.maps.layout_checks import notices_of
 from sim_node.maps.margins import read_margins
 from sim_node.maps.polygon_map import PolygonMap
@@ -18,7 +18,7 @@ POLYGON_KEYS = {"x_margin", "y_margin", "obstacles", "Obstacles", "bounds"}
 
 @dataclass(frozen=True)
 class Reading:
-    layout: Layout
+    layout: MapLayout
     map: PolygonMap
     warnings: list[str]  # each starts with the file's name and the line
 

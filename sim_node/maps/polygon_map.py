@@ -13,12 +13,12 @@ from shapely.geometry.polygon import orient
 from shapely.ops import polylabel
 
 from sim_node.core.errors import InputError
-from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy, Route
+from sim_node.maps.base import FREE, OCCUPIED, Map, MapRoute, Occupancy
 from sim_node.maps.regions import GIVEN, LARGEST, RIVAL_AREA_SHARE, Region, StartRegion, inside_error
 
 GRID_RESOLUTION = 0.05
 # Larger maps get coarser cells, so that /map stays a message that DDS and rviz can take.
-LONGEST_GRID_SIDE = 4000
+MAX_GRID_SIDE = 4000
 
 
 def parts(geometry: shapely.Geometry, kind: Any) -> Iterator[shapely.Geometry]:
@@ -68,7 +68,7 @@ class PolygonMap(Map):
         resolution: float | None = None,
         *,
         zones: Mapping[str, shapely.Geometry] | None = None,
-        routes: Sequence[Route] = (),
+        routes: Sequence[MapRoute] = (),
     ) -> None:
         """An obstacle is its points, or a valid geometry. One without area, such as two points, is a thin wall."""
         self.name, self.zones, self.routes = name, dict(zones or {}), tuple(routes)
@@ -85,7 +85,7 @@ class PolygonMap(Map):
         self.thin_walls = list(parts(thin, shapely.LineString))
         shapely.prepare(self.open_space)
         longest = max(bounds[2] - bounds[0], bounds[3] - bounds[1])
-        coarseness = math.ceil(longest / GRID_RESOLUTION / LONGEST_GRID_SIDE)
+        coarseness = math.ceil(longest / GRID_RESOLUTION / MAX_GRID_SIDE)
         self._resolution = resolution or GRID_RESOLUTION * coarseness
         self._samplers: dict[float, shapely.Geometry] = {}
         self._given_region: PolygonRegion | None = None

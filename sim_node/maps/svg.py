@@ -13,8 +13,8 @@ import svgelements
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError, SettingError
-from sim_node.maps.intricacy import TOO_MANY_VERTICES, check_outlines
-from sim_node.maps.layout import Layout, Notice, Obstacle, Place, RouteKind, WrittenRoute
+from sim_node.maps.complexity import TOO_MANY_VERTICES, check_outlines
+from sim_node.maps.layout import MapLayout, Notice, Obstacle, Place, RouteKind, WrittenRoute
 from sim_node.maps.svg_shapes import Shape, SvgError, length, shapes_in, view_box
 from sim_node.maps.xml_tree import Element, parse_xml
 
@@ -34,14 +34,14 @@ _EXAMPLES = (
 )
 
 
-def read_svg(text: str, name: str) -> Layout:
+def read_svg(text: str, name: str) -> MapLayout:
     """The page's lower left corner becomes the origin, and y points up."""
     root = parse_xml(text, name)
     try:
         if root.tag != "svg":
             raise SvgError(root, "is not an SVG drawing. The outermost element should be <svg>.")
         (x, y, width, height), notices = _page(root)
-        layout = Layout((0.0, 0.0, width, height), notices=notices)
+        layout = MapLayout((0.0, 0.0, width, height), notices=notices)
         shapes = list(shapes_in(root, svgelements.Matrix(1, 0, 0, -1, -x, y + height)))
         _check_intricacy(root, shapes)
         _fill(layout, shapes)
@@ -98,7 +98,7 @@ def _place(shape: Shape) -> Place:
     return Place((shape.label,), shape.element.line)
 
 
-def _fill(layout: Layout, shapes: list[Shape]) -> None:
+def _fill(layout: MapLayout, shapes: list[Shape]) -> None:
     zones: dict[str, list[tuple[Shape, int | None]]] = {}
     singles: dict[str, list[tuple[str, Shape]]] = {}
     for shape in shapes:
@@ -124,7 +124,7 @@ def _fill(layout: Layout, shapes: list[Shape]) -> None:
         _add_single(layout, person, ends)
 
 
-def _add_zones(layout: Layout, kind: str, labelled: list[tuple[Shape, int | None]]) -> None:
+def _add_zones(layout: MapLayout, kind: str, labelled: list[tuple[Shape, int | None]]) -> None:
     """Zones without a number of their own take the free ones, in file order."""
     asked = {number for _, number in labelled}
     free = (number for number in itertools.count() if number not in asked)
@@ -141,7 +141,7 @@ def _add_zones(layout: Layout, kind: str, labelled: list[tuple[Shape, int | None
         layout.add_zone(_place(shape), kind, number, shapely.union_all(areas or parts))
 
 
-def _add_single(layout: Layout, person: str, ends: list[tuple[str, Shape]]) -> None:
+def _add_single(layout: MapLayout, person: str, ends: list[tuple[str, Shape]]) -> None:
     shapes = dict(ends)
     if len(ends) == len(shapes) == 2:
         waypoints = np.array([shapes["start"].centre(), shapes["goal"].centre()])

@@ -14,8 +14,8 @@ import svgelements
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-from sim_node.core.outline import decimal_comma
-from sim_node.maps.intricacy import TOO_MANY_VERTICES
+from sim_node.core.numbers import decimal_comma
+from sim_node.maps.complexity import TOO_MANY_VERTICES
 from sim_node.maps.polygon_map import mended
 from sim_node.maps.xml_tree import Element
 
@@ -26,7 +26,7 @@ GROUPS = ("svg", "g", "a", "switch")
 # A curve is sampled this finely, then thinned until it strays this many metres.
 CURVE_SAMPLES, CURVE_TOLERANCE = 129, 0.01
 
-_LONGEST_LABEL = 1000
+_MAX_LABEL = 1000
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _ARGUMENTS = {"matrix": (6,), "translate": (1, 2), "scale": (1, 2), "rotate": (1, 3), "skewX": (1,), "skewY": (1,)}
 
@@ -207,7 +207,7 @@ def shapes_in(root: Element, to_map: svgelements.Matrix) -> Iterator[Shape]:
             raise SvgError(clones[0], f"clones itself, or more than {limits.CLONES:,} elements. Unlink it.")
         if element.tag in SHAPES:
             label = next(filter(None, (each.attributes.get(LABEL) for each in (*clones, element))), None)
-            label = (label or element.attributes.get("id", ""))[:_LONGEST_LABEL]
+            label = (label or element.attributes.get("id", ""))[:_MAX_LABEL]
             yield Shape(element, label.strip(), own_matrix(element) * outer)
         elif element.tag == "use":
             link = element.attributes.get("href") or element.attributes.get(LINK, "")

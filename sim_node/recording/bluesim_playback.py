@@ -9,11 +9,10 @@ import numpy as np
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-from sim_node.core.workers import Workers
-from sim_node.logs.bluesim import paths_of, read_bluesim
+from sim_node.recording.logs.bluesim import paths_of, read_bluesim
 from sim_node.recording.playback import Playback
 from sim_node.scenario.compile import load_scenario
-from sim_node.simulation.engine import Engine
+from sim_node.simulation.view import WorldView
 
 _PREDATOR = {"polygon": [[0.2, 0], [-0.2, 0.08], [-0.2, -0.08]], "height": 0.15, "color": "#dc2626"}
 
@@ -38,10 +37,13 @@ class BluesimPlayback(Playback):
             scenario = load_scenario(data)
         except InputError as error:
             raise InputError(f"{meta_path}: {str(error).removeprefix('the scenario: ')}") from None
-        self._engine = Engine(scenario, scenario.first_rosters(), 0, Workers(1))
+        fleets = {"fish": scenario.fleet_info("fish")}
+        self._view = WorldView.blank(scenario, scenario.model(scenario.first_rosters()), fleets, list(data["objects"]))
+        for sensor in self._view.sensors:
+            sensor.is_available = False
 
-    def seek(self, frame: int) -> Engine:
-        world, (x, y, z, yaw) = self._engine.world, self._poses[frame].T
+    def seek(self, frame: int) -> WorldView:
+        world, (x, y, z, yaw) = self._view, self._poses[frame].T
         vx, vy, climb, turn = self._log.velocity[frame].T
         fish = slice(len(vx))
         planar = (vx + 1j * vy) * np.exp(-1j * yaw[fish])
@@ -49,11 +51,10 @@ class BluesimPlayback(Playback):
         world.bodies.z = z
         world.bodies.twist[fish], world.bodies.climb[fish] = np.column_stack([planar.real, planar.imag, turn]), climb
         # The log has no odometry, so it is the truth.
-        odometry = self._engine.crews["fish"].drive.state
+        odometry = self._view.fleets["fish"].odometry
         odometry.odom_pose, odometry.odom_twist = world.bodies.pose[fish], world.bodies.twist[fish]
         world.clock.tick = round(self.times[frame] / world.model.step)
-        world.displaced()
-        return self._engine
+        return self._view
 
     def metrics(self) -> dict[str, np.ndarray]:
         speed = np.linalg.norm(self._log.velocity[..., :3], axis=2).mean(axis=1)

@@ -13,8 +13,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from sim_node.core.archive import Damaged
 from sim_node.core.params import Params
+from sim_node.io.archive import Damaged
 from sim_node.scenario.packing import Sha256, Whole
 
 _Three = tuple[float, float, float]
@@ -120,7 +120,7 @@ class Log(Params):
 
 
 def frozen(step: int, kind: str, details: Mapping[str, Any]) -> dict[str, Any]:
-    """What the journal told, with arrays of its own."""
+    """A change as it was told, with arrays of its own."""
     change = {"step": step, "kind": kind, **details}
     if "robots" in change:
         change["robots"] = np.array(details["robots"], np.int64)

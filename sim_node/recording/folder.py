@@ -7,14 +7,13 @@ import os
 import shutil
 from pathlib import Path
 
-from sim_node.core import files, limits
-from sim_node.core.archive import Damaged, checked_index, is_archive, parse_index
+from sim_node.core import limits
 from sim_node.core.clock import Clock
-from sim_node.core.errors import InputError, SettingError
-from sim_node.core.params import validate
+from sim_node.core.errors import InputError
+from sim_node.io.archive import Damaged, checked_index, is_archive, parse_index
+from sim_node.io.files import DISK
 from sim_node.recording import format
 from sim_node.recording.parts import StoredPart
-from sim_node.scenario.packing import PackedScenario
 
 log = logging.getLogger("sim")
 
@@ -61,16 +60,16 @@ def make_room(path: Path, force: bool) -> None:
         raise InputError(f"{path}: cannot be recorded into ({error.strerror}). Choose another folder.") from None
 
 
-class Folder(os.PathLike):
+class RecordingFolder(os.PathLike):
     def __init__(self, path: str | os.PathLike) -> None:
         path = Path(path).expanduser()
         self.path = path = path.parent if path.name == format.MANIFEST else path
         if not os.path.exists(path):
-            raise InputError(f"{path}: {files.missing(path).replace('no such file', 'no such folder')}")
+            raise InputError(f"{path}: {DISK.missing(path).replace('no such file', 'no such folder')}")
         if not os.path.isfile(manifest := path / format.MANIFEST):
             remedy = f"To go on from a snapshot: sim run {path}" if is_archive(path) else "Name a folder from --record."
             raise InputError(f"{path}: is no recording, as it has no {format.MANIFEST}. {remedy}")
-        data = parse_index(files.read_bytes(manifest, limits.INDEX_BYTES), manifest)
+        data = parse_index(DISK.read_bytes(manifest, limits.INDEX_BYTES), manifest)
         self.manifest = checked_index(data, format.Manifest, "recording", format.RECORDING_VERSION, manifest)
         self.clock = Clock(self.manifest.dt)
         self.parts = self._parts()
@@ -107,11 +106,4 @@ class Folder(os.PathLike):
         return self.parts[-1].is_last
 
     def read_file(self, sha: str) -> bytes:
-        return files.read_bytes(self.path / format.FILES / sha, limits.ARCHIVE_BYTES)
-
-    def stage(self, sha: str) -> PackedScenario:
-        path = self.path / format.stage_name(sha)
-        try:
-            return validate(PackedScenario, parse_index(files.read_bytes(path, limits.INDEX_BYTES), path))
-        except SettingError as error:
-            raise Damaged(path, str(error)) from None
+        return DISK.read_bytes(self.path / format.FILES / sha, limits.ARCHIVE_BYTES)

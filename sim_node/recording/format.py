@@ -1,4 +1,4 @@
-"""Version 1 of a recording's folder. docs/recordings.md describes it."""
+"""A recording's folder. docs/recordings.md describes it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import sim_node
 from sim_node.core.params import Name, Params, Positive
 from sim_node.scenario.packing import PackedRoster, PackedScenario, Sha256, Whole
 
-RECORDING_VERSION = 1
+RECORDING_VERSION = 2
 
 MANIFEST, READABLE_SCENARIO = "recording.json", "scenario.yaml"
 FILES, STAGES, SNAPSHOTS, PARTS = "files", "stages", "snapshots", "parts"
@@ -57,7 +57,7 @@ class GroupLayout(Params):
     command_fields: list[str]
 
 
-class Layout(Params):
+class PartLayout(Params):
     """What all the frames of a part share."""
 
     stage: Sha256
@@ -67,6 +67,6 @@ class Layout(Params):
 class PartIndex(Params):
     format: Literal["sim recording part"] = "sim recording part"
     version: int = RECORDING_VERSION
-    layout: Layout
+    layout: PartLayout
     metrics: list[str]
     is_last: bool

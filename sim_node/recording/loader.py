@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_node.core.archive import Damaged
 from sim_node.core.errors import InputError, UnknownName, suggest
-from sim_node.recording.folder import Folder
+from sim_node.io.archive import Damaged
+from sim_node.plugins.info import read_column
+from sim_node.recording.folder import RecordingFolder
 from sim_node.recording.parts import StoredPart
+from sim_node.recording.stage import read_stage
 from sim_node.recording.tracks import readings_track
-from sim_node.simulation.zone_watch import ZoneEvent
+from sim_node.simulation.zone_events import ZoneEvent
 
 
 class Series(NamedTuple):
@@ -30,7 +32,7 @@ class Recording:
     """
 
     def __init__(self, folder: str | os.PathLike, start: float | None = None, end: float | None = None) -> None:
-        self._folder = opened = folder if isinstance(folder, Folder) else Folder(folder)
+        self._folder = opened = folder if isinstance(folder, RecordingFolder) else RecordingFolder(folder)
         self._start, self._end = -math.inf if start is None else start, math.inf if end is None else end
         chosen = ((part, np.flatnonzero(self._within(part.steps))) for part in opened.parts)
         self._frames = [(part, frames) for part, frames in chosen if len(frames)]
@@ -216,6 +218,8 @@ class RecordedGroup(RecordedBodies):
 
     def read(self, sensor: str) -> Series:
         """Each reading once, with the time at which it was taken. `odom` is x, y, yaw, vx, vy and yaw rate."""
+        if "." in sensor:
+            return self._read_column(sensor)
         if sensor not in self.sensors:
             raise UnknownName(f"no sensor '{sensor}' of '{self.name}' was recorded. {suggest(sensor, self.sensors)}")
         recording = self._recording
@@ -237,3 +241,9 @@ class RecordedGroup(RecordedBodies):
 
         values = self._gather(readings_track(self.name, sensor), new_readings)
         return Series(recording._seconds(np.concatenate([np.empty(0), *steps])), values)
+
+    def _read_column(self, name: str) -> Series:
+        whole, recording = self.read(name.partition(".")[0]), self._recording
+        stage = next(part.layout.stage for part, _ in recording._frames if self.name in part.layout.groups)
+        sensors = read_stage(recording._folder, stage).fleets[self.name].sensors
+        return Series(whole.time, read_column(name, lambda _: whole.values, sensors))

@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 
 from sim_node.core.errors import InputError
-from sim_node.logs.bluesim import paths_of
 from sim_node.recording.bluesim_playback import BluesimPlayback
 from sim_node.recording.format import MANIFEST
+from sim_node.recording.logs.bluesim import paths_of
 from sim_node.recording.playback import Playback
 from sim_node.recording.recorded import RecordedPlayback
 

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sim_node.core.archive import Archive, Damaged, checked_index, parse_index, write_archive
 from sim_node.core.errors import SettingError
 from sim_node.core.limits import INDEX_BYTES
 from sim_node.core.model import Roster
 from sim_node.core.params import validate
+from sim_node.io.archive import Archive, Damaged, checked_index, parse_index, write_archive
 from sim_node.recording import changes
-from sim_node.recording.format import RECORDING_VERSION, Layout, PartIndex
+from sim_node.recording.format import RECORDING_VERSION, PartIndex, PartLayout
 from sim_node.scenario.packing import unpack_rosters
-from sim_node.simulation.zone_watch import ZoneEvent
+from sim_node.simulation.zone_events import ZoneEvent
 
 LOG = "log.json"
 # What Python needs to hold one small thing, roughly.
@@ -29,7 +29,7 @@ _ENTRY_BYTES = 100
 class OpenPart:
     """Gathers in memory. An array that has not changed since the last frame is not stored again."""
 
-    def __init__(self, layout: Layout, tracks: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, layout: PartLayout, tracks: Mapping[str, np.ndarray]) -> None:
         self.layout, self.tracks = layout, tracks
         self.size = 0  # bytes
         self.is_last = False

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_node.simulation.engine import Engine
-from sim_node.simulation.zone_watch import ZoneEvent
+from sim_node.simulation.view import WorldView
+from sim_node.simulation.zone_events import ZoneEvent
 
 
 class Command(NamedTuple):
@@ -30,8 +30,8 @@ class Playback(abc.ABC):
         return len(self.times)
 
     @abc.abstractmethod
-    def seek(self, frame: int) -> Engine:
-        """An engine that holds this frame. Never step it; it is valid until the next seek.
+    def seek(self, frame: int) -> WorldView:
+        """The world at this frame. It is valid until the next seek.
 
         It is another object only where the scenario or its members differ, so whatever was built for one still fits.
         """
@@ -40,9 +40,9 @@ class Playback(abc.ABC):
     def metrics(self) -> dict[str, np.ndarray]:
         """`time` (m,), on the scale of `times`, and each metric (m,), NaN where it was not reported."""
 
-    def has_readings(self, group: str, sensor: str) -> bool:
-        """Whether this sensor's readings were recorded."""
-        return False
+    def to_twist(self, group: str, command: np.ndarray) -> np.ndarray | None:
+        """(3,) what a command (k,) asks of a group in the frame last sought. None if only a user's drive could say."""
+        return None
 
     def commands(self) -> Iterator[Command]:
         return iter(())

@@ -1,4 +1,4 @@
-"""Plays a recording back into an engine that is never stepped."""
+"""Plays a recording back into a view of the world. It needs no engine."""
 
 from __future__ import annotations
 
@@ -9,48 +9,49 @@ from pathlib import Path
 
 import numpy as np
 
-from sim_node.core.archive import Damaged, Misfit
-from sim_node.core.workers import Workers
-from sim_node.recording.folder import Folder
-from sim_node.recording.format import Layout
+from sim_node.core.errors import SettingError
+from sim_node.io.archive import Damaged, Misfit
+from sim_node.recording.folder import RecordingFolder
+from sim_node.recording.format import PartLayout
 from sim_node.recording.loader import Recording
 from sim_node.recording.parts import StoredPart, Track
 from sim_node.recording.playback import Command, Playback
-from sim_node.recording.stand_ins import ONLY_STAND_INS
+from sim_node.recording.stage import read_stage
 from sim_node.recording.tracks import chosen_sensors, readings_track, tracks_of
 from sim_node.scenario import packing
-from sim_node.scenario.compile import Scenario
-from sim_node.simulation.engine import Engine
-from sim_node.simulation.snapshots import check_motion, check_route
-from sim_node.simulation.zone_watch import ZoneEvent
+from sim_node.simulation.snapshots import check_motion, check_routes
+from sim_node.simulation.view import WorldView
+from sim_node.simulation.zone_events import ZoneEvent
 
 
 class RecordedPlayback(Playback):
     def __init__(self, folder: str | os.PathLike) -> None:
-        self._folder = Folder(folder)
+        self._folder = RecordingFolder(folder)
         self._recording = Recording(self._folder)
         self.title, self.times = Path(self._folder.manifest.scenario.name).stem, self._recording.time
         self._parts = [part for part in self._folder.parts if len(part.steps)]
         self._firsts = np.cumsum([0, *(len(part.steps) for part in self._parts)])
         self._recorded = {name for part in self._parts for name in part.track_names}
-        self._scenario = functools.lru_cache(8)(self._load_scenario)
-        self._layout: Layout | None = None
+        self._read_stage = functools.lru_cache(8)(functools.partial(read_stage, self._folder))
+        self._layout: PartLayout | None = None
         self._part: StoredPart | None = None
-
-    def _load_scenario(self, stage: str) -> Scenario:
-        folder = self._folder
-        with packing.unpacking(folder.stage(stage), folder.read_file, ONLY_STAND_INS, folder.path) as scenario:
-            pass
-        scenario.shelf.sealed = True
-        return scenario
 
     def _load(self, part: StoredPart) -> None:
         self._part = None
         if part.layout != self._layout:
-            scenario = self._scenario(part.layout.stage)
+            self._layout, self._stage = None, self._read_stage(part.layout.stage)
+            scenario = self._stage.scenario
             packing.check_rosters(part.rosters, scenario, part.path)
-            self._engine, self._layout = Engine(scenario, part.rosters, 0, Workers(1)), part.layout
-        arrays = tracks_of(self._engine, chosen_sensors(self._engine, None))
+            try:
+                self._view = WorldView.blank(
+                    scenario, scenario.model(part.rosters), self._stage.fleets, self._stage.predators
+                )
+            except SettingError as error:
+                raise Damaged(part.path, str(error)) from None
+            for sensor in self._view.sensors:
+                sensor.is_available = readings_track(sensor.group, sensor.name) in self._recorded
+            self._layout = part.layout
+        arrays = tracks_of(self._view, chosen_sensors(self._view, None))
         if "bodies/pose" not in part.track_names:
             raise Damaged(part.path, "it lacks the poses")
         self._tracks: list[tuple[np.ndarray, Track]] = []
@@ -62,25 +63,26 @@ class RecordedPlayback(Playback):
             self._tracks.append((array, track))
         self._part = part
 
-    def seek(self, frame: int) -> Engine:
+    def seek(self, frame: int) -> WorldView:
         number = int(np.searchsorted(self._firsts, frame, "right")) - 1
         part, index = self._parts[number], frame - int(self._firsts[number])
         if part is not self._part:
             self._load(part)
         for array, (stored, taken) in self._tracks:
             array[...] = stored[taken[index]]
-        world = self._engine.world
-        world.clock.tick = int(part.ticks[index])
-        world.displaced()
-        for plugin in world.plugins:
-            check_route(plugin, part.path)
-        return self._engine
+        self._view.clock.tick = int(part.ticks[index])
+        check_routes(self._view, part.path)
+        return self._view
 
     def metrics(self) -> dict[str, np.ndarray]:
         return self._recording.metrics()
 
-    def has_readings(self, group: str, sensor: str) -> bool:
-        return readings_track(group, sensor) in self._recorded
+    def to_twist(self, group: str, command: np.ndarray) -> np.ndarray | None:
+        drive, twist = self._stage.scenario.robots[group].drive_spec, np.zeros((1, 3))
+        if group in self._stage.own_drives or len(command) != len(drive.cls.fields(drive.params)):
+            return None
+        drive.cls.to_twist(drive.params, command[None].copy(), twist)
+        return twist[0]
 
     def commands(self) -> Iterator[Command]:
         for change in self._recording.changes():

@@ -15,21 +15,21 @@ from typing import Any
 import yaml
 
 from sim_node.core.errors import InputError, SimError, describe
-from sim_node.core.files import write_atomically
 from sim_node.core.model import KINDS
+from sim_node.io.files import write_atomically
 from sim_node.recording import changes, format
 from sim_node.recording.folder import check_room, make_room
 from sim_node.recording.parts import OpenPart
-from sim_node.recording.stage import stage_of
+from sim_node.recording.stage import stored_stage
 from sim_node.recording.tracks import check_sensor_names, chosen_sensors, tracks_of
-from sim_node.recording.writer import Writer
+from sim_node.recording.writer import PartWriter
 from sim_node.scenario.compile import Scenario
 from sim_node.scenario.packing import pack, pack_rosters
 from sim_node.simulation.api import Simulation
-from sim_node.simulation.journal import Listener
+from sim_node.simulation.events import Change, Listener
 
 STEPS_PER_DIGEST = 100
-SHORTEST_METRICS_PERIOD = 0.1
+MIN_METRICS_PERIOD = 0.1
 _KIND_NAMES: dict[int, Any] = {bit: name for name, bit in KINDS.items()}
 
 
@@ -52,7 +52,7 @@ class Recorder:
         wanted = None if sensors is None else [sensors] if isinstance(sensors, str) else list(sensors)
         if period is not None and not 0 < period <= 1e6:
             raise InputError(f"a recording's period is a number of seconds above 0, not {period!r}.")
-        check_sensor_names(simulation.engine, wanted)
+        check_sensor_names(simulation.view, wanted)
         self._follower: _Follower | None = _Follower(simulation, Path(folder).expanduser(), wanted, period, force)
         atexit.register(self.close)
 
@@ -77,35 +77,35 @@ class _Follower(Listener):
         check_room(folder, force)
         self._simulation, self._folder, self._wanted = simulation, folder.absolute(), sensors
         self._step = self._framed = simulation.steps
-        self._clock = clock = simulation.engine.world.clock
+        self._clock = clock = simulation.view.clock
         self._frames = clock.at_rate(period and 1 / period)
-        self._metrics = clock.at_rate(1 / max(period or 0, SHORTEST_METRICS_PERIOD))
+        self._metrics = clock.at_rate(1 / max(period or 0, MIN_METRICS_PERIOD))
         self._measured, self._snapshots, self._is_broken = -1, 0, False
         self._trouble: Exception | None = None
         self._scenario: Scenario | None = None
         self._known: set[str] = set()  # the files that are written, or waiting to be
         self._unwritten: dict[str, bytes] = {}
 
-        is_fresh = simulation.steps == 0 and simulation.journal.last_change == "reset"
+        is_fresh = simulation.steps == 0 and simulation.event_bus.last_kind == "reset"
         if not is_fresh:
             simulation.rebuild()
-        part = OpenPart(*self._follow_engine())
+        part = OpenPart(*self._follow_view())
         self._take_frame(part)
         self._take_metrics(part)
         self._begin(is_fresh, force)
-        self._writer = Writer(self._folder, part)
+        self._writer = PartWriter(self._folder, part)
         with self._writer.lock:
             if not is_fresh:
                 self._keep_snapshot()
             self._writer.seal()
             self._writer.wait_until_written()
-        simulation.journal.listeners.append(self)
+        simulation.event_bus.subscribe(self)
         if self._writer.failure:
             self.close()
 
     def _begin(self, is_fresh: bool, force: bool) -> None:
         simulation = self._simulation
-        scenario, _ = pack(simulation.engine.scenario)
+        scenario, _ = pack(simulation.scenario)
         manifest = format.Manifest.model_construct(
             versions=format.current_versions(),
             scenario=scenario,
@@ -147,36 +147,39 @@ class _Follower(Listener):
         self._writer.queue(functools.partial(snapshot.write, self._folder / format.snapshot_name(number), False))
         return number
 
-    def _follow_engine(self) -> tuple[format.Layout, dict[str, Any]]:
-        """The layout and the tracks of the engine as it is now."""
-        self._engine = engine = self._simulation.engine
-        if engine.scenario is not self._scenario:
-            packed, files = pack(engine.scenario)
-            stage = json.dumps(stage_of(engine, packed).model_dump()).encode()
-            self._scenario, self._stage = engine.scenario, hashlib.sha256(stage).hexdigest()
+    def _follow_view(self) -> tuple[format.PartLayout, dict[str, Any]]:
+        """The layout and the tracks of the world as it is now."""
+        self._view = view = self._simulation.view
+        if view.scenario is not self._scenario:
+            packed, files = pack(view.scenario)
+            stage = stored_stage(view, packed)
+            self._scenario, self._stage = view.scenario, hashlib.sha256(stage).hexdigest()
             self._keep_files(files)
             self._keep(format.stage_name(self._stage), stage)
-            log_period = engine.scenario.settings.log_period
+            log_period = view.scenario.settings.log_period
             self._logged = self._clock.at_rate(1 / log_period) if log_period else None
-        self._sensors, rosters = chosen_sensors(engine, self._wanted), pack_rosters(engine.rosters)
+        self._sensors, rosters = (
+            chosen_sensors(view, self._wanted),
+            pack_rosters({name: group.roster for name, group in view.model.groups.items()}),
+        )
         groups = {
             name: format.GroupLayout(
                 kind=_KIND_NAMES[group.kind],
                 roster=rosters[name],
-                command_fields=list(engine.crews[name].drive.command_fields) if name in engine.crews else [],
+                command_fields=list(view.fleets[name].drive.command_fields) if name in view.fleets else [],
             )
-            for name, group in engine.world.model.groups.items()
+            for name, group in view.model.groups.items()
         }
-        return format.Layout(stage=self._stage, groups=groups), tracks_of(engine, self._sensors)
+        return format.PartLayout(stage=self._stage, groups=groups), tracks_of(view, self._sensors)
 
     def _take_frame(self, part: OpenPart) -> None:
         for sensor in self._sensors:
             sensor.read()
-        part.add_frame(self._step, self._engine.world.clock.tick)
+        part.add_frame(self._step, self._view.clock.tick)
         self._framed = self._step
 
     def _take_metrics(self, part: OpenPart) -> None:
-        part.add_metrics(self._step, self._engine.metrics())
+        part.add_metrics(self._step, self._simulation.metrics())
         self._measured = self._step
 
     def _take_digest(self, part: OpenPart) -> None:
@@ -189,47 +192,46 @@ class _Follower(Listener):
             self.close()
         with writer.lock:
             step, part = self._step, writer.part
-            part.add_events(step, self._engine.zone_watch.latest)
+            part.add_events(step, self._view.zone_events)
             if self._frames.due(step):
                 self._take_frame(part)
             # The second is the step at which --log writes, in which a new generation has begun.
-            if self._metrics.due(step) or (self._logged and self._logged.due(self._engine.world.clock.tick - 1)):
+            if self._metrics.due(step) or (self._logged and self._logged.due(self._view.clock.tick - 1)):
                 self._take_metrics(part)
             if step % STEPS_PER_DIGEST == 0:
                 self._take_digest(part)
             writer.keep_up()
 
-    def changed(self, kind: str, details: dict[str, Any]) -> None:
+    def changed(self, change: Change) -> None:
         """The change has been made, so its caller must not see an error of ours. The next step raises that."""
         if self._trouble:
             return
         with self._writer.lock:
             try:
-                self._note(kind, details)
+                self._note(change)
             except SimError as error:
                 self._trouble = error
             self._writer.keep_up()
 
-    def _note(self, kind: str, details: dict[str, Any]) -> None:
-        writer, change = self._writer, changes.frozen(self._step, kind, details)
+    def _note(self, made: Change) -> None:
+        writer, kind, change = self._writer, made.kind, changes.frozen(self._step, *made)
         if kind in ("restore", "define"):
             change["snapshot"] = self._keep_snapshot()
         if kind in ("failure", "interrupt", "reset", "restore"):
             self._is_broken = kind in ("failure", "interrupt")
         writer.part.add_change(change)
-        if self._simulation.engine is not self._engine:
-            layout, tracks = self._follow_engine()
+        if made.replaces_view:
+            layout, tracks = self._follow_view()
             self._queue_files()
             if layout != writer.part.layout and writer.part.needs_layout:
                 writer.seal()
             writer.part.layout, writer.part.tracks = layout, tracks
 
     def close(self) -> None:
-        journal, writer = self._simulation.journal, self._writer
-        if self not in journal.listeners:
+        events, writer = self._simulation.event_bus, self._writer
+        if self not in events.listeners:
             return
-        # A new list, as a step may be going through the old one.
-        journal.listeners = [listener for listener in journal.listeners if listener is not self]
+        events.unsubscribe(self)
         with contextlib.ExitStack() as stack:
             stack.callback(writer.join)
             stack.enter_context(writer.lock)

@@ -1,103 +1,168 @@
-"""A stage is the scenario without any code of the user's, so that looking at a recording runs none."""
+"""A stage is what playback needs of a scenario: its map and bodies, and what its plug-ins declare. It runs no code."""
 
 from __future__ import annotations
 
 import copy
 import dataclasses
-from typing import Any
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 
-from sim_node.core.errors import InputError, SimError
-from sim_node.recording.stand_ins import ONLY_STAND_INS, STAND_INS
-from sim_node.recording.tracks import chosen_sensors, tracks_of
-from sim_node.scenario.packing import PackedScenario, as_plain_data, built_in_name
-from sim_node.scenario.plugins import Chosen
-from sim_node.sensors.base import RaySensor
-from sim_node.simulation.crew import Crew
-from sim_node.simulation.engine import Engine
+from sim_node.core import limits
+from sim_node.core.errors import SettingError, dotted
+from sim_node.core.params import Count, Name, Params, Rate, validate
+from sim_node.io.archive import Damaged, parse_index
+from sim_node.io.files import DISK
+from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.info import ActuatorInfo, Column, DriveInfo, FleetInfo, SensorInfo
+from sim_node.recording import format
+from sim_node.recording.folder import RecordingFolder
+from sim_node.scenario import packing
+from sim_node.scenario.compile import Scenario
+from sim_node.scenario.packing import PackedScenario, as_plain_data
+from sim_node.scenario.plugins import built_in_name
+from sim_node.scenario.trust import Trust
+from sim_node.simulation.view import WorldView
 
-# What may stay, from most to least. Our own plug-ins may depend on one that has gone, and then go too.
-_ATTEMPTS: tuple[tuple[type, ...], ...] = ((object,), (RaySensor,), ())
-
-
-def stage_of(engine: Engine, packed: PackedScenario) -> PackedScenario:
-    """`packed` is the engine's scenario."""
-    if all(map(built_in_name, engine.scenario.classes())):
-        return packed
-    scenario = dataclasses.replace(engine.scenario, trust=ONLY_STAND_INS)
-    problem = "its arrays are not the usual ones"
-    for kept in _ATTEMPTS:
-        data = _data_with(engine, packed.data, kept)
-        try:
-            stage = Engine(scenario.with_data(data), engine.rosters, 0, engine.world.workers)
-        except SimError as error:
-            problem = str(error).rstrip(".")
-            continue
-        if _holds(stage, engine):
-            return packed.model_copy(update={"data": data})
-    raise InputError(f"{packed.name}: cannot be recorded: {problem}. Give the plug-ins arrays of plain numbers.")
+_NUMBER_TYPE = r"^(bool|u?int(8|16|32|64)|float(16|32|64|128)|complex(64|128|256))$"
 
 
-def _holds(stage: Engine, engine: Engine) -> bool:
-    room, tracks = (tracks_of(each, chosen_sensors(each, None)) for each in (stage, engine))
-    return all(
-        (room[name].shape, room[name].dtype) == (tracks[name].shape, tracks[name].dtype)
-        for name in room.keys() & tracks
-    )
+class _StoredStage(Params):
+    scenario: PackedScenario  # without plug-ins, but for our own drives
+    fleets: dict[Name, dict[str, Any]]  # each is a FleetInfo
+    predators: list[Name]
+    own_drives: list[Name]  # the groups whose drive is a user's, and so is missing from the scenario
 
 
-def _data_with(engine: Engine, data: dict[str, Any], kept: tuple[type, ...]) -> dict[str, Any]:
-    def ours(blocks: list[Any] | None, chosen: tuple[Chosen, ...]) -> list[Any]:
-        return [
-            block for block, each in zip(blocks or (), chosen) if built_in_name(each.cls) and issubclass(each.cls, kept)
-        ]
+class _Outputs(Params):
+    """What playback makes arrays and file names from."""
 
-    data, scenario = copy.deepcopy(data), engine.scenario
-    data["observers"] = ours(data.get("observers"), scenario.observers)
-    data["faults"] = ours(data.get("faults"), scenario.faults)
-    for name, plan in scenario.plans.items():
+    sensors: dict[
+        Name, tuple[Annotated[list[Count], Field(max_length=16)], Annotated[str, Field(pattern=_NUMBER_TYPE)]]
+    ]
+    actuators: list[Name]
+
+
+@dataclass(frozen=True)
+class Stage:
+    scenario: Scenario
+    fleets: Mapping[str, FleetInfo]
+    predators: list[str]
+    own_drives: list[str]
+
+
+def stored_stage(view: WorldView, packed: PackedScenario) -> bytes:
+    """`packed` is the view's scenario."""
+    data, fleets, own_drives = copy.deepcopy(packed.data), {}, []
+    data.update(observers=[], faults=[], timeline=[])
+    for name, plan in view.scenario.plans.items():
         section = data["groups" if plan.drive else "objects"]
-        group = section[name] = {**(section[name] or {}), "count": plan.count}
-        group["observers"] = ours(group.get("observers"), plan.observers)
-        if plan.controller and not ours([group["controller"]], (plan.controller,)):
-            group["controller"] = None
+        group = section[name] = {**(section[name] or {}), "count": plan.count, "observers": []}
         if plan.drive:
-            _replace_parts(group, engine.crews[name], kept)
-    return data
+            drive, info = _built_in_drive(plan.drive, group.get("drive") or {}), view.fleets[name].info
+            group.update(drive=drive or {}, sensors={}, actuators={}, controller=None)
+            own_drives += [name] * (drive is None)
+            numeric = {own: each for own, each in info.sensors.items() if re.match(_NUMBER_TYPE, each.dtype)}
+            fleets[name] = as_plain_data(dataclasses.asdict(dataclasses.replace(info, sensors=numeric)), str)
+    stage = _StoredStage.model_construct(
+        scenario=packed.model_copy(update={"data": data}),
+        fleets=fleets,
+        predators=list(view.predators),
+        own_drives=own_drives,
+    )
+    return json.dumps(stage.model_dump()).encode()
 
 
-def _replace_parts(group: dict[str, Any], crew: Crew, kept: tuple[type, ...]) -> None:
-    drive, sensor, actuator = STAND_INS
-    plan = crew.plan
-    assert plan.drive
-    group["drive"] = _nearest(plan.drive, group.get("drive"), kept) or {
-        "type": drive,
-        "command_fields": list(crew.drive.command_fields),
-    }
-    group["sensors"] = {
-        name: _nearest(chosen, group["sensors"][name], kept)
-        or {"type": sensor, "rate": chosen.params.rate, "best_effort": chosen.params.best_effort, **_row(values)}
-        for name, chosen in plan.sensors.items()
-        if (values := crew.sensors[name].output.values).dtype.kind in "biufc"
-    }
-    group["actuators"] = {
-        name: _nearest(chosen, group["actuators"][name], kept) or {"type": actuator, **_row(crew.actuators[name].value)}
-        for name, chosen in plan.actuators.items()
-    }
-
-
-def _row(array: np.ndarray) -> dict[str, Any]:
-    return {"shape": list(array.shape[1:]), "dtype": array.dtype.name}
-
-
-def _nearest(chosen: Chosen, block: dict[str, Any] | None, kept: tuple[type, ...]) -> dict[str, Any] | None:
-    """The block for the built-in plug-in that this one is, or is derived from."""
-    ours: Any = next((cls for cls in chosen.cls.__mro__ if built_in_name(cls)), None)
-    if ours is None or not issubclass(ours, kept):
+def _built_in_drive(spec: PluginSpec, block: dict[str, Any]) -> dict[str, Any] | None:
+    """The settings of the built-in drive that makes the same twists of the same commands, if one does."""
+    ours: Any = next((cls for cls in spec.cls.__mro__ if built_in_name(cls)), None)
+    if ours is None or getattr(spec.cls.to_twist, "__func__", None) is not ours.to_twist.__func__:
         return None
-    if ours is not chosen.cls:
+    if ours is not spec.cls:
         # A subclass may have other defaults, so its settings are spelled out.
-        settings = chosen.params.model_dump(include=set(ours.Params.model_fields), by_alias=True, exclude_none=True)
-        block = as_plain_data(settings, str)
-    return {**(block or {}), "type": built_in_name(ours)}
+        block = as_plain_data(
+            spec.params.model_dump(include=set(ours.Params.model_fields), by_alias=True, exclude_none=True), str
+        )
+    return {**block, "type": built_in_name(ours)}
+
+
+def read_stage(folder: RecordingFolder, sha: str) -> Stage:
+    path = folder.path / format.stage_name(sha)
+    data = parse_index(DISK.read_bytes(path, limits.INDEX_BYTES), path)
+    try:
+        if folder.manifest.version == 1:
+            stage = _from_version_1(folder, validate(PackedScenario, data))
+        else:
+            stored = validate(_StoredStage, data)
+            fleets = TypeAdapter(dict[str, FleetInfo]).validate_python(stored.fleets)
+            stage = Stage(_unpacked(folder, stored.scenario), fleets, stored.predators, stored.own_drives)
+        for fleet in stage.fleets.values():
+            sensors = {name: (each.shape, each.dtype) for name, each in fleet.sensors.items()}
+            validate(_Outputs, {"sensors": sensors, "actuators": list(fleet.actuators)})
+    except SettingError as error:
+        raise Damaged(path, str(error)) from None
+    except ValidationError as error:
+        raise Damaged(path, f"{dotted(error.errors()[0]['loc'])}: {error.errors()[0]['msg']}") from None
+    if list(stage.fleets) != list(stage.scenario.robots):
+        raise Damaged(path, "it does not describe the groups of its scenario")
+    return stage
+
+
+def _unpacked(folder: RecordingFolder, packed: PackedScenario) -> Scenario:
+    with packing.unpacking(packed, folder.read_file, Trust.of(()), folder.path) as scenario:
+        pass
+    scenario.files.sealed = True
+    return scenario
+
+
+class _Recorded(Params):
+    """In version 1, such a block stands for a plug-in of the user's."""
+
+    type: str
+    command_fields: list[Annotated[str, Field(pattern=r"^[^.]+$")]] = Field(default_factory=list)
+    shape: tuple[Count, ...] = ()
+    dtype: str = "float64"
+    rate: Rate | None = None
+    best_effort: bool = False
+
+
+def _from_version_1(folder: RecordingFolder, packed: PackedScenario) -> Stage:
+    """It holds our own plug-ins, which can describe themselves."""
+
+    def take_recorded(holder: Any, names: Any = None) -> dict[str, _Recorded]:
+        blocks = {name: holder.get(name) for name in names or holder} if isinstance(holder, dict) else {}
+        found = [
+            name
+            for name, each in blocks.items()
+            if isinstance(each, dict) and str(each.get("type")).startswith("recorded:")
+        ]
+        return {name: validate(_Recorded, holder.pop(name)) for name in found}
+
+    groups = packed.data.get("groups")
+    recorded = {
+        name: (
+            take_recorded(group, ["drive"]),
+            take_recorded(group.get("sensors")),
+            take_recorded(group.get("actuators")),
+        )
+        for name, group in (groups.items() if isinstance(groups, dict) else ())
+        if isinstance(group, dict)
+    }
+    scenario, fleets = _unpacked(folder, packed), {}
+    for name in scenario.robots:
+        info, (drive, sensors, actuators) = scenario.fleet_info(name), recorded.get(name, ({}, {}, {}))
+        described = {
+            own: SensorInfo(shape=each.shape, dtype=each.dtype, rate=each.rate, best_effort=each.best_effort)
+            for own, each in sensors.items()
+        }
+        fleets[name] = dataclasses.replace(
+            info,
+            drive=DriveInfo([*map(Column, drive["drive"].command_fields)]) if drive else info.drive,
+            sensors={**info.sensors, **described},
+            actuators={**info.actuators, **{own: ActuatorInfo(each.shape) for own, each in actuators.items()}},
+        )
+    return Stage(scenario, fleets, scenario.predators, [name for name, (drive, *_) in recorded.items() if drive])

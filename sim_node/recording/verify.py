@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sim_node.core.archive import Damaged
 from sim_node.core.errors import InputError, PluginError, SimError
+from sim_node.io.archive import Damaged
 from sim_node.recording import format
-from sim_node.recording.folder import Folder
+from sim_node.recording.folder import RecordingFolder
 from sim_node.recording.parts import StoredPart
 from sim_node.scenario import packing
 from sim_node.scenario.trust import Trust
@@ -30,11 +30,11 @@ class Verdict:
 
 def verify(folder: str | os.PathLike, trust: Trust, threads: int | None = None) -> Verdict:
     """Raises SimError, naming the first place where the two runs differ."""
-    return _Rerun(Folder(folder), trust, threads).run()
+    return _Rerun(RecordingFolder(folder), trust, threads).run()
 
 
 class _Rerun:
-    def __init__(self, folder: Folder, trust: Trust, threads: int | None) -> None:
+    def __init__(self, folder: RecordingFolder, trust: Trust, threads: int | None) -> None:
         self._folder, self._trust, manifest = folder, trust, folder.manifest
         if manifest.starts_from_snapshot:
             first = folder.path / format.snapshot_name(0)
@@ -90,7 +90,7 @@ class _Rerun:
             raise self._differs(f"the next step now fails: {str(error).rstrip('.')}") from error
 
     def _compare(self, recorded: np.ndarray) -> None:
-        world = self._simulation.engine.world
+        world = self._simulation.view
         if recorded.shape != world.bodies.pose.shape:
             raise self._differs(f"there are {world.model.body_count} bodies, not {len(recorded)}")
         if not np.array_equal(recorded, world.bodies.pose):
@@ -114,7 +114,7 @@ class _Rerun:
         verdict.changes += change["kind"] not in ("digest", "failure", "interrupt")
         match change["kind"]:
             case "digest":
-                if simulation.digest() != change["digest"]:
+                if simulation.engine.digest(self._folder.manifest.scenario.revision) != change["digest"]:
                     raise self._differs("the digest is not the recorded one")
                 verdict.digest, verdict.digest_step = change["digest"], self._step
             case "command":

@@ -15,10 +15,10 @@ from sim_node.recording.parts import OpenPart
 # A kill loses the part that is open and the one being written.
 PART_SECONDS, PART_BYTES = 0.5, 16 * 2**20
 # With more than these waiting, the world waits for the disk, so that memory stays flat.
-MOST_WAITING = 2
+MAX_WAITING = 2
 
 
-class Writer:
+class PartWriter:
     """Hold `lock` for all but `join`. After a failure nothing more is written, so there is no gap."""
 
     def __init__(self, folder: Path, part: OpenPart) -> None:
@@ -44,7 +44,7 @@ class Writer:
         """Call after adding to the part."""
         if self.part.size >= PART_BYTES:
             self.seal()
-        while len(self._jobs) > MOST_WAITING:
+        while len(self._jobs) > MAX_WAITING:
             self.lock.wait()
 
     def wait_until_written(self) -> None:

@@ -6,13 +6,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sim_node.core.errors import SettingError, check_known
 from sim_node.core.model import KINDS
-from sim_node.rl.ranging import finite_ranges
-from sim_node.rl.variation import Variation
-from sim_node.sensors.ranging import RangingParams
-from sim_node.simulation.crew import Crew, robots_of
+from sim_node.engine.world import World
+from sim_node.plugins.controllers.base import Robots
+from sim_node.plugins.info import Rays, read_column
+from sim_node.rl.randomization import DomainRandomization
 from sim_node.simulation.engine import Engine
-from sim_node.world.world import World
+from sim_node.simulation.group_runtime import GroupRuntime, robots_of
 
 
 class Agents:
@@ -23,17 +24,19 @@ class Agents:
         engine: Callable[[], Engine],
         group: str,
         members: np.ndarray,
-        world_rows: np.ndarray,
         period: float,
         time_limit: float,
-        variation: Variation,
+        randomization: DomainRandomization,
     ) -> None:
-        self._engine, self._group, self._variation = engine, group, variation
+        self._engine, self._group, self._randomization = engine, group, randomization
         self.count = len(members)
         self.members = members  # (n,) indices in the group
-        self.rows = self.crew.group.rows.start + members  # (n,) in the arrays of `world.bodies`
-        self.world_rows = world_rows  # (n, bodies) the rows of every body in each agent's world, its own too
-        self.robots = robots_of(self.crew.plan, group, self.count)
+        self.rows = self.runtime.group.rows.start + members  # (n,) in the arrays of `world.bodies`
+        rows = self.world.model.world_rows
+        # (n, bodies) the rows of every body in each agent's world, its own too
+        self.world_rows = np.broadcast_to(rows, (self.count, rows.shape[1]))
+        self.robots = robots_of(engine().scenario, group, self.count)
+        self._rays = self.robots.range_finders
         self.period, self.time_limit = period, time_limit  # seconds, of a step and of an episode
         self.steps = np.zeros(self.count, np.int64)  # taken in this episode
         self.action = np.zeros((self.count, len(self.robots.command_fields)))  # the last one, from -1 to 1
@@ -48,8 +51,8 @@ class Agents:
         return self._engine().world
 
     @property
-    def crew(self) -> Crew:
-        return self._engine().crews[self._group]
+    def runtime(self) -> GroupRuntime:
+        return self._engine().runtimes[self._group]
 
     @property
     def pose(self) -> np.ndarray:
@@ -67,8 +70,18 @@ class Agents:
 
     def read(self, sensor: str) -> np.ndarray:
         """(n, ...) a sensor's readings, or `odom`. Ranges are finite, and have this episode's noise."""
-        values, settings = self.crew.readings[sensor][self.members], self.robots.sensors.get(sensor)
-        if isinstance(settings, RangingParams):
-            values = finite_ranges(values, settings)
-            self._variation.add_noise(values, sensor, settings, self.steps)
+        if "." in sensor:
+            return read_column(sensor, self.read, self.robots.info.sensors)
+        values = self.runtime.readings[sensor][self.members]
+        if rays := self._rays.get(sensor):
+            values = rays.finite(values)
+            self._randomization.add_noise(values, sensor, rays, self.steps)
         return values
+
+
+def range_finder(robots: Robots, name: str | None) -> tuple[str, Rays]:
+    """A lidar or a ring of range sensors; by default the group's first."""
+    if not (usable := robots.range_finders):
+        raise SettingError((), f"needs a lidar or a range sensor, and group '{robots.group}' has none. Add one.")
+    check_known(("sensor",), "lidar or range sensor", name, usable)
+    return (name, usable[name]) if name else next(iter(usable.items()))

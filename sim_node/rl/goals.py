@@ -12,7 +12,7 @@ from sim_node.maps.polygon_map import sample_inside
 from sim_node.rl.plugins import Goal
 
 # Goals are picked among places that are found once, because asking the map takes longer than a step.
-FEWEST_DRAWS, MOST_DRAWS, DRAWS_PER_SQUARE_METRE = 20_000, 1_000_000, 100
+MIN_DRAWS, MAX_DRAWS, DRAWS_PER_SQUARE_METRE = 20_000, 1_000_000, 100
 # A few tries are enough on a small map; on a large one, most places are too far away.
 TRIES = (32, 1024)
 
@@ -39,10 +39,10 @@ class Point(Goal):
         """(m,) x + iy in the map frame; the same for every seed."""
         world, zone, rng = self.agents.world, self.params.zone, Streams(0).fresh("goals")
         if zone is None:
-            draws = min(max(round(world.map.free_area * DRAWS_PER_SQUARE_METRE), FEWEST_DRAWS), MOST_DRAWS)
+            draws = min(max(round(world.map.free_area * DRAWS_PER_SQUARE_METRE), MIN_DRAWS), MAX_DRAWS)
             points = world.map.sample(rng, draws, room)
         else:
-            points = sample_inside(world.zones[zone], rng, FEWEST_DRAWS)
+            points = sample_inside(world.zones[zone], rng, MIN_DRAWS)
             points = points[world.map.is_open(points)]
         if not len(points):
             raise SettingError((), f"there is no free place in {zone or world.map.name}. Use a roomier zone or map.")

@@ -8,12 +8,11 @@ import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
-from sim_node.controllers.base import Robots
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
-from sim_node.rl.bounds import largest_twist
+from sim_node.plugins.controllers.base import Robots
+from sim_node.rl.agents import range_finder
 from sim_node.rl.plugins import Observation
-from sim_node.rl.ranging import finite_ranges, ranging_sensor
 
 # Metres. A goal that is further away reads as this far, so that a policy meets no new values on a larger map.
 HORIZON = 5.0
@@ -28,20 +27,20 @@ class NavigationView:
     """
 
     def __init__(self, robots: Robots, sensor: str | None = None, sectors: int | None = None) -> None:
-        self.sensor = ranging_sensor(robots, sensor)
-        self._settings, self._largest = robots.sensors[self.sensor], np.array(largest_twist(robots))
-        angles = self._settings.angles
+        self.sensor, self._rays = range_finder(robots, sensor)
+        self._largest = np.array(robots.info.max_twist)
+        angles = self._rays.angles
         self.sectors = sectors or len(angles)
         self._beams = _beams_by_sector(angles, sectors) if sectors else None
 
     def __call__(self, scan: np.ndarray, odom: np.ndarray, goal: np.ndarray) -> np.ndarray:
         """From scan (n, beams) in m, odom (n, 6) as a robot reads it, and goal (n, 2) in m in that odom's frame."""
-        return self.of_finite(finite_ranges(scan, self._settings), odom, goal)
+        return self.of_finite(self._rays.finite(scan), odom, goal)
 
     def of_finite(self, ranges: np.ndarray, odom: np.ndarray, goal: np.ndarray) -> np.ndarray:
         view = np.empty((len(ranges), self.sectors + 5), np.float32)
         nearest = ranges if self._beams is None else ranges[:, self._beams].min(axis=1)
-        view[:, :-5] = nearest / np.float32(self._settings.range_max)
+        view[:, :-5] = nearest / np.float32(self._rays.range_max)
         dx, dy = (goal - odom[:, :2]).T
         bearing = np.arctan2(dy, dx) - odom[:, 2]
         view[:, -5] = np.minimum(np.hypot(dx, dy) / HORIZON, 1)

@@ -2,15 +2,39 @@
 
 from __future__ import annotations
 
+import dataclasses
+import math
+
 import numpy as np
 from gymnasium import spaces
 from pydantic import Field
 
+from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.errors import check_known
-from sim_node.rl.bounds import reading_bounds
+from sim_node.rl.agents import Agents, range_finder
 from sim_node.rl.plugins import Observation
-from sim_node.rl.ranging import ranging_sensor
+
+
+def _bounds(agents: Agents, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest of one robot's reading of a sensor, or of `odom`, within an episode."""
+    robot, seconds = (
+        dataclasses.replace(agents.robots.info, duration=agents.time_limit),
+        agents.time_limit + agents.period,
+    )
+    if name == "odom":
+        speed, turn_rate = robot.top_speeds
+        high = np.array([speed * seconds, speed * seconds, math.pi, speed, speed, turn_rate])
+        return -high, high
+    # Only a built sensor is sure to know its shape.
+    built = agents.runtime.info.sensors[name]
+    info = dataclasses.replace(robot.sensors[name], shape=built.shape)
+    if built.dtype == "bool":
+        return np.zeros(built.shape or ()), np.ones(built.shape or ())
+    reach = info.per_value("max_rate") * seconds
+    ends = np.maximum(info.per_value("low"), -reach), np.minimum(info.per_value("high"), reach)
+    low, high = (np.nan_to_num(end, posinf=limits.METRES, neginf=-limits.METRES) for end in ends)
+    return low, high
 
 
 class Sensors(Observation):
@@ -20,13 +44,13 @@ class Sensors(Observation):
         names: list[str] | None = Field(None, min_length=1, description="Which; all if absent.")
 
     def setup(self) -> None:
-        known = list(self.agents.crew.readings)
+        known = list(self.agents.runtime.readings)
         self._names: list[str] = self.params.names or known
         for name in self._names:
             check_known(("names",), "sensor", name, known)
 
     def space(self) -> spaces.Space:
-        bounds = {name: np.array(reading_bounds(self.agents, name), np.float32) for name in self._names}
+        bounds = {name: np.array(_bounds(self.agents, name), np.float32) for name in self._names}
         return spaces.Dict({name: spaces.Box(low, high) for name, (low, high) in bounds.items()})
 
     def observe(self) -> dict[str, np.ndarray]:
@@ -40,8 +64,7 @@ class Ranges(Observation):
         sensor: str | None = Field(None, description="Its name; the group's first if absent.")
 
     def setup(self) -> None:
-        self._name = ranging_sensor(self.agents.robots, self.params.sensor)
-        self._sensor = self.agents.robots.sensors[self._name]
+        self._name, self._sensor = range_finder(self.agents.robots, self.params.sensor)
 
     def space(self) -> spaces.Space:
         return spaces.Box(0, 1, self._sensor.angles.shape)

@@ -10,17 +10,15 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
-from sim_node.rl.agents import Agents
-from sim_node.rl.bounds import largest_twist
+from sim_node.plugins.sensors.base import Sensor
+from sim_node.rl.agents import Agents, range_finder
 from sim_node.rl.plugins import Goal, Observation
-from sim_node.rl.ranging import ranging_sensor
-from sim_node.sensors.route import Route
 
 
-def _route_of(agents: Agents) -> Route:
-    for sensor in agents.crew.sensors.values():
-        if isinstance(sensor, Route):
-            return sensor
+def _task_of(agents: Agents) -> Sensor:
+    for name, info in agents.robots.info.sensors.items():
+        if info.kind == "task":
+            return agents.runtime.sensors[name]
     raise SettingError((), "needs a route. Give the robots `sensors: {route: {type: route}}`.")
 
 
@@ -28,13 +26,13 @@ class EndOfRoute(Goal):
     """The goal of the robot's route sensor."""
 
     def setup(self) -> None:
-        _route_of(self.agents)
+        _task_of(self.agents)
 
     def reset(self, which: np.ndarray) -> None:
-        self.agents.goal[which] = _route_of(self.agents).state.goal[self.agents.members[which]]
+        self.agents.goal[which] = _task_of(self.agents).state.goal[self.agents.members[which]]
 
     def update(self) -> None:
-        self.agents.arrived[:] = _route_of(self.agents).state.done[self.agents.members]
+        self.agents.arrived[:] = _task_of(self.agents).state.done[self.agents.members]
 
 
 class RouteHistory(Observation):
@@ -45,21 +43,21 @@ class RouteHistory(Observation):
 
     def setup(self) -> None:
         agents = self.agents
-        self._lidar, self._route = ranging_sensor(agents.robots, None), _route_of(agents).name
+        (self._lidar, self._rays), self._route = range_finder(agents.robots, None), _task_of(agents).name
         x0, y0, x1, y1 = agents.world.map.bounds
-        self._greatest = np.array([*largest_twist(agents.robots), math.hypot(x1 - x0, y1 - y0), math.pi, math.pi])
+        self._greatest = np.array([*agents.robots.info.max_twist, math.hypot(x1 - x0, y1 - y0), math.pi, math.pi])
         self._history = {
             name: np.zeros((agents.count, *(box.shape or ())), np.float32) for name, box in self.space().items()
         }
 
     def space(self) -> spaces.Dict:
-        steps, beams = self.params.steps, len(self.agents.robots.sensors[self._lidar].angles)
+        steps, beams = self.params.steps, len(self._rays.angles)
         return spaces.Dict({"rays": spaces.Box(0, 1, (steps, beams)), "drive_state": spaces.Box(-1, 1, (steps, 5))})
 
     def _now(self) -> dict[str, np.ndarray]:
         agents = self.agents
         state = np.hstack([agents.read("odom")[:, [3, 5]], agents.read(self._route)[:, :3]])
-        rays = agents.read(self._lidar) / agents.robots.sensors[self._lidar].range_max
+        rays = agents.read(self._lidar) / self._rays.range_max
         return {"rays": rays, "drive_state": state / self._greatest}
 
     def reset(self, which: np.ndarray) -> None:

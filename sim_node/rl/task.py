@@ -12,9 +12,9 @@ from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, SettingError, suggest
 from sim_node.core.model import ROBOT
 from sim_node.core.params import Count, Params, Positive, validate
-from sim_node.rl.catalogue import choose, choose_each
+from sim_node.rl.catalogue import choose_many, choose_one
+from sim_node.rl.randomization import RandomizationRanges
 from sim_node.rl.tasks import TASKS
-from sim_node.rl.variation import Ranges
 from sim_node.scenario.compile import load_scenario
 from sim_node.scenario.description import Source
 
@@ -28,7 +28,7 @@ class Settings(Params):
     period: Positive | None = Field(None, description="Seconds an action is held; the first lidar's period if absent.")
     time_limit: Positive = Field(60.0, description="Simulated seconds until an episode is truncated.")
     action_scale: Annotated[Positive, Field(le=1)] = Field(1.0, description="The share of the limits that 1 asks for.")
-    randomize: Ranges = Field(Ranges(), description="What is drawn anew for each episode.")
+    randomize: RandomizationRanges = Field(RandomizationRanges(), description="What is drawn anew for each episode.")
     render_mode: Literal["rgb_array"] | None = None
     render_size: Annotated[Count, Field(ge=64, le=8192)] = Field(512, description="Pixels along the longer side.")
     threads: Annotated[Count, Field(ge=1)] = Field(1, description="For rays.")
@@ -47,11 +47,11 @@ class Task:
             if event.spawn or event.delete:
                 problem = "changes who is in the world, which an environment's spaces fix. Teleport a body instead."
                 raise self.scenario.description.error(("timeline", index), problem)
-        folder = self.scenario.description.folder
-        self.goal = None if settings.goal is None else choose("goal", settings.goal, folder)
-        self.observation = choose("observation", settings.observation, folder)
-        self.rewards = choose_each("reward", settings.reward, folder)
-        self.terminations = choose_each("termination", settings.termination, folder)
+        description = self.scenario.description
+        self.goal = None if settings.goal is None else choose_one("goal", settings.goal, description)
+        self.observation = choose_one("observation", settings.observation, description)
+        self.rewards = choose_many("reward", settings.reward, description)
+        self.terminations = choose_many("termination", settings.termination, description)
         self.clock = Clock(self.scenario.settings.step)
         self._model = self.scenario.model(self.scenario.first_rosters())
 
@@ -78,6 +78,7 @@ class Task:
         return group.name, index
 
     def ticks_per_action(self, group: str) -> int:
-        sensors = self.scenario.plans[group].sensors.values()
-        rate = next((sensor.params.rate for sensor in sensors if sensor.cls.prompts_reply), None)
+        with self.scenario.building():
+            sensors = self.scenario.robots[group].sensors.values()
+        rate = next((sensor.rate for sensor in sensors if sensor.kind == "laser_scan"), None)
         return max(self.clock.ticks(self.settings.period or (1 / rate if rate else 0)), 1)

@@ -30,11 +30,8 @@ TASKS: dict[str, dict[str, Any]] = {
         "action_scale": 0.01,
     },
 }
-# The others need what a stack of worlds does not have, so Gymnasium vectorises them itself.
-STACKED = ("sim/Navigate-v0",)
 
 
 def register_tasks() -> None:
     for name, settings in TASKS.items():
-        stacked = "sim_node.rl:SimVectorEnv" if name in STACKED else None
-        gymnasium.register(name, "sim_node.rl:SimEnv", vector_entry_point=stacked, kwargs=settings)
+        gymnasium.register(name, "sim_node.rl:SimEnv", vector_entry_point="sim_node.rl:SimVectorEnv", kwargs=settings)

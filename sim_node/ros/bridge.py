@@ -20,19 +20,19 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32MultiArray, Float64MultiArray
 
-from sim_node.controllers.base import decide
 from sim_node.core.errors import PluginError, UnknownName, suggest
 from sim_node.core.state import State
 from sim_node.core.streams import Streams
-from sim_node.messages.readings import SensorStream, stream_class
+from sim_node.plugins.controllers.base import decide
+from sim_node.plugins.info import Rays, SensorInfo, read_column
+from sim_node.plugins.sensors.resampling import resample
 from sim_node.ros.discovery import finding_every_process
+from sim_node.ros.messages.readings import SensorStream, stream_class
 from sim_node.ros.poses import planar
 from sim_node.ros.session import logging_to, ros_context
-from sim_node.runtime.signals import on_interrupt
 from sim_node.scenario.compile import Scenario
-from sim_node.sensors.lidar import Lidar
-from sim_node.sensors.resampling import resample
-from sim_node.simulation.crew import robots_of
+from sim_node.simulation.group_runtime import robots_of
+from sim_node.simulation.signals import on_interrupt
 
 log = logging.getLogger("sim")
 
@@ -54,8 +54,8 @@ class Stale(Exception):
 
 
 class _Readings(Mapping[str, np.ndarray]):
-    def __init__(self, names: Sequence[str], stale_after: float) -> None:
-        self._names, self._stale_after = names, stale_after
+    def __init__(self, names: Sequence[str], sensors: Mapping[str, SensorInfo], stale_after: float) -> None:
+        self._names, self._sensors, self._stale_after = names, sensors, stale_after
         self._latest: dict[str, tuple[float, np.ndarray]] = {}
 
     def put(self, name: str, row: np.ndarray) -> None:
@@ -66,6 +66,8 @@ class _Readings(Mapping[str, np.ndarray]):
         return name in self._latest and time.monotonic() - self._latest[name][0] <= self._stale_after
 
     def __getitem__(self, name: str) -> np.ndarray:
+        if "." in name:
+            return read_column(name, self.__getitem__, self._sensors)
         if name not in self._names:
             raise UnknownName(f"the bridge does not supply '{name}'. {suggest(name, self._names)}")
         if not self.is_fresh(name):
@@ -86,14 +88,15 @@ class Bridge:
         plan = scenario.plans[group]
         assert plan.controller
         self._node, self._options = node, options
-        self._robots = robots_of(plan, group, 1)
-        lidars = {name: sensor.params for name, sensor in plan.sensors.items() if issubclass(sensor.cls, Lidar)}
+        with scenario.building():
+            self._robots, sensors = robots_of(scenario, group, 1), scenario.robots[group].sensors
+        lidars = {name: info.rays for name, info in sensors.items() if info.kind == "laser_scan" and info.rays}
         self._trigger = next(iter(lidars), "odom")
-        plain = [name for name, sensor in plan.sensors.items() if stream_class(sensor.cls) is SensorStream]
-        self._readings = _Readings([*lidars, *plain, "odom"], options.stale_after)
+        plain = [name for name, info in sensors.items() if stream_class(info) is SensorStream]
+        self._readings = _Readings([*lidars, *plain, "odom"], sensors, options.stale_after)
         self._period: float = plan.controller.params.period or 0.0
-        rate = (lidars[self._trigger].rate if lidars else None) or plan.ros.odom_rate
-        with scenario.description.blamed(), plan.controller.building():
+        rate = (sensors[self._trigger].rate if lidars else None) or plan.ros.odom_rate
+        with scenario.building(), plan.controller.building():
             dt, streams = max(self._period, 1 / rate), Streams(scenario.settings.seed)
             self._controller = plan.controller.cls(plan.controller.params, self._robots, dt, State(), streams)
             declared = {name: each.cls.setting(each.params) for name, each in plan.actuators.items()}
@@ -115,8 +118,8 @@ class Bridge:
         self._sent_at = time.monotonic()
         self._missing: str | None = None
 
-    def _on_scan(self, name: str, lidar: Any, scan: LaserScan) -> None:
-        yaw = lidar.mount[2] if self._options.lidar_yaw is None else self._options.lidar_yaw
+    def _on_scan(self, name: str, lidar: Rays, scan: LaserScan) -> None:
+        yaw = lidar.mounts[0][2] if self._options.lidar_yaw is None else self._options.lidar_yaw
         ranges = np.asarray(scan.ranges, np.float32)
         angles = yaw + scan.angle_min + scan.angle_increment * np.arange(len(ranges))
         # An empty scan shows nothing, and must not read as a clear way.

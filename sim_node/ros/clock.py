@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 from rclpy.qos import QoSProfile
 
-from sim_node.messages.catalogue import CLOCK_TOPIC, clock_message
-from sim_node.ros.graph import own_clock_topics
-from sim_node.ros.inboxes import FleetNode
-from sim_node.ros.outlets import Outgoing
+from sim_node.ros.lockstep.graph import own_clock_topics
+from sim_node.ros.messages.catalogue import CLOCK_TOPIC, clock_message
+from sim_node.ros.publishers import Outgoing
+from sim_node.ros.subscriptions import FleetNode
 
 CLOCK = "rosgraph_msgs/msg/Clock"
 INTERVAL = 0.01
@@ -22,7 +22,7 @@ REPEAT = 0.5
 class ClockPublisher:
     def __init__(self, node: FleetNode) -> None:
         self._node = node
-        shared = node.open_outlet(CLOCK, CLOCK_TOPIC, QoSProfile(depth=1))
+        shared = node.open_publisher(CLOCK, CLOCK_TOPIC, QoSProfile(depth=1))
         self._publishers = {shared.topic_name: shared}
         self.topics = [shared.topic_name]  # resolved, in a fixed order
         self._latest = self._sent = 0
@@ -35,7 +35,7 @@ class ClockPublisher:
         """Publish also on those of these topics that are a node's own clock."""
         for topic in own_clock_topics(topics):
             if topic not in self._publishers:
-                self._publishers[topic] = self._node.open_outlet(CLOCK, topic, QoSProfile(depth=1))
+                self._publishers[topic] = self._node.open_publisher(CLOCK, topic, QoSProfile(depth=1))
                 self.topics = sorted(self._publishers)
 
     def has_told(self, topic: str, nanoseconds: int) -> bool:

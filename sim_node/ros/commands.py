@@ -12,12 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from sim_node.actuators.base import Actuator
-from sim_node.messages.incoming import CMD_VEL_TYPES, FLOAT_ARRAY, read_float_array, read_twist
-from sim_node.messages.names import names_in, stacked_topic
-from sim_node.ros.inboxes import FleetNode, Inbox
-from sim_node.simulation.crew import Crew
-from sim_node.simulation.engine import Engine
+from sim_node.ros.messages.incoming import CMD_VEL_TYPES, FLOAT_ARRAY, read_float_array, read_twist
+from sim_node.ros.messages.names import names_in, stacked_topic
+from sim_node.ros.subscriptions import FleetNode, PolledSubscription
+from sim_node.simulation.api import Simulation
+from sim_node.simulation.view import FleetView
 
 log = logging.getLogger("sim")
 
@@ -36,11 +35,11 @@ class Channel:
     """The commands of one robot, or of a whole group if `index` is None."""
 
     name: str
-    crew: Crew
+    fleet: FleetView
     index: int | None
     topic: str
-    inbox: Inbox
-    actuator: Actuator | None = None
+    subscription: PolledSubscription
+    actuator: str | None = None
 
 
 class Commands:
@@ -52,37 +51,43 @@ class Commands:
         self._next_poll = 0.0
         self._warned: set[tuple[str, str]] = set()
 
-    def serve(self, engine: Engine) -> None:
-        kept = {channel.topic: channel.inbox for channel in self.channels.values()}
+    def serve(self, simulation: Simulation) -> None:
+        self._groups = simulation.groups
+        kept = {channel.topic: channel.subscription for channel in self.channels.values()}
         self.channels = {}
 
         def add(
-            name: str, crew: Crew, index: int | None, topic: str, message_type: str, actuator: Actuator | None = None
+            name: str,
+            fleet: FleetView,
+            index: int | None,
+            topic: str,
+            message_type: str,
+            actuator: str | None = None,
         ) -> None:
-            inbox = kept.pop(topic, None) or self._node.open_inbox(message_type, topic, self._qos)
-            self.channels[name] = Channel(name, crew, index, topic, inbox, actuator)
+            subscription = kept.pop(topic, None) or self._node.open_subscription(message_type, topic, self._qos)
+            self.channels[name] = Channel(name, fleet, index, topic, subscription, actuator)
 
-        for crew in engine.crews.values():
-            ros, group = crew.plan.ros, crew.group
+        for fleet in simulation.view.fleets.values():
+            ros, group = fleet.plan.ros, fleet.group
             if ros.mirror:
                 continue
-            for index, robot in enumerate(names_in(group, crew.plan)):
-                add(robot.name, crew, index, robot.topic("cmd_vel"), CMD_VEL_TYPES[ros.cmd_vel])
-                if raw := crew.drive.raw_topic:
-                    add(f"{robot.name}/{raw}", crew, index, robot.topic(raw), FLOAT_ARRAY)
-                for name, actuator in crew.actuators.items():
-                    add(f"{robot.name}/{name}", crew, index, robot.topic(name), FLOAT_ARRAY, actuator)
+            for index, robot in enumerate(names_in(group, fleet.plan)):
+                add(robot.name, fleet, index, robot.topic("cmd_vel"), CMD_VEL_TYPES[ros.cmd_vel])
+                if raw := fleet.drive.raw_topic:
+                    add(f"{robot.name}/{raw}", fleet, index, robot.topic(raw), FLOAT_ARRAY)
+                for name in fleet.info.actuators:
+                    add(f"{robot.name}/{name}", fleet, index, robot.topic(name), FLOAT_ARRAY, name)
             if ros.topics != "per_robot":
-                add(f"group {group.name}", crew, None, stacked_topic(group.name, "commands"), FLOAT_ARRAY)
-        for inbox in kept.values():
-            inbox.close()
+                add(f"group {group.name}", fleet, None, stacked_topic(group.name, "commands"), FLOAT_ARRAY)
+        for subscription in kept.values():
+            subscription.close()
         self._connected = dict(self.channels)
         self._rota = itertools.cycle(self.channels.values())
 
     def discard(self) -> None:
         self._collected.clear()
         for channel in self.channels.values():
-            while channel.inbox.take():
+            while channel.subscription.take():
                 self.discarded += 1
 
     def worth_polling(self) -> list[Channel]:
@@ -93,7 +98,7 @@ class Commands:
             self._next_poll = time.monotonic() + SECONDS_PER_CHANNEL * len(self._connected)
         checked = [next(self._rota) for _ in range(min(CHECKS_PER_STEP, len(self.channels)))]
         for channel in checked:
-            if channel.inbox.publishers():
+            if channel.subscription.publishers():
                 self._connected[channel.name] = channel
             else:
                 self._connected.pop(channel.name, None)
@@ -102,19 +107,19 @@ class Commands:
     def collect(self, channels: Iterable[Channel], heard: Callable[[str], None] | None = None) -> None:
         """Take in what waits in these channels, for `apply`."""
         for channel in channels:
-            inbox = channel.inbox
-            for _ in range(inbox.qos.depth):
-                message = inbox.take()
+            subscription = channel.subscription
+            for _ in range(subscription.qos.depth):
+                message = subscription.take()
                 if not message:
                     break
                 self.received += 1
-                self._collected.append((channel.name, inbox.message_type, message))
+                self._collected.append((channel.name, subscription.message_type, message))
                 if heard:
                     heard(channel.name)
 
     def apply(self) -> None:
         """Give the robots the newest command of each channel."""
-        twists: dict[Crew, dict[int, tuple[float, ...]]] = {}
+        twists: dict[FleetView, dict[int, tuple[float, ...]]] = {}
         collected, self._collected = self._collected, []
         for name, message_type, message in collected:
             if not (channel := self.channels.get(name)):
@@ -124,64 +129,68 @@ class Commands:
             elif message_type == FLOAT_ARRAY:
                 self._apply_row(channel, channel.index, read_float_array(message))
             elif all(map(math.isfinite, twist := read_twist(message, message_type))):
-                twists.setdefault(channel.crew, {})[channel.index] = twist
+                twists.setdefault(channel.fleet, {})[channel.index] = twist
             else:
                 self._warn_once(channel, "dropped a command that is not finite; more will be dropped silently")
-        for crew, by_index in twists.items():
+        for fleet, by_index in twists.items():
             wanted = np.array(list(by_index.values()))[:, [0, 1, 5, 2]]
-            commands = crew.drive.from_twist(crew.drive.params, np.clip(wanted, -1e9, 1e9))
-            crew.command(np.array(list(by_index)), commands, crew.plan.ros.cmd_timeout)
+            self._command(fleet, list(by_index), fleet.from_twist(np.clip(wanted, -1e9, 1e9)))
+
+    def _command(self, fleet: FleetView, robots: Sequence[int], commands: np.ndarray) -> None:
+        self._groups[fleet.group.name].command(commands, robots, fleet.plan.ros.cmd_timeout or None)
 
     def _apply_row(self, channel: Channel, index: int, values: np.ndarray) -> None:
-        crew, actuator = channel.crew, channel.actuator
-        size = actuator.value[index].size if actuator else len(crew.drive.command_fields)
-        if len(values) != size or not np.isfinite(values).all():
+        fleet, actuator = channel.fleet, channel.actuator
+        shape = fleet.info.actuators[actuator].shape if actuator else (len(fleet.drive.commands),)
+        if len(values) != (size := math.prod(shape)) or not np.isfinite(values).all():
             self._warn_once(channel, f"dropped a message: it should hold {size} finite numbers")
         elif actuator:
-            crew.set(actuator.name, np.array([index]), values.reshape(1, *actuator.value.shape[1:]))
+            self._groups[fleet.group.name].set(actuator, values.reshape(1, *shape), [index])
         else:
-            crew.command(np.array([index]), values[None], crew.plan.ros.cmd_timeout)
+            self._command(fleet, [index], values[None])
 
     def _apply_stacked(self, channel: Channel, values: np.ndarray) -> None:
-        crew = channel.crew
-        rows, fields = crew.group.count, crew.drive.command_fields
+        fleet = channel.fleet
+        rows, fields = fleet.group.count, fleet.drive.command_fields
         if len(values) != rows * len(fields):
             self._warn_once(channel, f"dropped a message: it should hold {rows} rows of {', '.join(fields)}")
             return
         commands = values.reshape(rows, len(fields))
         given = np.flatnonzero(np.isfinite(commands).all(axis=1))
-        crew.command(given, commands[given], crew.plan.ros.cmd_timeout)
+        self._command(fleet, given.tolist(), commands[given])
 
     def _warn_once(self, channel: Channel, problem: str) -> None:
         if (channel.topic, problem) not in self._warned:
             self._warned.add((channel.topic, problem))
-            log.warning("%s: %s.", channel.inbox.topic, problem)
+            log.warning("%s: %s.", channel.subscription.topic, problem)
 
     def fit_to_publishers(self, types_by_topic: Mapping[str, Sequence[str]]) -> None:
         """One process can hold one type under a name, so a subscription that nobody matches is replaced."""
         for channel in self.channels.values():
-            mixed = len(types_by_topic.get(channel.inbox.topic, ())) > 1
-            if mixed or (channel.inbox.qos is LOSSLESS and not channel.inbox.publishers()):
+            mixed = len(types_by_topic.get(channel.subscription.topic, ())) > 1
+            if mixed or (channel.subscription.qos is LOSSLESS and not channel.subscription.publishers()):
                 self._fit(channel)
 
     def _fit(self, channel: Channel) -> None:
-        inbox = channel.inbox
-        publishers = self._node.get_publishers_info_by_topic(inbox.topic)
-        fitting = [each for each in publishers if each.topic_type == inbox.message_type]
-        others = {each.topic_type for each in publishers} - {inbox.message_type}
-        settings = {kind: name for name, kind in CMD_VEL_TYPES.items() if inbox.message_type != FLOAT_ARRAY}
+        subscription = channel.subscription
+        publishers = self._node.get_publishers_info_by_topic(subscription.topic)
+        fitting = [each for each in publishers if each.topic_type == subscription.message_type]
+        others = {each.topic_type for each in publishers} - {subscription.message_type}
+        settings = {kind: name for name, kind in CMD_VEL_TYPES.items() if subscription.message_type != FLOAT_ARRAY}
         for other in sorted(others):
             if other not in settings:
-                self._warn_once(channel, f"a node publishes {other}, which is ignored. Publish {inbox.message_type}")
+                self._warn_once(
+                    channel, f"a node publishes {other}, which is ignored. Publish {subscription.message_type}"
+                )
                 continue
-            setting = f"groups.{channel.crew.group.name}.ros.cmd_vel={settings[other]}"
+            setting = f"groups.{channel.fleet.group.name}.ros.cmd_vel={settings[other]}"
             if fitting:
                 self._warn_once(
                     channel,
                     f"a second node publishes {other}, which is ignored while the first "
-                    f"publishes {inbox.message_type}. To prefer it, use --set {setting}",
+                    f"publishes {subscription.message_type}. To prefer it, use --set {setting}",
                 )
-            elif self._reopen(channel, other, inbox.qos):
+            elif self._reopen(channel, other, subscription.qos):
                 self._warn_once(
                     channel, f"switched to {other}, which a node publishes. To start so, use --set {setting}"
                 )
@@ -189,15 +198,20 @@ class Commands:
             else:
                 self._warn_once(channel, f"a node publishes {other}, which is ignored. Use --set {setting}")
         lossy = [each.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for each in fitting]
-        if inbox.qos is LOSSLESS and lossy and all(lossy) and self._reopen(channel, inbox.message_type, ANY_PUBLISHER):
+        if (
+            subscription.qos is LOSSLESS
+            and lossy
+            and all(lossy)
+            and self._reopen(channel, subscription.message_type, ANY_PUBLISHER)
+        ):
             self._warn_once(channel, "the node publishes best effort, so lockstep may lose a command. Make it reliable")
 
     def _reopen(self, channel: Channel, message_type: str, qos: QoSProfile) -> bool:
-        old = channel.inbox
+        old = channel.subscription
         old.close()
         try:
-            channel.inbox = self._node.open_inbox(message_type, channel.topic, qos)
+            channel.subscription = self._node.open_subscription(message_type, channel.topic, qos)
         except RuntimeError:  # this middleware still holds the old type
-            channel.inbox = self._node.open_inbox(old.message_type, channel.topic, old.qos)
+            channel.subscription = self._node.open_subscription(old.message_type, channel.topic, old.qos)
             return False
         return True

@@ -13,12 +13,12 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from sim_node.core.errors import InputError, SimError
-from sim_node.messages.names import MAP_FRAME
+from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.ros.poses import height, planar
-from sim_node.runtime.pacing import parse_speed
-from sim_node.runtime.runner import Runner
-from sim_node.runtime.snapshot_folder import SnapshotFolder
 from sim_node.scenario.compile import checked_seed
+from sim_node.simulation.pacing import parse_speed
+from sim_node.simulation.runner import Runner
+from sim_node.simulation.snapshot_folder import SnapshotFolder
 
 log = logging.getLogger("sim")
 

@@ -10,10 +10,10 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from sim_node.runtime import participants
-from sim_node.runtime.domains import environment_with
-from sim_node.runtime.participants import RANGE
-from sim_node.runtime.runner import FrontEnd
+from sim_node.ros import participants
+from sim_node.ros.domains import environment_with
+from sim_node.ros.participants import RANGE
+from sim_node.simulation.runner import FrontEnd
 
 log = logging.getLogger("sim")
 

@@ -18,7 +18,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 
 from sim_node.ros.session import message_class, ros_context
-from sim_node.runtime.signals import on_interrupt
+from sim_node.simulation.signals import on_interrupt
 
 TFMessage = message_class("tf2_msgs/msg/TFMessage")
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -12,10 +12,10 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
 from sim_node.core.errors import SimError
-from sim_node.messages.names import MAP_FRAME, RobotNames, names_in
-from sim_node.messages.stream import Stamps
-from sim_node.ros.inboxes import FleetNode, Inbox
+from sim_node.ros.messages.names import MAP_FRAME, RobotNames, names_in
+from sim_node.ros.messages.stream import Stamps
 from sim_node.ros.poses import height, planar, set_planar
+from sim_node.ros.subscriptions import FleetNode, PolledSubscription
 from sim_node.simulation.api import Simulation
 
 log = logging.getLogger("sim")
@@ -34,24 +34,26 @@ class PoseEstimates:
 
     def __init__(self, node: FleetNode, simulation: Simulation) -> None:
         self._node, self._simulation = node, simulation
-        self._inboxes: dict[str, Inbox] = {}
+        self._inboxes: dict[str, PolledSubscription] = {}
         self.robots: dict[str, RobotNames] = {}  # by topic
 
     def serve(self) -> None:
-        crews = self._simulation.engine.crews.values()
-        robots = [robot for crew in crews for robot in names_in(crew.group, crew.plan) if not robot.ros.mirror]
+        fleets = self._simulation.view.fleets.values()
+        robots = [robot for fleet in fleets for robot in names_in(fleet.group, fleet.plan) if not robot.ros.mirror]
         own = [robot for robot in robots if robot.ros.tf == "per_robot" or not robot.namespace][:MAX_OWN_TOPICS]
         by_topic = dict(zip([INITIAL_POSE], robots)) | {robot.topic(INITIAL_POSE): robot for robot in own}
         self.robots = {topic: robot for topic, robot in by_topic.items() if robot.ros.publish_localization}
         for topic in self._inboxes.keys() - self.robots.keys():
             self._inboxes.pop(topic).close()
         for topic in self.robots.keys() - self._inboxes.keys():
-            self._inboxes[topic] = self._node.open_inbox(POSE_ESTIMATE, topic, QoSProfile(depth=1))
+            self._inboxes[topic] = self._node.open_subscription(POSE_ESTIMATE, topic, QoSProfile(depth=1))
 
     def take(self) -> None:
-        for topic, inbox in self._inboxes.items():
-            if raw := inbox.take():
-                self._teleport(self.robots[topic], deserialize_message(raw, PoseWithCovarianceStamped), inbox.topic)
+        for topic, subscription in self._inboxes.items():
+            if raw := subscription.take():
+                self._teleport(
+                    self.robots[topic], deserialize_message(raw, PoseWithCovarianceStamped), subscription.topic
+                )
 
     def _teleport(self, robot: RobotNames, estimate: PoseWithCovarianceStamped, topic: str) -> None:
         frame, pose = estimate.header.frame_id, estimate.pose.pose
@@ -71,7 +73,7 @@ class PoseEstimates:
 class _Localizer:
     robot: RobotNames
     publisher: Any
-    answers: Inbox
+    answers: PolledSubscription
     sent_at: int | None = None  # ns, the stamp of the first try since the last reset
     is_localized: bool = False
 
@@ -85,19 +87,19 @@ class InitialPoses:
         self._first_tick, self._next_try = 0, 0.0
 
     def serve(self, was_reset: bool) -> None:
-        engine = self._simulation.engine
-        crews = [crew for crew in engine.crews.values() if crew.plan.ros.publish_initial_pose]
-        robots = {robot.name: robot for crew in crews for robot in names_in(crew.group, crew.plan)}
+        view = self._simulation.view
+        fleets = [fleet for fleet in view.fleets.values() if fleet.plan.ros.publish_initial_pose]
+        robots = {robot.name: robot for fleet in fleets for robot in names_in(fleet.group, fleet.plan)}
         for name in self._localizers.keys() - robots.keys():
             gone = self._localizers.pop(name)
             self._node.destroy_publisher(gone.publisher)
             gone.answers.close()
         for name in robots.keys() - self._localizers.keys():
-            publisher = self._node.open_outlet(POSE_ESTIMATE, robots[name].topic(INITIAL_POSE), QoSProfile(depth=1))
-            answers = self._node.open_inbox(POSE_ESTIMATE, robots[name].topic(AMCL_POSE), QoSProfile(depth=1))
+            publisher = self._node.open_publisher(POSE_ESTIMATE, robots[name].topic(INITIAL_POSE), QoSProfile(depth=1))
+            answers = self._node.open_subscription(POSE_ESTIMATE, robots[name].topic(AMCL_POSE), QoSProfile(depth=1))
             self._localizers[name] = _Localizer(robots[name], publisher, answers)
         if was_reset:
-            self._first_tick, self._next_try = engine.world.clock.tick, 0.0
+            self._first_tick, self._next_try = view.clock.tick, 0.0
             for localizer in self._localizers.values():
                 localizer.sent_at, localizer.is_localized = None, False
 
@@ -116,7 +118,7 @@ class InitialPoses:
                 self._send(localizer)
 
     def _send(self, localizer: _Localizer) -> None:
-        world, now = self._simulation.engine.world, self._stamps.now(localizer.robot.ros.stamps)
+        world, now = self._simulation.view, self._stamps.now(localizer.robot.ros.stamps)
         group, index = world.model.find(localizer.robot.name)
         message = PoseWithCovarianceStamped()
         message.header.frame_id = MAP_FRAME

@@ -19,20 +19,20 @@ from rclpy.utilities import get_rmw_implementation_identifier
 
 from sim_node.core import resources
 from sim_node.core.model import ROBOT
-from sim_node.preload.reports import TimerReports
 from sim_node.ros.control import Controls
 from sim_node.ros.discovery import ParticipantWatch, describe_discovery, finding_every_process
-from sim_node.ros.inboxes import FleetNode
-from sim_node.ros.lockstep import LockstepOptions
+from sim_node.ros.lockstep.delivery import LockstepOptions
+from sim_node.ros.preload.reports import TimerReports
 from sim_node.ros.session import logging_to, ros_context
+from sim_node.ros.subscriptions import FleetNode
 from sim_node.ros.timeline import check_ros_events
 from sim_node.ros.world import RosWorld
-from sim_node.runtime.pacing import parse_speed
-from sim_node.runtime.runner import Runner
-from sim_node.runtime.signals import on_interrupt
-from sim_node.runtime.snapshot_folder import USUAL_NAME, SnapshotFolder
-from sim_node.runtime.status import StatusLine
 from sim_node.simulation.api import Simulation
+from sim_node.simulation.pacing import parse_speed
+from sim_node.simulation.runner import Runner
+from sim_node.simulation.signals import on_interrupt
+from sim_node.simulation.snapshot_folder import USUAL_NAME, SnapshotFolder
+from sim_node.simulation.status import StatusLine
 from sim_node.simulation.warm_up import warm_up
 
 log = logging.getLogger("sim")
@@ -64,7 +64,7 @@ def world_node(load: Callable[[str, int | None], Simulation], options: Options) 
 
 def prepare_world(simulation: Simulation) -> None:
     """What can be done before the node is up."""
-    check_ros_events(simulation.engine.scenario)
+    check_ros_events(simulation.scenario)
     # The standard services can spawn any built-in profile.
     warm_up(simulation, resources.profiles() if importlib.util.find_spec("simulation_interfaces") else ())
 
@@ -131,11 +131,11 @@ def run_world(
     ):
         if variables:
             runner.front_ends.append(ParticipantWatch(variables))
-        engine = runner.simulation.engine
+        view = runner.simulation.view
         log.info(
             "%d robot(s) on %s, seed %d, %s",
-            sum(crew.group.count for crew in engine.crews.values() if crew.group.kind == ROBOT),
-            engine.scenario.map.name,
+            sum(fleet.group.count for fleet in view.fleets.values() if fleet.group.kind == ROBOT),
+            view.scenario.map.name,
             runner.simulation.seed,
             describe_discovery(get_rmw_implementation_identifier()),
         )

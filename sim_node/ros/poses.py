@@ -20,4 +20,4 @@ def set_planar(pose: Any, x: float, y: float, yaw: float) -> None:
 
 def height(simulation: Any, pose: Any) -> float | None:
     """A pose's z in a tank. On the ground it is passed over, since tools send the height of base_link."""
-    return pose.position.z if simulation.engine.world.model.physics == "aquatic" else None
+    return pose.position.z if simulation.view.model.physics == "aquatic" else None

@@ -6,7 +6,7 @@ from lifecycle_msgs.msg import State
 from lifecycle_msgs.srv import GetState
 from rclpy.node import Node
 
-from sim_node.ros.graph import name_of
+from sim_node.ros.lockstep.graph import name_of
 from sim_node.ros.remote_parameters import call_each
 
 

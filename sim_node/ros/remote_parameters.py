@@ -40,7 +40,7 @@ def get_parameter(node: Node, nodes: Iterable[str], name: str) -> dict[str, Any]
     return {services[key]: each.values[0] for key, each in responses.items() if each.values and each.values[0].type}
 
 
-def set_parameter(node: Node, nodes: Iterable[str], name: str, value: bool) -> set[str]:
+def set_parameter(node: Node, nodes: Iterable[str], name: str, value: bool | int) -> set[str]:
     """Returns the nodes that took it."""
     services = {f"{each}/set_parameters": each for each in nodes}
     request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])

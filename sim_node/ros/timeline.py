@@ -12,8 +12,8 @@ from rclpy.action import ActionClient
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from sim_node.core.errors import KeyPath, SettingError
-from sim_node.ros.inboxes import FleetNode
 from sim_node.ros.message_data import interface, message_from
+from sim_node.ros.subscriptions import FleetNode
 from sim_node.scenario.compile import Scenario
 from sim_node.scenario.timeline import Event
 from sim_node.simulation.api import Simulation
@@ -45,7 +45,7 @@ def check_ros_events(scenario: Scenario) -> None:
 
 class RosTimeline:
     def __init__(self, node: FleetNode, simulation: Simulation) -> None:
-        self._simulation, scenario = simulation, simulation.engine.scenario
+        self._simulation, scenario = simulation, simulation.scenario
         simulation.timeline.has_ros = True
         self._goals = simulation.timeline.goals
         # Made now, so that discovery is over before they are needed.

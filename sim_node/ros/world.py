@@ -6,31 +6,30 @@ import logging
 import math
 import time
 from collections.abc import Callable
-from typing import Any
 
-from sim_node.messages.annotations import Names, Trails
-from sim_node.messages.catalogue import CLOCK_TOPIC, MAP_TOPIC, map_stream, publishes_map, streams_of
-from sim_node.messages.stream import Stamps, Stream
-from sim_node.preload.reports import TimerReports
 from sim_node.ros.clock import ClockPublisher
 from sim_node.ros.commands import Commands
-from sim_node.ros.inboxes import FleetNode
 from sim_node.ros.localization import InitialPoses, PoseEstimates
-from sim_node.ros.lockstep import LockstepOptions, RosLockstep
+from sim_node.ros.lockstep.delivery import LockstepOptions, RosLockstep
+from sim_node.ros.messages.annotations import NameMarkers, TrailMarkers
+from sim_node.ros.messages.catalogue import CLOCK_TOPIC, MAP_TOPIC, map_stream, publishes_map, streams_of
+from sim_node.ros.messages.cdr import LayoutCache
+from sim_node.ros.messages.stream import Stamps, Stream
 from sim_node.ros.mirror import Mirrors
 from sim_node.ros.nav2_watch import Nav2Watch
-from sim_node.ros.outlets import Outlets
+from sim_node.ros.preload.reports import TimerReports
+from sim_node.ros.publishers import Publishers
+from sim_node.ros.subscriptions import FleetNode
 from sim_node.ros.timeline import RosTimeline
-from sim_node.runtime.pacing import Throttle
-from sim_node.runtime.runner import HEARTBEAT, FrontEnd, Runner
-from sim_node.simulation.engine import Engine
-from sim_node.simulation.journal import Listener
+from sim_node.simulation.events import Change, Listener, ViewChanges
+from sim_node.simulation.pacing import Throttle
+from sim_node.simulation.runner import HEARTBEAT, FrontEnd, Runner
 
 log = logging.getLogger("sim")
 
 # The ROS graph is read this often in seconds, or less often if that would take more than this share of the time.
 GRAPH_INTERVAL, GRAPH_SHARE = 0.25, 0.005
-# The journal's changes that move bodies, or bring or take some.
+# The changes that move bodies, or bring or take some.
 DISPLACING = frozenset({"teleport", "place", "spawn", "delete", "define", "reset", "restore"})
 # ns. TF buffers pass over a second transform with the same stamp.
 NUDGE = 1000
@@ -46,18 +45,18 @@ class RosWorld(FrontEnd, Listener):
         self.timers = timers
         self.node, self._runner, self._simulation = node, runner, runner.simulation
         self._speed_given = speed_given
-        scenario = self._simulation.engine.scenario
+        scenario = self._simulation.scenario
         self._stamp_kind = scenario.settings.ros.stamps
-        self._stamps = Stamps(self._simulation.engine.world.clock)
+        self._stamps = Stamps(self._simulation.view.clock)
         self._clock = ClockPublisher(node)
-        self._outlets = Outlets(node)
+        self._publishers = Publishers(node)
         self._mirrors = Mirrors(node, self._simulation)
         self._pose_estimates = PoseEstimates(node, self._simulation)
         self._initial_poses = InitialPoses(node, self._simulation, self._stamps)
         self._unpublished: set[str] = set()  # kinds of change since the last step
-        self._simulation.journal.listeners.append(self)
+        self._simulation.event_bus.subscribe(self)
         self.commands = Commands(node, lossless=lockstep is not None)
-        endpoints = (self.commands, self._outlets, self._clock)
+        endpoints = (self.commands, self._publishers, self._clock)
         self.lockstep = RosLockstep(node, runner, endpoints, timers, lockstep) if lockstep else None
         self._nav2 = Nav2Watch(node)
         self._clock_ticks = 1  # in each step; more while some node needs time to pass between steps
@@ -66,74 +65,74 @@ class RosWorld(FrontEnd, Listener):
             node.resolve_topic_name(CLOCK_TOPIC): "Time will jump about: stop it, or use another ROS_DOMAIN_ID."
         }
         if publishes_map(scenario):
-            self._map_outlet = Outlets(node)
-            self._map_outlet.serve([map_stream(scenario.map.occupancy, self._stamp_kind)], self._stamps)
+            self._map_publisher = Publishers(node)
+            self._map_publisher.serve([map_stream(scenario.map.occupancy, self._stamp_kind)], self._stamps)
             self._rivals[node.resolve_topic_name(MAP_TOPIC)] = "Turn ours off with --set ros.publish_map=false."
-        self._engine: Engine | None = None
-        self._resets = self._simulation.resets
+        self._layouts, self._view_changes = LayoutCache(), ViewChanges(self._simulation.event_bus)
         self._graph_poll = Throttle(GRAPH_INTERVAL, GRAPH_SHARE)
-        self.follow_engine()
+        self._serve(was_reset=False)
         self.timeline = RosTimeline(node, self._simulation)
 
     def close(self) -> None:
-        self._simulation.journal.listeners.remove(self)
+        self._simulation.event_bus.unsubscribe(self)
+        self._view_changes.close()
         self._simulation.timeline.has_ros = False
         if self.lockstep:
             self.lockstep.close()
 
-    def follow_engine(self) -> None:
-        """Catch up with a reset, restore, spawn or delete."""
-        engine = self._simulation.engine
-        if engine is self._engine:
-            return
-        was_reset, self._resets = self._resets != self._simulation.resets, self._simulation.resets
+    def _catch_up(self) -> None:
+        if change := self._view_changes.take():
+            self._serve(change.is_reset)
+
+    def _serve(self, was_reset: bool) -> None:
+        view = self._simulation.view
         if was_reset:
-            self._stamps.offset = self._step_stamp() - engine.world.clock.nanoseconds(engine.world.clock.tick)
-        self._engine, self._stamps.clock = engine, engine.world.clock
-        self._outlets.serve([*streams_of(engine), Names(engine), Trails(engine)], self._stamps)
-        self.commands.serve(engine)
-        self._mirrors.serve(engine)
+            self._stamps.offset = self._step_stamp() - view.clock.nanoseconds(view.clock.tick)
+        self._stamps.clock = view.clock
+        self._publishers.serve([*streams_of(view, self._layouts), NameMarkers(view), TrailMarkers(view)], self._stamps)
+        self.commands.serve(self._simulation)
+        self._mirrors.serve(view)
         self._pose_estimates.serve()
         self._initial_poses.serve(was_reset)
         if self.lockstep:
-            self.lockstep.serve(engine, was_reset)
+            self.lockstep.serve(view, was_reset)
         elif was_reset:
             self.commands.discard()
 
     def restart_clock(self) -> None:
         """Make the time now zero, which is a jump back for every node."""
-        self.follow_engine()
+        self._catch_up()
         self._stamps.offset, self._stamps.nudge = self._stamps.offset - self._step_stamp(), 0
         self._clock.advance(self._stamps.now(self._stamp_kind), urgent=True)
 
     def now(self) -> int:
         """Nanoseconds, as in the stamps."""
-        self.follow_engine()
+        self._catch_up()
         return self._step_stamp() if self._stamp_kind == "sim" else self._stamps.now("wall")
 
     def _step_stamp(self) -> int:
         return self._stamps.now("sim") - self._stamps.nudge
 
-    def changed(self, kind: str, details: dict[str, Any]) -> None:
-        if kind in DISPLACING:
-            self._unpublished.add(kind)
+    def changed(self, change: Change) -> None:
+        if change.kind in DISPLACING:
+            self._unpublished.add(change.kind)
 
     def _publish_change(self) -> None:
         """No step will show it while the world is paused. In lockstep a scan would ask for one command too many."""
         with_readings = "teleport" in self._unpublished and not self.lockstep
         self._unpublished.clear()
         self._stamps.nudge = min(self._stamps.nudge + NUDGE, self._stamps.clock.nanoseconds(1) - 1)
-        self._outlets.recount()
+        self._publishers.recount()
         self._publish(lambda each: each.shows_poses or (each.shows_readings and with_readings), urgent=True)
 
     def _publish(self, is_wanted: Callable[[Stream], bool], urgent: bool = False) -> None:
         """The time, and then these streams."""
         self._stamps.note_wall_time()
         self._clock.advance(self._stamps.now(self._stamp_kind), urgent)
-        self._outlets.publish(self._stamps, is_wanted)
+        self._publishers.publish(self._stamps, is_wanted)
 
     def attend(self) -> None:
-        self.follow_engine()
+        self._catch_up()
         is_in_step = self.lockstep is not None and self.lockstep.is_watching
         if self.lockstep:
             self.lockstep.continue_delivery()
@@ -182,14 +181,14 @@ class RosWorld(FrontEnd, Listener):
     def defers_jobs(self) -> bool:
         return self.lockstep is not None and self.lockstep.defers_jobs
 
-    def holds(self, patience: float) -> bool:
+    def holds(self, timeout: float) -> bool:
         return self.lockstep is not None and self.lockstep.holds()
 
     def speed_limit(self) -> float:
         return self.lockstep.speed_limit(self._speed_given) if self.lockstep else math.inf
 
     def before_step(self) -> None:
-        self.follow_engine()
+        self._catch_up()
         self._mirrors.take()
         if self.lockstep:
             self.lockstep.before_step()
@@ -204,7 +203,7 @@ class RosWorld(FrontEnd, Listener):
 
     def after_step(self) -> None:
         # The timeline may have spawned or deleted.
-        self.follow_engine()
+        self._catch_up()
         self._stamps.nudge = 0
         self._unpublished.clear()
         if self.lockstep:

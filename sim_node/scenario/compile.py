@@ -3,34 +3,39 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import logging
 import math
-import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
 
-from sim_node.core import files, limits
-from sim_node.core.errors import InputError, SettingError, check_known, suggest
+from sim_node.core import limits
+from sim_node.core.errors import InputError, SettingError, check_known, dotted, suggest
 from sim_node.core.model import ROBOT, GroupModel, Model, Roster
 from sim_node.core.params import rgb, validate
-from sim_node.drives.base import ForceDrive
-from sim_node.maps.base import Map, Route
+from sim_node.engine.world import Surroundings
+from sim_node.io.files import AssetStore
+from sim_node.maps.base import Map, MapRoute
 from sim_node.maps.floor import Floor
 from sim_node.maps.load import load_map
 from sim_node.maps.tank import Tank
-from sim_node.scenario.description import Description, Source
-from sim_node.scenario.model_files import read_model_files
-from sim_node.scenario.plans import Plan, choose_each, make_plans
-from sim_node.scenario.plugins import Chosen
+from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.files import plugins_reading
+from sim_node.plugins.info import ActuatorInfo, FleetInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.scenario.description import Description, Source, plain_copy
+from sim_node.scenario.plans import GroupSpec, choose_each, make_plans
 from sim_node.scenario.ros_checks import check_ros_names
 from sim_node.scenario.schema import ScenarioSettings
 from sim_node.scenario.timeline import check_timeline
-from sim_node.scenario.trust import Trust, trusting
-from sim_node.world.world import Surroundings
+
+log = logging.getLogger("sim")
 
 # A map run without a scenario gets a robot for about this many square metres.
 AREA_PER_DEFAULT_ROBOT = 3.0
@@ -41,16 +46,18 @@ class Scenario:
     description: Description
     settings: ScenarioSettings
     surroundings: Surroundings
-    plans: Mapping[str, Plan]
-    observers: tuple[Chosen, ...]
-    faults: tuple[Chosen, ...]
-    shelf: files.Shelf  # every file that it and its plug-ins have read
-    trust: Trust | None  # set if it came out of a snapshot or a recording, and so may not import at will
+    plans: Mapping[str, GroupSpec]
+    observers: tuple[PluginSpec, ...]
+    faults: tuple[PluginSpec, ...]
+
+    @property
+    def files(self) -> AssetStore:
+        return self.description.files
 
     @contextlib.contextmanager
-    def reading(self) -> Iterator[None]:
-        """Inside, files read as they did when this was loaded, even if they have since changed or gone."""
-        with files.keeping(self.shelf), trusting(self.trust):
+    def building(self) -> Iterator[None]:
+        """Inside, plug-ins read files as they did at first, and a wrong setting is laid at its line."""
+        with self.description.blamed(), plugins_reading(self.files):
             yield
 
     @property
@@ -61,44 +68,78 @@ class Scenario:
     def zones(self) -> Mapping[str, shapely.Geometry]:
         return self.surroundings.zones
 
-    def classes(self) -> set[type]:
+    def specs(self) -> list[PluginSpec]:
         """Those of all its plug-ins."""
-        chosen: list[Chosen | None] = [*self.observers, *self.faults]
+        specs: list[PluginSpec | None] = [*self.observers, *self.faults]
         for plan in self.plans.values():
-            chosen += [plan.drive, plan.controller, *plan.sensors.values(), *plan.actuators.values(), *plan.observers]
-        return {each.cls for each in chosen if each}
+            specs += [plan.drive, plan.controller, *plan.sensors.values(), *plan.actuators.values(), *plan.observers]
+        return list(filter(None, specs))
 
-    def first_rosters(self) -> dict[str, Roster]:
+    def classes(self) -> set[type]:
+        return {spec.cls for spec in self.specs()}
+
+    @cached_property
+    def robots(self) -> dict[str, RobotInfo]:
+        """For each group that has a drive."""
         return {
-            name: Roster(np.arange(plan.count), plan.count, dict(enumerate(plan.names[: plan.count])))
+            name: RobotInfo(plan.body, plan.drive, plan.sensors, self.surroundings, self.settings.step, len(self.plans))
             for name, plan in self.plans.items()
+            if plan.drive
         }
 
-    def model(self, rosters: Mapping[str, Roster]) -> Model:
+    def fleet_info(self, group: str) -> FleetInfo:
+        """A sensor that names no columns has no shape yet."""
+        plan, robot = self.plans[group], self.robots[group]
+        actuators = {
+            name: ActuatorInfo(each.cls.setting(each.params).shape, each.cls.describe_jaws(each.params))
+            for name, each in plan.actuators.items()
+        }
+        period = plan.controller.params.period if plan.controller else None
+        has_faults = any(applies_to(fault, group, plan) for fault in self.faults)
+        return FleetInfo(robot.drive, robot.sensors, actuators, bool(plan.controller), period, has_faults)
+
+    @property
+    def predators(self) -> list[str]:
+        return [name for name, plan in self.plans.items() if any(spec.cls.is_predator for spec in plan.observers)]
+
+    def first_rosters(self) -> dict[str, Roster]:
+        return {name: plan.first_roster(number) for number, (name, plan) in enumerate(self.plans.items())}
+
+    def model(self, rosters: Mapping[str, Roster], worlds: int = 1) -> Model:
         groups, row = {}, 0
         for name, plan in self.plans.items():
-            rows = slice(row, row + len(rosters[name].numbers))
+            roster = rosters[name]
+            if worlds > 1:
+                count = worlds * len(roster.numbers)
+                roster = dataclasses.replace(roster, numbers=np.arange(count), next_number=count)
+            rows = slice(row, row := row + len(roster.numbers))
             turns_on_spot = plan.drive is None or plan.drive.cls.turns_on_spot
-            follows_target = plan.drive is not None and not issubclass(plan.drive.cls, ForceDrive)
-            groups[name] = GroupModel(name, plan.kind, plan.body, rosters[name], rows, turns_on_spot, follows_target)
-            row = rows.stop
-        return Model(self.settings.step, self.settings.physics, groups)
+            follows_target = plan.drive is not None and not plan.drive.cls.works_by_forces
+            groups[name] = GroupModel(name, plan.kind, plan.body, roster, rows, turns_on_spot, follows_target)
+        return Model(self.settings.step, self.settings.physics, groups, worlds)
 
     def with_entry(self, section: str, name: str, settings: Mapping[str, Any] | None) -> Scenario:
         """The same scenario, on the same loaded map, with a group, objects or a zone added, changed or removed."""
-        description = self.description.copy()
-        entries = description.data[section] = description.data.get(section) or {}
+        entries = dict(self.description.data.get(section) or {})
         if settings is None:
             del entries[name]
         else:
-            entries[name] = dict(settings)
-        return _compile(description, self.shelf, self.trust, self.map)
+            entries[name] = plain_copy(settings)
+        description = self.description.with_data({**self.description.data, section: entries})
+        if section != "objects" or name in self.plans:
+            return _compile(description, self.map)
+        # Fields are built object by object, so checking all the others again would take quadratic time.
+        with description.blamed(), plugins_reading(self.files):
+            if len(entries) > limits.GROUPS:
+                raise SettingError((section,), f"should have at most {limits.GROUPS:,} entries. Remove some.")
+            alone = validate(ScenarioSettings, {section: {name: entries[name]}}, (), description.find_file)
+            whole = self.settings.model_copy(update={section: {**self.settings.objects, **alone.objects}})
+            plans = make_plans(whole, self.surroundings, description, self.plans)
+        return dataclasses.replace(self, description=description, settings=whole, plans=plans)
 
     def with_data(self, data: dict[str, Any]) -> Scenario:
         """Other settings on the same loaded map."""
-        description = self.description.copy()
-        description.data = data
-        return _compile(description, self.shelf, self.trust, self.map)
+        return _compile(self.description.with_data(data), self.map)
 
 
 def load_scenario(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
@@ -108,12 +149,10 @@ def load_scenario(source: Source, overrides: Mapping[str, Any] | None = None) ->
     return compile_description(description)
 
 
-def compile_description(
-    description: Description, shelf: files.Shelf | None = None, trust: Trust | None = None
-) -> Scenario:
-    scenario = _compile(description, shelf or files.Shelf(os.getcwd()), trust)
+def compile_description(description: Description) -> Scenario:
+    scenario = _compile(description)
     # What was stored has been checked, and may have lost a group since.
-    if (timeline := scenario.settings.timeline) and not trust:
+    if (timeline := scenario.settings.timeline) and not description.trust:
         names = [name for group, roster in scenario.first_rosters().items() for name in roster.names_in(group)]
         with description.blamed():
             check_timeline(timeline, scenario.plans, names)
@@ -125,27 +164,21 @@ def compile_description(
         groups["robot"]["count"] = len(groups["robot"].get("poses", ())) or min(
             groups["robot"].get("count", 1), fitting
         )
-    return _compile(description, scenario.shelf, trust, scenario.map)
+    return _compile(description, scenario.map)
 
 
-def _compile(
-    description: Description, shelf: files.Shelf, trust: Trust | None, loaded_map: Map | None = None
-) -> Scenario:
-    with description.blamed(), files.keeping(shelf), trusting(trust):
-        settings = validate(ScenarioSettings, description.resolved(), (), description.folders)
+def _compile(description: Description, loaded_map: Map | None = None) -> Scenario:
+    with description.blamed(), plugins_reading(description.files):
+        settings = validate(ScenarioSettings, description.resolved(), (), description.find_file)
         check_ros_names(settings.groups)
         surroundings = _surroundings(settings, loaded_map or _load_map(settings, description))
-        plans = make_plans(settings, surroundings, description.folders)
+        plans = make_plans(settings, surroundings, description)
         if description.is_bare_map and "people" in plans and not plans["people"].count:
             del plans["people"]
-        if sum(plan.count for plan in plans.values()) > limits.BODIES:
-            raise SettingError(("groups",), f"hold more than {limits.BODIES:,} bodies. Lower the counts.")
-        observers = choose_each("observers", settings.observers, ("observers",), description.folders)
-        faults = choose_each("faults", settings.faults, ("faults",), description.folders)
+        observers = choose_each("observers", settings.observers, ("observers",), description)
+        faults = choose_each("faults", settings.faults, ("faults",), description)
         _check_fault_targets(faults, plans)
-        for model in {plan.body.model for plan in plans.values() if plan.body.model}:
-            read_model_files(Path(model))
-    return Scenario(description, settings, surroundings, plans, observers, faults, shelf, trust)
+    return Scenario(description, settings, surroundings, plans, observers, faults)
 
 
 def _load_map(settings: ScenarioSettings, description: Description) -> Map:
@@ -157,7 +190,7 @@ def _load_map(settings: ScenarioSettings, description: Description) -> Map:
         raise SettingError(("tank",), "needs `physics: aquatic`.")
     if not settings.map:
         raise SettingError(("map",), "is missing. Add it, as in `map: arena`.")
-    return load_map(settings.map, description.folder_of(settings.map.file or ""))
+    return load_map(settings.map, description.folder_of(settings.map.file or ""), description.files)
 
 
 def _surroundings(settings: ScenarioSettings, world_map: Map) -> Surroundings:
@@ -170,20 +203,20 @@ def _surroundings(settings: ScenarioSettings, world_map: Map) -> Surroundings:
         if not (in_the_open := world_map.is_open(waypoints)).all():
             place = ("routes", index, "waypoints", int(in_the_open.argmin()))
             raise SettingError(place, "is inside a wall or off the map. Move it.")
-        routes.append(Route(route.kind, waypoints, route.spawn, route.goal))
+        routes.append(MapRoute(route.kind, waypoints, route.spawn, route.goal))
     paint = [(zones[name], rgb(zone.color)) for name, zone in settings.zones.items() if zone.color]
     return Surroundings(world_map, zones, routes, Floor(settings.floor, world_map.bounds, paint))
 
 
-def strikes(fault: Chosen, group: str, plan: Plan) -> bool:
+def applies_to(fault: PluginSpec, group: str, plan: GroupSpec) -> bool:
     """Whether a fault names this group, one of its robots, or no robot in particular."""
     target = fault.params.robot
     if target is None:
         return plan.kind == ROBOT
-    return target in (group, *plan.names) or target.rpartition("_")[0] == group
+    return target in (group, *plan.names) or re.fullmatch(rf"{group}_\d+", target) is not None
 
 
-def _check_fault_targets(faults: tuple[Chosen, ...], plans: Mapping[str, Plan]) -> None:
+def _check_fault_targets(faults: tuple[PluginSpec, ...], plans: Mapping[str, GroupSpec]) -> None:
     counts = {name: plan.count for name, plan in plans.items() if plan.drive}
     given = [name for group in counts for name in plans[group].names]
     for fault in faults:
@@ -192,6 +225,9 @@ def _check_fault_targets(faults: tuple[Chosen, ...], plans: Mapping[str, Plan]) 
         if target not in (None, *counts, *given) and not (number.isdigit() and int(number) < counts.get(group, 0)):
             known = [*counts, *(f"{name}_{n}" for name, count in counts.items() for n in range(min(count, 100)))]
             raise SettingError((*fault.keys, "robot"), f"there is no robot '{target}'. {suggest(target, known)}")
+        for name, plan in plans.items() if fault.cls.needs_wheels else ():
+            if plan.drive and not plan.drive.cls.can_slip and applies_to(fault, name, plan):
+                log.warning("%s has no effect on group '%s', whose drive has no wheels.", dotted(fault.keys), name)
 
 
 def checked_seed(seed: object) -> int:

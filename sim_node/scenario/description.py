@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from sim_node.core import limits, resources
-from sim_node.core.documents import Document, read_document
 from sim_node.core.errors import InputError, KeyPath, SettingError, dotted, suggest
-from sim_node.core.files import is_file, missing
-from sim_node.core.outline import too_deep
-from sim_node.core.params import as_written
-from sim_node.maps.load import is_always_a_map, is_map_data
+from sim_node.io.documents import Document, read_document
+from sim_node.io.files import Asset, AssetStore, Files
+from sim_node.io.yaml_text import too_deep
+from sim_node.maps.load import is_always_a_map
+from sim_node.maps.polygon_files import is_map_data
 from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION
+from sim_node.scenario.trust import Trust
 
 Source = str | os.PathLike | Mapping[str, Any]
 
@@ -49,22 +50,22 @@ def _overlaid(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _anchored(value: Any, folder: Path, key: object = None) -> Any:
+def _anchored(value: Any, folder: Path, files: Files, key: object = None) -> Any:
     """The same data with the files that it names made absolute, so that they stay the included file's own."""
     if isinstance(value, dict):
-        return {name: _anchored(item, folder, name) for name, item in value.items()}
-    names_a_file = key in FILE_KEYS and isinstance(value, str) and is_file(as_written(folder, value))
-    return os.path.abspath(as_written(folder, value)) if names_a_file else value
+        return {name: _anchored(item, folder, files, name) for name, item in value.items()}
+    names_a_file = key in FILE_KEYS and isinstance(value, str) and files.is_file(files.as_written(folder, value))
+    return os.path.abspath(files.as_written(folder, value)) if names_a_file else value
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
+def plain_copy(value: Any, depth: int = 0) -> Any:
     """A deep copy in which nothing is shared, as YAML aliases share, and arrays are lists."""
     if depth > limits.NESTING:
         raise too_deep("the scenario")
     if isinstance(value, Mapping):
-        return {key: _plain(item, depth + 1) for key, item in value.items()}
+        return {key: plain_copy(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, depth + 1) for item in value]
+        return [plain_copy(item, depth + 1) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value
 
 
@@ -78,10 +79,14 @@ def check_version(document: Document, known: int = FORMAT_VERSION) -> None:
 
 
 class Description:
-    def __init__(self, document: Document, folder: Path, including: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, document: Document, folder: Path, files: AssetStore | None = None, including: tuple[str, ...] = ()
+    ) -> None:
         check_version(document)
         self.document, self.folder = document, folder
-        self.data: dict[str, Any] = _plain(document.data)
+        self.files = files or AssetStore()  # all that it, its map and its plug-ins have read
+        self.trust: Trust | None = None  # set if it came out of a snapshot or a recording, and may not import at will
+        self.data: dict[str, Any] = plain_copy(document.data)
         self.data.pop("$schema", None)  # for editors
         self.is_bare_map = False
         self._overridden: list[KeyPath] = []
@@ -97,9 +102,9 @@ class Description:
         names = self.data.pop("include", [])
         base: dict[str, Any] = {}
         for index, name in enumerate(names if isinstance(names, list) else [names]):
-            beside = as_written(self.folder, str(name))
+            beside = self.files.as_written(self.folder, str(name))
             try:
-                path = _find_source(str(beside if is_file(beside) or beside.suffix else name))
+                path = _find_source(str(beside if self.files.is_file(beside) or beside.suffix else name), self.files)
             except InputError as error:
                 raise self.document.error(("include", index), str(error)) from None
             chain = (*including, os.path.realpath(self.document.name))
@@ -110,38 +115,49 @@ class Description:
             if len(self.folders) > limits.INCLUDES or len(chain) > limits.NESTING:
                 problem = f"makes more than {limits.INCLUDES} included files, or a chain of {limits.NESTING}."
                 raise self.document.error(("include", index), f"{problem} Merge some.")
-            other = Description.of(path, chain)
-            base = _overlaid(base, _anchored(other.data, other.folder))
+            other = Description.of(path, self.files, chain)
+            base = _overlaid(base, _anchored(other.data, other.folder, self.files))
             self._included.insert(0, other)
             self.folders += other.folders
         self.data = _overlaid(base, self.data)
 
     def folder_of(self, name: str) -> Path:
         """The first of the folders that has this file."""
-        return next((folder for folder in self.folders if is_file(as_written(folder, name))), self.folder)
+        return next(
+            (folder for folder in self.folders if self.files.is_file(self.files.as_written(folder, name))), self.folder
+        )
+
+    def find_file(self, name: str) -> Asset:
+        """For a setting that names a file."""
+        if not self.files.is_file(path := self.files.as_written(self.folder_of(name), name)):
+            raise ValueError(f"{self.folder / name}: {self.files.missing(self.folder / name)}")
+        asset = Asset(os.path.abspath(path))
+        asset.files = self.files
+        return asset
 
     @classmethod
-    def of(cls, source: Source, including: tuple[str, ...] = ()) -> Description:
+    def of(cls, source: Source, files: AssetStore | None = None, including: tuple[str, ...] = ()) -> Description:
+        files = files or AssetStore()
         if isinstance(source, Mapping):
-            return cls(Document("the scenario", dict(source)), Path.cwd())
-        path = _find_source(os.fspath(source))
+            return cls(Document("the scenario", dict(source)), Path.cwd(), files)
+        path = _find_source(os.fspath(source), files)
         if path.suffix.lower() == ".properties":
-            from sim_node.scenario.roborobo.convert import convert
+            from sim_node.scenario.importers.roborobo.convert import convert
 
-            return cls(Document(str(path), convert(path)), path.parent)
+            return cls(Document(str(path), convert(path, files)), path.parent, files)
         if not is_always_a_map(path):
-            document = read_document(path)
+            document = read_document(path, files)
             if not is_map_data(document.data):
-                return cls(document, path.parent, including)
-        robots = read_document(resources.share() / "config" / "bare_map.yaml").data
-        description = cls(Document(str(path), {**robots, "map": path.name}), path.parent)
+                return cls(document, path.parent, files, including)
+        robots = read_document(resources.share() / "config" / "bare_map.yaml", files).data
+        description = cls(Document(str(path), {**robots, "map": path.name}), path.parent, files)
         description.is_bare_map = True
         return description
 
-    def copy(self) -> Description:
+    def with_data(self, data: dict[str, Any]) -> Description:
+        """The two share what their data shares, so neither may be overridden afterwards."""
         other = copy.copy(self)
-        other.data, other._profiles = _plain(self.data), dict(self._profiles)
-        other._overridden = list(self._overridden)
+        other.data, other._profiles = data, dict(self._profiles)
         return other
 
     def _spell_out_map(self) -> None:
@@ -154,7 +170,7 @@ class Description:
         if len(parts) > limits.NESTING:
             raise too_deep(f"{self.document.name}: --set {key[:60]}")
         names_a_file = parts in (["map"], ["map", "file"]) or parts[2:] == ["profile"]
-        if names_a_file and isinstance(value, str | os.PathLike) and is_file(folder / value):
+        if names_a_file and isinstance(value, str | os.PathLike) and self.files.is_file(folder / value):
             value = os.path.abspath(folder / value)
         keys: list[str | int] = []
         holder: Any = self.data
@@ -175,7 +191,7 @@ class Description:
                 if keys[-2:-1] == ["body"] and part in BODY_SHAPES:
                     for shape in BODY_SHAPES:
                         holder.pop(shape, None)
-                holder[keys[-1]] = _plain(value)
+                holder[keys[-1]] = plain_copy(value)
                 if value is None and depth == 1 and keys[0] in SECTIONS:
                     del holder[part]
             else:
@@ -205,7 +221,7 @@ class Description:
         base: dict[str, Any] = {}
         if isinstance(group.get("profile"), str):
             self._profiles[name] = self._read_profile(group["profile"], ("groups", name, "profile"))
-            base = _plain(self._profiles[name].data)
+            base = plain_copy(self._profiles[name].data)
             for key in ("version", "description"):
                 base.pop(key, None)
         if isinstance(self.data.get("ros"), dict):
@@ -213,14 +229,16 @@ class Description:
         return merged(base, group)
 
     def _read_profile(self, name: str, keys: KeyPath) -> Document:
-        path = as_written(self.folder_of(name), name)
-        if not is_file(path):
+        path = self.files.as_written(self.folder_of(name), name)
+        if not self.files.is_file(path):
             if name not in resources.profiles():
                 looks_like_file = Path(name).suffix or "/" in name
                 hint = suggest(name, resources.profiles())
-                raise SettingError(keys, f"{path}: {missing(path)}" if looks_like_file else f"unknown profile. {hint}")
+                raise SettingError(
+                    keys, f"{path}: {self.files.missing(path)}" if looks_like_file else f"unknown profile. {hint}"
+                )
             path = resources.profiles()[name]
-        profile = read_document(path)
+        profile = read_document(path, self.files)
         check_version(profile)
         return profile
 
@@ -254,15 +272,15 @@ class Description:
             raise self.error(error.keys, error.problem) from error.__cause__
 
 
-def _find_source(source: str) -> Path:
+def _find_source(source: str, files: Files) -> Path:
     path = Path(os.path.expanduser(source))
     built_in = {**resources.maps(), **resources.scenarios()}
-    if is_file(path):
+    if files.is_file(path):
         return path
     if source in built_in:
         return built_in[source]
     if os.path.isdir(path):
         raise InputError(f"{path}: is a folder. Name a scenario or map file in it.")
     if path.suffix or "/" in source:
-        raise InputError(f"{path}: {missing(path)}")
+        raise InputError(f"{path}: {files.missing(path)}")
     raise InputError(f"{source}: is no file and no built-in scenario or map. {suggest(source, built_in)}")

@@ -48,7 +48,7 @@ def scenario_schema() -> Json:
     definitions["RosSettings"]["properties"]["namespace"].update(
         type=["string", "null"], pattern=f"^/*({namespace}/*)?$"
     )
-    for kind in plugins.BASES:
+    for kind in plugins.PLUGIN_KINDS:
         definitions[kind] = _plugin(kind, definitions)
     title = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "sim scenario"}
     return {**title, **root, "definitions": dict(sorted(definitions.items()))}
@@ -120,14 +120,14 @@ def _limits(rules: Iterable[Any]) -> Json:
 
 def _plugin(kind: str, definitions: Json) -> Json:
     choices, cases, keys = [], [], {"type"}
-    for name, cls in plugins.built_in(kind).items():
-        block = _block(plugins.BASES[kind].Params, definitions)
+    for name, cls in plugins.PLUGIN_KINDS[kind].built_in.items():
+        block = _block(plugins.PLUGIN_KINDS[kind].base.Params, definitions)
         block["properties"].update(_block(cls.Params, definitions)["properties"], type={})
         definitions[f"{kind}.{name}"] = block
         keys |= set(block["properties"])
         choices.append({"const": name, "description": " ".join(inspect.cleandoc(cls.__doc__ or "").split())})
-        chosen = {"required": ["type"], "properties": {"type": {"const": name}}}
-        cases.append({"if": chosen, "then": _reference(f"{kind}.{name}")})
+        spec = {"required": ["type"], "properties": {"type": {"const": name}}}
+        cases.append({"if": spec, "then": _reference(f"{kind}.{name}")})
     # Without a type, the block changes one from a profile or an included file, which may be of any type.
     cases.append({"if": {"not": {"required": ["type"]}}, "then": {"propertyNames": {"enum": sorted(keys)}}})
     own = {**TEXT, "pattern": r"^[\w.]+:\w+$", "description": "A class of your own, as module:Class."}

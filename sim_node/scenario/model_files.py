@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-from sim_node.core.files import is_file, read_bytes
+from sim_node.io.files import Files
 
 _REFERENCES = {
     ".gltf": rb'"uri"\s*:\s*"(?!data:)([^"]{1,1000})"',
@@ -21,12 +21,12 @@ _REFERENCES = {
 PARTS = (".bin", ".mtl", ".png", ".jpg", ".jpeg", ".webp")
 
 
-def read_model_files(path: Path) -> None:
+def read_model_files(path: Path, files: Files) -> None:
     """What cannot be read is left out: models are only drawn, and whatever draws them says so."""
     with contextlib.suppress(InputError):
-        content = read_bytes(path, limits.MODEL_BYTES)
+        content = files.read_bytes(path, limits.MODEL_BYTES)
         pattern = _REFERENCES.get(path.suffix.lower())
         for name in set(re.findall(pattern, content)) if pattern else ():
             part = path.parent / unquote(name.decode(errors="replace").strip().replace("\\/", "/"))
-            if part.suffix.lower() in set(PARTS) - {path.suffix.lower()} and is_file(part):
-                read_model_files(part)
+            if part.suffix.lower() in set(PARTS) - {path.suffix.lower()} and files.is_file(part):
+                read_model_files(part, files)

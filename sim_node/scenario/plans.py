@@ -13,14 +13,17 @@ import numpy as np
 
 from sim_node.core import limits
 from sim_node.core.errors import KeyPath, SettingError, check_known
-from sim_node.core.model import OBJECT, PERSON, ROBOT, Body
+from sim_node.core.model import OBJECT, PERSON, ROBOT, Body, Roster
 from sim_node.core.params import rgb
+from sim_node.engine.placement import Start
+from sim_node.engine.world import Surroundings
 from sim_node.maps.images import read_colors
 from sim_node.maps.tank import Tank
-from sim_node.scenario.plugins import Chosen, choose
+from sim_node.plugins.base import PluginSpec
+from sim_node.scenario.description import Description
+from sim_node.scenario.model_files import read_model_files
+from sim_node.scenario.plugins import PLUGIN_KINDS, choose
 from sim_node.scenario.schema import BodySettings, GroupSettings, ObjectSettings, RosSettings, ScenarioSettings
-from sim_node.world.placement import Start
-from sim_node.world.world import Surroundings
 
 DEFAULT_RADIUS = 0.15
 ROBOT_COLORS = ("#2563eb", "#e11d48", "#059669", "#9333ea", "#0891b2", "#ca8a04")
@@ -32,7 +35,7 @@ RESERVED_NAMES = ("odom", "cmd_vel", "ground_truth", "tf", "tf_static", "robot_d
 
 
 @dataclass(frozen=True)
-class Plan:
+class GroupSpec:
     """Holds for one group, however many members it has."""
 
     kind: int
@@ -40,30 +43,43 @@ class Plan:
     count: int
     names: Sequence[str]
     start: Start
-    observers: tuple[Chosen, ...]
+    observers: tuple[PluginSpec, ...]
     ros: RosSettings = field(default_factory=RosSettings)
-    drive: Chosen | None = None
-    sensors: Mapping[str, Chosen] = field(default_factory=dict)
-    actuators: Mapping[str, Chosen] = field(default_factory=dict)
-    controller: Chosen | None = None
+    drive: PluginSpec | None = None
+    sensors: Mapping[str, PluginSpec] = field(default_factory=dict)
+    actuators: Mapping[str, PluginSpec] = field(default_factory=dict)
+    controller: PluginSpec | None = None
+
+    def first_roster(self, group_number: int) -> Roster:
+        return Roster(np.arange(self.count), self.count, group_number, dict(enumerate(self.names[: self.count])))
 
 
-def choose_each(kind: str, blocks: list[Any], keys: KeyPath, folders: Sequence[Path]) -> tuple[Chosen, ...]:
-    return tuple(choose(kind, block, (*keys, index), folders) for index, block in enumerate(blocks))
+def choose_each(kind: str, blocks: list[Any], keys: KeyPath, description: Description) -> tuple[PluginSpec, ...]:
+    return tuple(choose(PLUGIN_KINDS[kind], block, (*keys, index), description) for index, block in enumerate(blocks))
 
 
-def make_plans(settings: ScenarioSettings, surroundings: Surroundings, folders: Sequence[Path]) -> dict[str, Plan]:
-    plans = {}
-    for index, (name, group) in enumerate(settings.groups.items()):
+def make_plans(
+    settings: ScenarioSettings,
+    surroundings: Surroundings,
+    description: Description,
+    known: Mapping[str, GroupSpec] | None = None,
+) -> dict[str, GroupSpec]:
+    """`known` are those of the same settings before more objects were added."""
+    plans = dict(known or {})
+    for index, (name, group) in enumerate(settings.groups.items() if known is None else ()):
         body = _body(group.body, 1.0, ROBOT_COLORS[index % len(ROBOT_COLORS)], static=group.ros.mirror is not None)
-        plan = _plan(group, ("groups", name), PERSON if group.kind == "person" else ROBOT, body, folders)
-        plans[name] = _with_plugins(plan, group, surroundings, folders)
+        plan = _plan(group, ("groups", name), PERSON if group.kind == "person" else ROBOT, body, description)
+        plans[name] = _with_plugins(plan, group, surroundings, description)
     for name, objects in settings.objects.items():
-        if name in plans:
+        if name in settings.groups:
             raise SettingError(("objects", name), "is also the name of a group of robots. Rename one of them.")
-        plans[name] = _plan(objects, ("objects", name), OBJECT, _body(objects.body, 0.3, OBJECT_COLOR), folders)
-    for plan in plans.values():
+        if name not in plans:
+            body = _body(objects.body, 0.3, OBJECT_COLOR)
+            plans[name] = _plan(objects, ("objects", name), OBJECT, body, description)
+    for plan in list(plans.values())[len(known or ()) :]:
         _check_fit(plan, settings.physics, surroundings)
+        if plan.body.model:
+            read_model_files(Path(plan.body.model), description.files)
     _check_totals(plans, surroundings)
     _check_given_names(plans)
     return plans
@@ -73,7 +89,8 @@ def _radius(given: BodySettings) -> float:
     if len(corners := given.corners):
         return float(np.hypot(*corners.T).max())
     if given.mask:
-        drawn = read_colors(Path(given.mask.image)).min(axis=2) < 255
+        image: Any = given.mask.image
+        drawn = read_colors(Path(image), image.files).min(axis=2) < 255
         span = max(np.ptp(np.flatnonzero(drawn.any(axis))) for axis in (0, 1)) if drawn.any() else 0
         return (span + 1) * given.mask.pixel / 2
     return max(given.half_extents[:2]) if given.half_extents else given.radius or DEFAULT_RADIUS
@@ -101,13 +118,13 @@ def _body(given: BodySettings, floor_friction: float, color: str, static: bool =
     )
 
 
-def _plan(group: ObjectSettings, keys: KeyPath, kind: int, body: Body, folders: Sequence[Path]) -> Plan:
+def _plan(group: ObjectSettings, keys: KeyPath, kind: int, body: Body, description: Description) -> GroupSpec:
     start = Start(keys, np.array(group.poses, np.float64).reshape(-1, 3), group.zone, group.z)
-    observers = choose_each("observers", group.observers, (*keys, "observers"), folders)
-    return Plan(kind, body, group.members, group.names, start, observers)
+    observers = choose_each("observers", group.observers, (*keys, "observers"), description)
+    return GroupSpec(kind, body, group.members, group.names, start, observers)
 
 
-def _check_fit(plan: Plan, physics: str, surroundings: Surroundings) -> None:
+def _check_fit(plan: GroupSpec, physics: str, surroundings: Surroundings) -> None:
     keys, zone, z = plan.start.keys, plan.start.zone, plan.start.z
     if physics != "dynamic" and plan.kind == OBJECT and not plan.body.static:
         problem = f"cannot be pushed in {physics} physics. Set `static: true`, or use `physics: dynamic`."
@@ -120,7 +137,7 @@ def _check_fit(plan: Plan, physics: str, surroundings: Surroundings) -> None:
         raise SettingError((*keys, "z"), f"should be [lowest, highest], within a tank's depth of {top:g} m.")
 
 
-def _check_totals(plans: Mapping[str, Plan], surroundings: Surroundings) -> None:
+def _check_totals(plans: Mapping[str, GroupSpec], surroundings: Surroundings) -> None:
     """Before any array is made for them."""
     x0, y0, x1, y1 = surroundings.map.bounds
     bodies = beams = 0
@@ -142,7 +159,7 @@ def _check_totals(plans: Mapping[str, Plan], surroundings: Surroundings) -> None
             )
 
 
-def _check_given_names(plans: Mapping[str, Plan]) -> None:
+def _check_given_names(plans: Mapping[str, GroupSpec]) -> None:
     seen: set[str] = set()
     for plan in plans.values():
         for index, name in enumerate(plan.names):
@@ -155,20 +172,24 @@ def _check_given_names(plans: Mapping[str, Plan]) -> None:
             seen.add(name)
 
 
-def _named(kind: str, blocks: Mapping[str, Any], keys: KeyPath, taken: Sequence[Any], folders: Sequence[Path]) -> dict:
+def _named(kind: str, blocks: Mapping[str, Any], keys: KeyPath, taken: Sequence[Any], description: Description) -> dict:
     for name in blocks:
         if name in taken:
             raise SettingError((*keys, kind, name), "is a topic that these robots have already. Choose another name.")
     return {
-        name: choose(kind, block, (*keys, kind, name), folders) for name, block in blocks.items() if block is not None
+        name: choose(PLUGIN_KINDS[kind], block, (*keys, kind, name), description)
+        for name, block in blocks.items()
+        if block is not None
     }
 
 
-def _with_plugins(plan: Plan, group: GroupSettings, surroundings: Surroundings, folders: Sequence[Path]) -> Plan:
+def _with_plugins(
+    plan: GroupSpec, group: GroupSettings, surroundings: Surroundings, description: Description
+) -> GroupSpec:
     keys, controller = plan.start.keys, group.controller
-    drive = choose("drives", {"type": "differential", **group.drive}, (*keys, "drive"), folders)
+    drive = choose(PLUGIN_KINDS["drives"], {"type": "differential", **group.drive}, (*keys, "drive"), description)
     taken = [*RESERVED_NAMES, drive.cls.raw_topic]
-    sensors = _named("sensors", group.sensors, keys, taken, folders)
+    sensors = _named("sensors", group.sensors, keys, taken, description)
     with drive.building():
         decided = None if group.count is not None or group.poses else drive.cls.members(drive.params, surroundings)
     count = plan.count if decided is None else decided
@@ -178,6 +199,8 @@ def _with_plugins(plan: Plan, group: GroupSettings, surroundings: Surroundings, 
         ros=group.ros,
         drive=drive,
         sensors=sensors,
-        actuators=_named("actuators", group.actuators, keys, [*taken, *sensors], folders),
-        controller=None if controller is None else choose("controllers", controller, (*keys, "controller"), folders),
+        actuators=_named("actuators", group.actuators, keys, [*taken, *sensors], description),
+        controller=None
+        if controller is None
+        else choose(PLUGIN_KINDS["controllers"], controller, (*keys, "controller"), description),
     )

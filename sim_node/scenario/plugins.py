@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import importlib.machinery
 import importlib.metadata
@@ -10,85 +9,88 @@ import importlib.util
 import inspect
 import pkgutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from sim_node.actuators.base import Actuator
-from sim_node.controllers.base import Controller
-from sim_node.core.errors import PLUGIN_FAILURES, KeyPath, SettingError, SimError, describe, suggest
+from sim_node.core.errors import PLUGIN_FAILURES, KeyPath, SettingError, describe, suggest
 from sim_node.core.params import Params, validate
-from sim_node.drives.base import Drive
-from sim_node.faults.base import Fault
-from sim_node.observers.base import Observer
-from sim_node.scenario.trust import current_trust
-from sim_node.sensors.base import Sensor
-
-# Each kind is a package of ours, and the entry point group sim.KIND.
-BASES: dict[str, Any] = {
-    "drives": Drive,
-    "sensors": Sensor,
-    "actuators": Actuator,
-    "controllers": Controller,
-    "observers": Observer,
-    "faults": Fault,
-}
+from sim_node.plugins.actuators.base import Actuator
+from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.controllers.base import Controller
+from sim_node.plugins.drives.base import Drive
+from sim_node.plugins.faults.base import Fault
+from sim_node.plugins.observers.base import Observer
+from sim_node.plugins.sensors.base import Sensor
+from sim_node.scenario.description import Description
 
 
 @dataclass(frozen=True)
-class Chosen:
-    """A plug-in class with checked settings, and where the scenario asks for it."""
+class PluginKind:
+    name: str  # also that of the entry point group sim.NAME, and of our package of them
+    base: Any
+    exported_by: str = "sim_node"
+    listed: Mapping[str, type] | None = None  # the built-in ones, if there is no package of them
 
-    cls: Any
-    params: Any
-    keys: KeyPath
+    @cached_property
+    def built_in(self) -> Mapping[str, Any]:
+        if self.listed:
+            return self.listed
+        folders = [folder for package in self.packages for folder in importlib.import_module(package).__path__]
+        names = sorted(module.name for module in pkgutil.iter_modules(folders))
+        return {name: cls for name in names if (cls := self.find_built_in(name))}
 
-    @contextlib.contextmanager
-    def building(self) -> Iterator[None]:
-        """Lay whatever goes wrong while it is built at its place in the scenario."""
-        try:
-            yield
-        except SettingError as error:
-            raise SettingError((*self.keys, *error.keys), error.problem) from None
-        except SimError:
-            raise
-        except PLUGIN_FAILURES as error:
-            raise SettingError(self.keys, f"{self.cls.__name__} could not be set up: {describe(error)}") from error
+    @property
+    def packages(self) -> list[str]:
+        return [f"sim_node.plugins.{name}" for name in (self.name, *["tasks"] * (self.name == "sensors"))]
 
-
-@cache
-def built_in(kind: str) -> dict[str, Any]:
-    """A module such as sensors/lidar.py is a plug-in if it has the class Lidar."""
-    modules = pkgutil.iter_modules(importlib.import_module(f"sim_node.{kind}").__path__)
-    return {module.name: cls for module in modules if (cls := _built_in(kind, module.name))}
-
-
-def _built_in(kind: str, name: str) -> Any:
-    """Imports that one module only, which keeps the start quick."""
-    if not (name.isidentifier() and importlib.util.find_spec(f"sim_node.{kind}.{name}")):
+    def find_built_in(self, name: str) -> Any:
+        """A module such as sensors/lidar.py is a plug-in if it has the class Lidar. Only that one is imported."""
+        if self.listed:
+            return self.listed.get(name)
+        for package in self.packages if name.isidentifier() else ():
+            if importlib.util.find_spec(f"{package}.{name}"):
+                return getattr(importlib.import_module(f"{package}.{name}"), name.title().replace("_", ""), None)
         return None
-    return getattr(importlib.import_module(f"sim_node.{kind}.{name}"), name.title().replace("_", ""), None)
+
+    def installed(self) -> dict[str, importlib.metadata.EntryPoint]:
+        return {entry.name: entry for entry in importlib.metadata.entry_points(group=f"sim.{self.name}")}
 
 
-def installed(kind: str) -> dict[str, importlib.metadata.EntryPoint]:
-    return {entry.name: entry for entry in importlib.metadata.entry_points(group=f"sim.{kind}")}
+PLUGIN_KINDS = {
+    kind.name: kind
+    for kind in (
+        PluginKind("drives", Drive),
+        PluginKind("sensors", Sensor),
+        PluginKind("actuators", Actuator),
+        PluginKind("controllers", Controller),
+        PluginKind("observers", Observer),
+        PluginKind("faults", Fault),
+    )
+}
 
 
-def choose(kind: str, block: Mapping[str, Any], keys: KeyPath, folders: Sequence[Path]) -> Chosen:
+def built_in_name(cls: type) -> str | None:
+    package, _, name = cls.__module__.rpartition(".")
+    is_ours = any(package in kind.packages and kind.find_built_in(name) is cls for kind in PLUGIN_KINDS.values())
+    return name if is_ours else None
+
+
+def choose(kind: PluginKind, block: Mapping[str, Any], keys: KeyPath, description: Description) -> PluginSpec:
     settings = dict(block)
     name = settings.pop("type", None)
     if name is None:
         for key in settings:
             if suggest(key, ["type"]).startswith("Did"):
                 raise SettingError((*keys, key), "unknown key. Did you mean 'type'?")
-        raise SettingError(keys, f"needs a `type`. {suggest('', built_in(kind))}")
-    cls: Any = name if inspect.isclass(name) else _find(kind, str(name), (*keys, "type"), folders)
-    base = BASES[kind]
+        raise SettingError(keys, f"needs a `type`. {suggest('', kind.built_in)}")
+    cls: Any = name if inspect.isclass(name) else _find(kind, str(name), (*keys, "type"), description)
+    base = kind.base
     if base not in getattr(cls, "__mro__", ()):
-        raise SettingError((*keys, "type"), f"{name} should be a subclass of sim_node.{base.__name__}.")
-    return Chosen(cls, validate(_full_params(cls, base), settings, keys, folders), keys)
+        raise SettingError((*keys, "type"), f"{name} should be a subclass of {kind.exported_by}.{base.__name__}.")
+    return PluginSpec(cls, validate(_full_params(cls, base), settings, keys, description.find_file), keys)
 
 
 @cache
@@ -100,17 +102,21 @@ def _full_params(cls: Any, base: Any) -> type[Params]:
     return type("Params", parents, {"__module__": cls.__module__})
 
 
-def _find(kind: str, name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
-    if cls := _built_in(kind, name):
+def _find(kind: PluginKind, name: str, keys: KeyPath, description: Description) -> Any:
+    if cls := kind.find_built_in(name):
         return cls
-    trust = current_trust()
+    trust, folders = description.trust, description.folders
     if ":" not in name:
-        if name not in installed(kind):
-            hint = suggest(name, [*built_in(kind), *installed(kind)])
+        if name not in kind.installed():
+            hint = suggest(name, [*kind.built_in, *kind.installed()])
             raise SettingError(keys, f"unknown type '{name}'. {hint} Name your own as module:Class.")
-        name = installed(kind)[name].value
+        name = kind.installed()[name].value
     module_name, _, class_name = name.partition(":")
     module_name = module_name.removesuffix(".py")
+    # Stored files may name one of ours by the module that it was in.
+    former = kind.find_built_in(module_name.removeprefix(f"sim_node.{kind.name}.")) if "." in module_name else None
+    if former and former.__name__ == class_name:
+        return former
     if trust:
         if name in trust.classes:
             return trust.classes[name]

@@ -9,9 +9,9 @@ from sim_node.core import limits
 from sim_node.core.errors import InputError, SettingError
 from sim_node.scenario.schema import NAMESPACE_PATTERN, GroupSettings
 
-LONGEST_OWN_TOPIC = "robot_description"
+MAX_OWN_TOPIC = "robot_description"
 # The most that is put after a sensor's name.
-LONGEST_ENDING = "/path"
+MAX_ENDING = "/path"
 
 
 def check_ros_names(groups: Mapping[str, GroupSettings]) -> None:
@@ -55,5 +55,5 @@ def _has_member(name: str, group: GroupSettings, given: set[str], robot: str) ->
 
 def _longest_topic(name: str, group: GroupSettings) -> str:
     robot = max([f"{name}_{limits.BODIES}", *group.names], key=len)
-    own = max([LONGEST_OWN_TOPIC, *(part + LONGEST_ENDING for part in (*group.sensors, *group.actuators))], key=len)
+    own = max([MAX_OWN_TOPIC, *(part + MAX_ENDING for part in (*group.sensors, *group.actuators))], key=len)
     return f"/{group.ros.namespace_of(robot)}/{own}"

@@ -28,8 +28,8 @@ from sim_node.core.params import (
     Size,
     TopicName,
 )
+from sim_node.maps.complexity import check_outlines
 from sim_node.maps.floor import FloorSettings
-from sim_node.maps.intricacy import check_outlines
 from sim_node.maps.load import MapSettings
 from sim_node.maps.polygon_map import mended
 from sim_node.maps.tank import TankSettings
@@ -91,8 +91,8 @@ class BodySettings(Params):
     def _convex(cls, corners: list[Point] | None) -> list[Point] | None:
         if corners is None:
             return None
-        if max(math.hypot(*corner) for corner in corners) > limits.LARGEST_SIZE:
-            raise ValueError(f"should lie within {limits.LARGEST_SIZE:g} m of (0, 0). Write the corners in metres")
+        if max(math.hypot(*corner) for corner in corners) > limits.MAX_SIZE:
+            raise ValueError(f"should lie within {limits.MAX_SIZE:g} m of (0, 0). Write the corners in metres")
         outline = shapely.Polygon(corners)
         if not outline.is_valid or outline.convex_hull.area > outline.area * (1 + 1e-9):
             raise ValueError("should be convex, with its corners in order. Use the shape's convex hull")

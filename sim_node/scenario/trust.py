@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib.machinery
 import inspect
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from sim_node.core.errors import InputError, KeyPath, SettingError
-from sim_node.core.files import missing
+from sim_node.io.files import DISK
 
 # A module's name, its .py file, the module itself, or one class.
 Allowed = str | os.PathLike | ModuleType | type
@@ -48,7 +46,7 @@ class Trust:
             elif path.is_file():
                 modules[path.stem] = path.absolute().parent
             else:
-                raise InputError(f"{path}: {missing(path)}")
+                raise InputError(f"{path}: {DISK.missing(path)}")
         return cls(modules, classes)
 
     def with_classes(self, classes: Iterable[type]) -> Trust:
@@ -73,16 +71,3 @@ class Trust:
         if top in sys.modules or find(top, [os.getcwd(), *sys.path]):
             return []
         return [folder for folder in scenario_folders if find(top, [str(folder)])][:1]
-
-
-_trust: ContextVar[Trust | None] = ContextVar("trust", default=None)
-current_trust = _trust.get
-
-
-@contextlib.contextmanager
-def trusting(trust: Trust | None) -> Iterator[None]:
-    token = _trust.set(trust)
-    try:
-        yield
-    finally:
-        _trust.reset(token)

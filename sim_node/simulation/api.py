@@ -15,18 +15,19 @@ from sim_node.core.errors import InputError, PluginError, UnknownName, suggest
 from sim_node.core.model import OBJECT, PERSON, ROBOT, Roster
 from sim_node.core.params import check_ros_name
 from sim_node.core.workers import Workers, default_threads
+from sim_node.engine.placement import free_pose, heights
+from sim_node.engine.world import checked_pose, checked_velocity
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
 from sim_node.scenario.ros_checks import check_namespace
 from sim_node.scenario.trust import Allowed, Trust
 from sim_node.simulation.engine import Engine
+from sim_node.simulation.events import EventBus
 from sim_node.simulation.groups import Bodies, Group, Handles
-from sim_node.simulation.journal import Journal
 from sim_node.simulation.snapshots import Snapshot, check_replaceable, read_snapshot
 from sim_node.simulation.timeline import Timeline
-from sim_node.simulation.zone_watch import ZoneEvent
-from sim_node.world.placement import free_pose, heights
-from sim_node.world.world import checked_pose, checked_velocity
+from sim_node.simulation.view import WorldView
+from sim_node.simulation.zone_events import ZoneEvent
 
 
 def _as_floats(pose: Sequence[float]) -> list[float]:
@@ -37,8 +38,8 @@ def _as_floats(pose: Sequence[float]) -> list[float]:
 class Simulation:
     """A world that steps when told to. Use it from one thread at a time; `Runner` serves several.
 
-    What docs/python.md does not list is for this package's front ends. They change the world only through these
-    methods and a crew's, so that the journal hears of it. A reset, spawn, delete, save or rewind replaces the engine.
+    What docs/python.md does not list is for this package's front ends. They read `view`, change the world only through
+    these methods and a group's, and hear of every change from `event_bus`.
     """
 
     engine: Engine
@@ -52,9 +53,8 @@ class Simulation:
         if threads is not None and threads < 1:
             raise InputError(f"threads is a whole number from 1 up, not {threads!r}.")
         self._workers = Workers(threads or default_threads())
-        self.journal = Journal()
+        self.event_bus = EventBus()
         self.timeline = Timeline()
-        self.resets = -1  # a rewind counts as one
 
     @classmethod
     def load(
@@ -82,7 +82,6 @@ class Simulation:
         simulation = cls.__new__(cls)
         simulation._prepare(threads)
         simulation._scenario, engine = read_snapshot(path, trust, simulation._workers, read_file)
-        simulation.resets = 0
         simulation._take(engine, "restore")
         return simulation
 
@@ -110,7 +109,6 @@ class Simulation:
         if then.model.step != self.dt or not np.array_equal(then.map.walls.segments, now.map.walls.segments):
             raise InputError(f"{path}: has another map or step than the running world. Start a world from it instead.")
         self._scenario = first
-        self.resets += 1
         self._take(engine, "restore")
 
     def reset(self, seed: int | None = None) -> None:
@@ -118,7 +116,6 @@ class Simulation:
         seed = self.seed if seed is None else checked_seed(seed)
         engine = Engine(self._scenario, self._scenario.first_rosters(), seed, self._workers)
         engine.begin()
-        self.resets += 1
         self._take(engine, "reset", seed=seed)
 
     def step(self, steps: int = 1) -> None:
@@ -130,10 +127,20 @@ class Simulation:
             try:
                 self.engine.step()
             except BaseException as error:
-                self.journal.note("failure" if isinstance(error, PluginError) else "interrupt", message=str(error))
+                self.event_bus.publish("failure" if isinstance(error, PluginError) else "interrupt", message=str(error))
                 raise
-            for listener in self.journal.listeners:
+            for listener in self.event_bus.listeners:
                 listener.stepped()
+
+    @property
+    def view(self) -> WorldView:
+        """It shows the world as it goes on, until a change that `replaces_view`."""
+        return self.engine.view
+
+    @property
+    def scenario(self) -> Scenario:
+        """With the groups and zones that have been added since loading."""
+        return self.engine.scenario
 
     @property
     def groups(self) -> Mapping[str, Group]:
@@ -163,8 +170,7 @@ class Simulation:
 
     def digest(self) -> str:
         """A hash of the whole state, in hex. Equal digests mean runs that are equal to the bit."""
-        self.engine.finish_readings()
-        return self.engine.world.state.digest(self.steps)
+        return self.engine.digest()
 
     def metrics(self) -> dict[str, float]:
         """`distance` (m, all robots), `mean_speed` (m/s), `collisions` (per robot involved), and observers'."""
@@ -172,25 +178,29 @@ class Simulation:
 
     def events(self) -> list[ZoneEvent]:
         """Who has entered or left the zones that have `events: true`, since the last call."""
-        return self.engine.zone_watch.take()
+        return self.engine.zone_monitor.take()
+
+    def gaps(self, row: int, within: float) -> tuple[float, np.ndarray]:
+        """One body's gap in metres to the walls and to each body (n,), reading `within` at most."""
+        return self.engine.world.gaps(row, within)
 
     def teleport(self, name: str, pose: Sequence[float], z: float | None = None) -> None:
         """Put a robot or object at x, y, yaw. Its odometry does not jump. A place that is not free is refused."""
         pose = _as_floats(pose)
         self.engine.world.teleport(name, pose, z)
-        self.engine.look_again()
-        self.journal.note("teleport", name=name, pose=pose, z=None if z is None else float(z))
+        self.engine.refresh_sensors()
+        self.event_bus.publish("teleport", name=name, pose=pose, z=None if z is None else float(z))
 
     def place(self, name: str, pose: Sequence[float]) -> None:
         """A teleport that leaves the readings until they are next due, for bodies that follow real robots."""
         self.engine.world.teleport(name, pose)
-        self.journal.note("place", name=name, pose=_as_floats(pose))
+        self.event_bus.publish("place", name=name, pose=_as_floats(pose))
 
     def throw(self, name: str, velocity: Sequence[float]) -> None:
         """Give a loose object vx, vy and a yaw rate, in the map frame."""
         group, index = self.engine.world.model.find(name)
         self.engine.world.bodies.velocity[group.rows.start + index] = velocity = checked_velocity(velocity)
-        self.journal.note("throw", name=name, velocity=velocity)
+        self.event_bus.publish("throw", name=name, velocity=velocity)
 
     def spawn(
         self, kind: str, pose: Sequence[float] | None = None, name: str | None = None, *, namespace: str | None = None
@@ -208,7 +218,7 @@ class Simulation:
             scenario = scenario.with_entry(
                 "groups", kind, {"profile": kind, "count": 0, "ros": {"namespace": "{name}"}}
             )
-        rosters = {**scenario.first_rosters(), **self.engine.rosters}
+        rosters = self._rosters_for(scenario)
         if name is not None:
             self._check_new_name(name)
         if namespace is not None:
@@ -226,9 +236,7 @@ class Simulation:
         if pose is None:
             raise InputError(f"there is no room for another {kind}. Give a pose, or delete something first.")
         engine.world.teleport(group.names[-1], pose, float(heights(engine.world, group, start, number)[-1]))
-        if kind in engine.crews:
-            engine.crews[kind].start_odometry(slice(-1, None))
-        engine.look_again()
+        engine.start_members(kind, slice(-1, None))
         self._take(
             engine, "spawn", group=kind, pose=asked, name=name, **({"namespace": namespace} if namespace else {})
         )
@@ -240,7 +248,7 @@ class Simulation:
         engine = self._engine_with(
             self.engine.scenario, {**self.engine.rosters, group.name: group.roster.without(index)}
         )
-        engine.look_again()
+        engine.refresh_sensors()
         self._take(engine, "delete", name=name)
 
     def define(self, section: str, name: str, settings: Mapping[str, Any] | None) -> None:
@@ -250,26 +258,34 @@ class Simulation:
         """
         scenario = self.engine.scenario.with_entry(section, name, settings)
         renewed = None if section == "zones" else name
-        kept = {group: roster for group, roster in self.engine.rosters.items() if group != renewed}
-        engine = Engine(scenario, {**scenario.first_rosters(), **kept}, self.seed, self._workers)
+        engine = Engine(scenario, self._rosters_for(scenario, renewed), self.seed, self._workers)
         engine.continue_from(self.engine, renewed)
         if renewed in scenario.plans:
             for member, pose in zip(
                 engine.world.model.groups[name].names, scenario.plans[name].start.poses, strict=True
             ):
                 engine.world.teleport(member, pose)
-            if name in engine.crews:
-                engine.crews[name].start_odometry()
-        engine.look_again()
+        engine.start_members(renewed or "", slice(None))
         self._take(engine, "define")
 
     def _take(self, engine: Engine, change: str, /, **details: Any) -> None:
-        for crew in engine.crews.values():
-            crew.journal = self.journal
+        for runtime in engine.runtimes.values():
+            runtime.events = self.event_bus
         self.engine = engine
         if change in ("reset", "restore"):
             self.timeline.load(self._scenario)
-        self.journal.note(change, **details)
+        self.event_bus.publish(change, **details)
+
+    def _rosters_for(self, scenario: Scenario, renewed: str | None = None) -> dict[str, Roster]:
+        """Those of now, and the first members of a group that is new or `renewed`."""
+        now = self.engine.rosters
+        unused = max((roster.group_number for roster in now.values()), default=-1) + 1
+        return {
+            name: now[name]
+            if name in now and name != renewed
+            else plan.first_roster(now[name].group_number if name in now else unused)
+            for name, plan in scenario.plans.items()
+        }
 
     def _engine_with(self, scenario: Scenario, rosters: Mapping[str, Roster]) -> Engine:
         engine = Engine(scenario, rosters, self.seed, self._workers)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from sim_node.controllers.base import Controller
 from sim_node.core.errors import SettingError
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array, Arrays
-from sim_node.world.world import World
+from sim_node.engine.world import World
+from sim_node.plugins.controllers.base import Controller
 
 
 class DecisionTimes:

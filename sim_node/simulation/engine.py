@@ -2,45 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sim_node.core.errors import PLUGIN_FAILURES, PluginError, describe
 from sim_node.core.model import ROBOT, GroupModel, Roster
 from sim_node.core.state import ALL_BODIES
+from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
-from sim_node.observers.base import Observer
-from sim_node.scenario.compile import Scenario, strikes
-from sim_node.scenario.plugins import Chosen
-from sim_node.simulation.crew import Crew
-from sim_node.simulation.zone_watch import ZoneWatch
-from sim_node.world.placement import place_all
-from sim_node.world.world import World
+from sim_node.engine.placement import place_all
+from sim_node.engine.world import World, physics_named
+from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.observers.base import Observer
+from sim_node.scenario.compile import Scenario
+from sim_node.scenario.migrations import migrations_since
+from sim_node.scenario.plugins import PLUGIN_KINDS
+from sim_node.simulation.group_runtime import GroupRuntime
+from sim_node.simulation.view import WorldView
+from sim_node.simulation.zone_events import ZoneMonitor
+
+EVERY_ROW = slice(None), slice(None)
+
+
+def runs_many_worlds(scenario: Scenario) -> bool:
+    """Whether its physics and all its plug-ins keep the worlds of one engine apart."""
+    plans = scenario.plans.values()
+    # These act at times of their own, or choose places, and neither can be begun anew for some worlds only.
+    acts_alone = (
+        scenario.settings.timeline
+        or scenario.faults
+        or scenario.observers
+        or any(plan.observers or (plan.controller and plan.controller.params.jitter) for plan in plans)
+    )
+    is_declared = physics_named(scenario.settings.physics).many_worlds and all(
+        each.many_worlds for each in scenario.specs()
+    )
+    return is_declared and not acts_alone
 
 
 class Engine:
-    def __init__(self, scenario: Scenario, rosters: Mapping[str, Roster], seed: int, workers: Workers) -> None:
-        """Builds everything with its arrays still blank. Go on with `begin` or `continue_from`."""
+    def __init__(
+        self, scenario: Scenario, rosters: Mapping[str, Roster], seed: int, workers: Workers, worlds: int = 1
+    ) -> None:
+        """Builds everything with its arrays still blank. Go on with `begin`, `reset_worlds` or `continue_from`.
+
+        More than one world needs a scenario for which `runs_many_worlds` holds.
+        """
         self.scenario = scenario
-        self.world = World(scenario.model(rosters), scenario.surroundings, seed, workers)
-        self.crews: dict[str, Crew] = {}
-        self._chosen_observers: list[tuple[Chosen, Observer]] = []
-        with scenario.description.blamed(), scenario.reading():
-            self._world_observers = [self._observer(chosen, None) for chosen in scenario.observers]
+        self.world = World(scenario.model(rosters, worlds), scenario.surroundings, seed, workers)
+        self.runtimes: dict[str, GroupRuntime] = {}
+        self._observer_specs: list[tuple[PluginSpec, Observer]] = []
+        with scenario.building():
+            self._world_observers = [self._observer(spec, None) for spec in scenario.observers]
             self._group_observers = []
             for name, group in self.world.model.groups.items():
                 plan = scenario.plans[name]
                 if plan.drive:
-                    faults = [fault for fault in scenario.faults if strikes(fault, name, plan)]
-                    self.crews[name] = Crew(self.world, group, plan, faults)
-                self._group_observers += [self._observer(chosen, group) for chosen in plan.observers]
-            for crew in self.crews.values():
-                crew.link()
-            for chosen, observer in self._chosen_observers:
-                with chosen.building():
+                    self.runtimes[name] = GroupRuntime(self.world, group, scenario)
+                for spec in plan.observers:
+                    self._group_observers.append(self._observer(spec, group))
+            for runtime in self.runtimes.values():
+                runtime.link()
+            for spec, observer in self._observer_specs:
+                with spec.building():
                     observer.link()
-        self.zone_watch = ZoneWatch(self.world, [name for name, zone in scenario.settings.zones.items() if zone.events])
+        self.zone_monitor = ZoneMonitor(
+            self.world, [name for name, zone in scenario.settings.zones.items() if zone.events and worlds == 1]
+        )
+
+    @cached_property
+    def view(self) -> WorldView:
+        world, runtimes = self.world, self.runtimes.items()
+        fleets, sensors = {name: each.info for name, each in runtimes}, {name: each.sensors for name, each in runtimes}
+        view = WorldView(
+            self.scenario, world.model, world.clock, world.state.arrays, fleets, self.scenario.predators, sensors
+        )
+        view.zone_events = self.zone_monitor.latest
+        return view
 
     @property
     def rosters(self) -> dict[str, Roster]:
@@ -48,61 +91,151 @@ class Engine:
 
     def step(self) -> None:
         """Outside commands are already held. If a plug-in fails, the world stays part-way through the step."""
-        crews = self.crews.values()
+        runtimes = self.runtimes.values()
         self._notify(self._world_observers, "before_step")
         self._notify(self._group_observers, "before_step")
-        for crew in crews:
-            crew.decide()
-        for crew in crews:
-            crew.apply_commands()
+        for runtime in runtimes:
+            runtime.decide()
+        for runtime in runtimes:
+            runtime.apply_commands()
         self.world.move()
-        for crew in crews:
-            crew.sense(moved=True)
+        for runtime in runtimes:
+            runtime.sense(moved=True)
         self._notify(self._group_observers, "after_step")
         self._notify(self._world_observers, "after_step")
-        self.zone_watch.update()
+        if self.zone_monitor.zones:
+            self._watch_zones()
+
+    def _watch_zones(self) -> None:
+        self.zone_monitor.update()
+        if "view" in vars(self):
+            self.view.zone_events = self.zone_monitor.latest
 
     def begin(self) -> None:
-        with self.scenario.description.blamed(), self.scenario.reading():
+        with self.scenario.building():
             place_all(self.world, {name: plan.start for name, plan in self.scenario.plans.items()})
-            for chosen, observer in self._chosen_observers:
-                with chosen.building():
+            for spec, observer in self._observer_specs:
+                with spec.building():
                     observer.start()
         self.world.physics.refresh()
-        for crew in self.crews.values():
-            crew.start_odometry()
-            crew.sense(moved=False)
-        self.zone_watch.update()
+        for runtime in self.runtimes.values():
+            runtime.start_odometry()
+            runtime.sense(moved=False)
+        self.zone_monitor.update()
+
+    def reset_worlds(self, worlds: np.ndarray, seeds: Sequence[int]) -> None:
+        """Make these worlds what a fresh load with each seed would be, and leave the others alone."""
+        world, (alone, blank) = self.world, self._blank
+        poses = np.empty((len(worlds), alone.model.body_count, 3))
+        starts = {name: plan.start for name, plan in self.scenario.plans.items()}
+        with self.scenario.description.blamed():
+            for pose, seed in zip(poses, seeds):
+                alone.streams = Streams(seed)
+                place_all(alone, starts)
+                pose[:] = alone.bodies.pose
+        rows = world.model.world_rows[worlds]
+        for name, array in vars(world.bodies).items():
+            array[rows] = getattr(alone.bodies, name)
+        for array, first in blank:
+            array[worlds] = first
+        world.bodies.pose[rows] = poses
+        world.displaced()
+        world.physics.refresh()
+        for name, runtime in self.runtimes.items():
+            members = rows[:, alone.model.groups[name].rows].ravel() - runtime.group.rows.start
+            runtime.start_odometry(members)
+            runtime.take_first_readings(members)
+
+    @cached_property
+    def _blank(self) -> tuple[World, list[tuple[np.ndarray, np.ndarray]]]:
+        """A world for drawing the starts; and each group's array by world, with a world's first rows."""
+        world, count = self.world, self.world.model.worlds
+        arrays = [each.reshape(count, len(each) // count, *each.shape[1:]) for each in world.state.of_groups().values()]
+        alone = World(world.model.one_world, self.scenario.surroundings, 0, world.workers)
+        return alone, [(array, array[0].copy()) for array in arrays]
+
+    def restart_clock(self, seed: int) -> None:
+        """Start anew what the worlds share, the clock and the plug-ins' random streams, before resetting them all."""
+        self.world.clock.tick, self.world.streams.seed = 0, seed
+        self.world.streams.running.clear()
 
     def continue_from(self, old: Engine, renewed: str | None = None) -> None:
         """Take over the state of an engine with other members. Newcomers', and a `renewed` group's, start anew."""
         old.finish_readings()
-        moves, old_rows, new_rows = {}, [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+        moves: dict[str, tuple[Any, Any]] = {}
+        old_rows: list[int] = []
+        new_rows: list[int] = []
         for name, before in old.world.model.groups.items():
             after = self.world.model.groups.get(name)
             if after is None or name == renewed:
                 continue
+            if before.roster is after.roster:
+                moves[name] = EVERY_ROW
+                old_rows += range(before.rows.start, before.rows.stop)
+                new_rows += range(after.rows.start, after.rows.stop)
+                continue
             _, was, now = np.intersect1d(before.roster.numbers, after.roster.numbers, True, return_indices=True)
             moves[name] = was, now
-            old_rows.append(before.rows.start + was)
-            new_rows.append(after.rows.start + now)
-        moves[ALL_BODIES] = np.concatenate(old_rows), np.concatenate(new_rows)
+            old_rows += (before.rows.start + was).tolist()
+            new_rows += (after.rows.start + now).tolist()
+        moves[ALL_BODIES] = np.array(old_rows, np.int64), np.array(new_rows, np.int64)
         self.world.bodies.born[:] = old.world.clock.tick
         self.world.state.copy_rows(old.world.state, moves)
         self.world.streams.move_to(old.world.streams.positions())
         self.world.clock.tick = old.world.clock.tick
         self.world.displaced()
-        self.zone_watch.recall(*old.zone_watch.memory())
+        self.zone_monitor.recall(*old.zone_monitor.memory())
 
-    def look_again(self) -> None:
+    def refresh_sensors(self) -> None:
         self.world.physics.refresh()
-        for crew in self.crews.values():
-            crew.look_again()
+        for runtime in self.runtimes.values():
+            runtime.refresh_sensors()
+
+    def start_members(self, group: str, members: slice) -> None:
+        """Call once new members have been placed."""
+        self.refresh_sensors()
+        if runtime := self.runtimes.get(group):
+            # The others' noise must not depend on whether a robot was added.
+            streams, positions = self.world.streams, self.world.streams.positions()
+            runtime.start_odometry(members)
+            runtime.take_first_readings(members)
+            streams.running = {name: streams.running[name] for name in positions}
+            streams.move_to(positions)
+
+    def added_arrays(self, revision: int) -> dict[str, Callable[[], ArrayLike] | None]:
+        """The state's arrays that came after a revision, each with what works out its value, if anything does."""
+        added: dict[str, Callable[[], ArrayLike] | None] = {}
+        for migration in migrations_since(revision):
+            holders = {"bodies": self.world.bodies}
+            if migration.kind != "bodies":
+                cls = PLUGIN_KINDS[migration.kind].built_in[migration.name]
+                holders = {each.path: each.state for each in self.world.plugins_of(cls)}
+                controlled = {name: each.controller for name, each in self.runtimes.items()}
+                holders |= {
+                    f"{name}/controller": each.memory for name, each in controlled.items() if isinstance(each, cls)
+                }
+            for path, arrays in holders.items():
+                added |= {
+                    f"{path}/{name}": make and functools.partial(make, arrays)
+                    for name, make in migration.arrays.items()
+                }
+        return {name: make for name, make in added.items() if name in self.world.state.arrays}
+
+    def digest(self, revision: int | None = None) -> str:
+        """As a revision would have made it. Arrays that came after the first count only once they are in use."""
+        self.finish_readings()
+        state = self.world.state
+        unused = [
+            name
+            for name in self.added_arrays(1)
+            if np.array_equal(state.arrays[name], np.full_like(state.arrays[name], state.fills[name]), equal_nan=True)
+        ]
+        return state.digest(self.world.clock.tick, [*unused, *(self.added_arrays(revision) if revision else ())])
 
     def finish_readings(self) -> None:
         """Cast the rays that nobody has asked for yet, so that the state is whole."""
-        for crew in self.crews.values():
-            for sensor in crew.sensors.values():
+        for runtime in self.runtimes.values():
+            for sensor in runtime.sensors.values():
                 sensor.read()
 
     def metrics(self) -> dict[str, float]:
@@ -116,7 +249,7 @@ class Engine:
             "mean_speed": distance / robot_seconds if robot_seconds else 0.0,
             "collisions": int(bodies.collisions[robots].sum()),
         }
-        controllers = [(crew.group, crew.controller) for crew in self.crews.values() if crew.controller]
+        controllers = [(runtime.group, runtime.controller) for runtime in self.runtimes.values() if runtime.controller]
         sources = [*((getattr(plugin, "group", None), plugin) for plugin in self.world.plugins), *controllers]
         for (group, _), own in zip(sources, self._notify([source for _, source in sources], "metrics")):
             for name, value in own.items():
@@ -124,12 +257,12 @@ class Engine:
                 figures[f"{group.name}_{name}" if name in figures and group else name] = np.asarray(value).item()
         return figures
 
-    def _observer(self, chosen: Chosen, group: GroupModel | None) -> Observer:
-        path = f"{group.name if group else 'the world'}/observers/{chosen.keys[-1]}"
-        with chosen.building():
-            observer = chosen.cls(chosen.params, self.world, path, group)
+    def _observer(self, spec: PluginSpec, group: GroupModel | None) -> Observer:
+        path = f"{group.name if group else 'the world'}/observers/{spec.keys[-1]}"
+        with spec.building():
+            observer = spec.cls(spec.params, self.world, path, group)
             observer.setup()
-        self._chosen_observers.append((chosen, observer))
+        self._observer_specs.append((spec, observer))
         return observer
 
     def _notify(self, observers: list, hook: str) -> list:

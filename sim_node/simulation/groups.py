@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from sim_node.core.errors import InputError, UnknownName, suggest
 from sim_node.core.model import GroupModel
-from sim_node.kernels.commands import first_bad_row
-from sim_node.simulation.crew import Crew
+from sim_node.engine.kernels.commands import first_bad_row
 from sim_node.simulation.engine import Engine
+from sim_node.simulation.group_runtime import GroupRuntime
 
 
 class Bodies:
@@ -71,16 +71,16 @@ class Group(Bodies):
     """A group of robots."""
 
     @property
-    def _crew(self) -> Crew:
-        return self._engine().crews[self._model.name]
+    def _runtime(self) -> GroupRuntime:
+        return self._engine().runtimes[self._model.name]
 
     @property
     def command_fields(self) -> tuple[str, ...]:
-        return self._crew.drive.command_fields
+        return self._runtime.drive.command_fields
 
     def read(self, sensor: str) -> np.ndarray:
-        """(n, ...) the latest readings of a sensor, or of `odom`: x, y, yaw, vx, vy, yaw rate."""
-        return self._crew.readings[sensor].copy()
+        """(n, ...) the latest readings of a sensor, or of `odom`; or of one column, as in rays.distance."""
+        return self._runtime.readings[sensor].copy()
 
     def command(self, speeds: ArrayLike, robots: Sequence[int] | None = None, timeout: float | None = None) -> None:
         """Hold (n, k) commands, or one row for all, until they are replaced or `timeout` seconds pass.
@@ -102,11 +102,11 @@ class Group(Bodies):
             raise InputError(f"the command for {name} is {commands[bad].tolist()}. Use finite numbers.")
         if timeout is not None and not 0 < timeout <= 1e9 and timeout != math.inf:
             raise InputError(f"a timeout is a positive number of seconds, not {timeout!r}.")
-        self._crew.command(indices, commands, None if timeout == math.inf else timeout)
+        self._runtime.command(indices, commands, None if timeout == math.inf else timeout)
 
     def set(self, actuator: str, values: ArrayLike, robots: Sequence[int] | None = None) -> None:
         """Give an actuator a value for each robot, or one for all. It holds until it is set again."""
-        actuators, indices = self._crew.actuators, self._indices(robots)
+        actuators, indices = self._runtime.actuators, self._indices(robots)
         if actuator not in actuators:
             raise UnknownName(f"group '{self.name}' has no actuator '{actuator}'. {suggest(actuator, actuators)}")
         shape = (len(indices), *actuators[actuator].value.shape[1:])
@@ -114,11 +114,11 @@ class Group(Bodies):
             rows = np.broadcast_to(np.asarray_chkfinite(values, np.float64), shape)
         except (TypeError, ValueError):
             raise InputError(f"'{actuator}' takes finite numbers in the shape {shape}, or one row for all.") from None
-        self._crew.set(actuator, indices, rows)
+        self._runtime.set(actuator, indices, rows)
 
     def release(self, robots: Sequence[int] | None = None) -> None:
         """Drop outside commands: the controller takes over again, or without one the robots stop."""
-        self._crew.release(self._indices(robots))
+        self._runtime.release(self._indices(robots))
 
     def _indices(self, robots: Sequence[int] | None) -> np.ndarray:
         everyone = np.arange(len(self))
@@ -148,6 +148,7 @@ class Handles(Mapping[str, Handle], Generic[Handle]):
         return sum(1 for _ in self)
 
     def __getitem__(self, name: str) -> Handle:
-        if name not in list(self):
+        group = self._engine().world.model.groups.get(name)
+        if not (group and group.kind & self._kinds):
             raise UnknownName(f"there is no group '{name}'. {suggest(name, self)}")
         return self._handle(self._engine, name)

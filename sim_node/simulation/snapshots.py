@@ -12,25 +12,26 @@ import numpy as np
 from pydantic import Field
 
 import sim_node
-from sim_node.actuators.gripper import Gripper
 from sim_node.core import limits
-from sim_node.core.archive import Archive, Damaged, Misfit, checked_index, is_archive, write_archive
 from sim_node.core.errors import InputError
 from sim_node.core.params import Params
 from sim_node.core.workers import Workers
-from sim_node.drives.base import Drive
-from sim_node.faults.command_latency import CommandLatency
+from sim_node.io.archive import Archive, Damaged, Misfit, checked_index, is_archive, write_archive
+from sim_node.plugins.actuators.gripper import Gripper
+from sim_node.plugins.drives.base import Drive
+from sim_node.plugins.faults.command_latency import CommandLatency
 from sim_node.scenario import packing
 from sim_node.scenario.compile import Scenario
+from sim_node.scenario.migrations import migrated_settings
 from sim_node.scenario.packing import PackedRoster, PackedScenario, Sha256, Whole
 from sim_node.scenario.trust import Trust
-from sim_node.sensors.route import Route
 from sim_node.simulation.engine import Engine
-from sim_node.simulation.zone_watch import ZoneEvent
+from sim_node.simulation.view import WorldView
+from sim_node.simulation.zone_events import ZoneEvent
 
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 # Far above any speed, distance or time of a run, and low enough that products of a few do not overflow.
-_LARGEST_STORED = 1e30
+_MAX_STORED = 1e30
 
 _Bit = Annotated[int, Field(ge=0, le=1)]
 _Bits32 = Annotated[int, Field(ge=0, lt=2**32)]
@@ -65,7 +66,7 @@ class Snapshot:
         world, changed = engine.world, engine.scenario is not first_scenario
         changed_scenario = packing.resolved_data(engine.scenario) if changed else None
         scenario, files = packing.pack(first_scenario)
-        inside, uncollected = engine.zone_watch.memory()
+        inside, uncollected = engine.zone_monitor.memory()
         index = _Index.model_construct(
             made_by=sim_node.__version__,
             scenario=scenario,
@@ -76,7 +77,7 @@ class Snapshot:
             streams=world.streams.positions(),
             inside_zones=inside,
             uncollected_events=list(uncollected),
-            digest=world.state.digest(world.clock.tick),
+            digest=engine.digest(),
         )
         return cls(index.model_dump(), {name: array.copy() for name, array in world.state.arrays.items()}, files)
 
@@ -110,19 +111,23 @@ def read_snapshot(
         index = checked_index(archive.index, _Index, "snapshot", SNAPSHOT_VERSION, path)
         read_file = read_file or (lambda sha: archive.file(f"files/{sha}"))
         with packing.unpacking(index.scenario, read_file, trust, path) as first:
-            scenario = first if index.changed_scenario is None else first.with_data(index.changed_scenario)
+            changed, revision = index.changed_scenario, index.scenario.revision
+            scenario = first if changed is None else first.with_data(migrated_settings(changed, revision))
             rosters = packing.unpack_rosters(index.rosters, path)
             packing.check_rosters(rosters, scenario, path)
             engine = Engine(scenario, rosters, index.seed, workers)
-        _read_state(archive, engine.world.state.arrays)
-    world = engine.world
-    if world.state.digest(index.tick) != index.digest:
-        raise Damaged(path, "its arrays do not give its digest")
-    _check_plugins(engine, path)
+        world, added = engine.world, engine.added_arrays(revision)
+        _read_state(archive, {name: array for name, array in world.state.arrays.items() if name not in added})
     world.clock.tick = index.tick
+    if engine.digest(revision) != index.digest:
+        raise Damaged(path, "its arrays do not give its digest")
+    for name, make in added.items():
+        if make:
+            world.state.arrays[name][...] = make()
+    _check_plugins(engine, path)
     world.streams.move_to(index.streams)
     world.displaced()
-    engine.zone_watch.recall(index.inside_zones, [ZoneEvent(*event) for event in index.uncollected_events])
+    engine.zone_monitor.recall(index.inside_zones, [ZoneEvent(*event) for event in index.uncollected_events])
     return first, engine
 
 
@@ -140,20 +145,17 @@ def _check_plugins(engine: Engine, origin: Path) -> None:
     for plugin in engine.world.plugins:
         if isinstance(plugin, Drive | Gripper | CommandLatency) and packing.built_in_name(type(plugin)):
             # Commands may be as large as they like, because drives limit them.
-            most = np.inf if isinstance(plugin, CommandLatency) else _LARGEST_STORED
+            most = np.inf if isinstance(plugin, CommandLatency) else _MAX_STORED
             for name, array in vars(plugin.state).items():
                 if array.dtype.kind == "f" and not (np.abs(array) < most).all():
                     raise Damaged(origin, f"{plugin.path}/{name} holds numbers that are not finite, or huge")
-        check_route(plugin, origin)
+    check_routes(engine.view, origin)
 
 
-def check_route(plugin: object, origin: Path) -> None:
-    if isinstance(plugin, Route):
-        try:
-            if plugin.state.route.max(initial=-1) >= 0:
-                plugin.path_of(int(plugin.state.route.argmax()))
-        except IndexError:
-            raise Damaged(origin, f"{plugin.path} follows a route that is not there") from None
+def check_routes(view: WorldView, origin: Path) -> None:
+    for sensor in view.sensors:
+        if sensor.task and sensor.task.route.max(initial=-1) >= len(sensor.info.routes):
+            raise Damaged(origin, f"{sensor.path} follows a route that is not there")
 
 
 def check_motion(name: str, array: np.ndarray, origin: Path) -> None:

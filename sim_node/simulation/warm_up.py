@@ -11,8 +11,8 @@ import numpy as np
 
 from sim_node.core.errors import SimError
 from sim_node.scenario.compile import Scenario
-from sim_node.scenario.packing import built_in_name, resolved_data
-from sim_node.scenario.plugins import BASES, built_in
+from sim_node.scenario.packing import resolved_data
+from sim_node.scenario.plugins import PLUGIN_KINDS, built_in_name
 from sim_node.simulation.api import Simulation
 
 log = logging.getLogger("sim")
@@ -24,11 +24,11 @@ STEPS = 3
 def warm_up(simulation: Simulation, profiles: Iterable[str] = ()) -> None:
     """Step, read, command and teleport a scratch copy of the world, with a robot of each profile spawned into it."""
     try:
-        scratch = Simulation(_without_user_code(simulation.engine.scenario), simulation.seed, threads=1)
+        scratch = Simulation(_without_user_code(simulation.scenario), simulation.seed, threads=1)
         scratch.timeline.is_playing = False
         for profile in (
             *profiles,
-            *(event.spawn.group for event in scratch.engine.scenario.settings.timeline if event.spawn),
+            *(event.spawn.group for event in scratch.scenario.settings.timeline if event.spawn),
         ):
             # Not every profile suits every world.
             with contextlib.suppress(SimError):
@@ -53,7 +53,7 @@ def _without_user_code(scenario: Scenario) -> Scenario:
     """A user's plug-in may print or write files, so it must not run twice."""
     if all(map(built_in_name, scenario.classes())):
         return scenario
-    ours = {name for kind in BASES for name in built_in(kind)}
+    ours = {name for kind in PLUGIN_KINDS.values() for name in kind.built_in}
 
     def is_ours(block: Any) -> bool:
         return bool(block) and block.get("type", "differential") in ours

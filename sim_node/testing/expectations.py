@@ -10,8 +10,9 @@ from pydantic import Field
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError, check_known, suggest
 from sim_node.core.model import OBJECT, PERSON, ROBOT, WALL
+from sim_node.engine.placement import inside
 from sim_node.simulation.api import Simulation
-from sim_node.world.placement import inside
+from sim_node.simulation.view import WorldView
 
 # Slower than these, in m/s and rad/s, a robot has stopped.
 STILL = (0.01, 0.01, 0.02)
@@ -38,8 +39,8 @@ class Expectation:
         self.setup()
 
     @property
-    def world(self) -> Any:
-        return self.simulation.engine.world
+    def world(self) -> WorldView:
+        return self.simulation.view
 
     def rows(self) -> dict[str, int]:
         """The watched robots' rows, which a spawn or a delete may shift."""
@@ -108,7 +109,7 @@ class Clearance(Expectation):
 
     def watch(self) -> None:
         for name, row in self.rows().items():
-            to_walls, to_bodies = self.world.gaps(row, self.params.distance)
+            to_walls, to_bodies = self.simulation.gaps(row, self.params.distance)
             if (gap := min(to_walls, to_bodies.min())) < self.params.distance:
                 nearest = "a wall" if gap == to_walls else self.world.model.name_of(int(to_bodies.argmin()))
                 self.fail(
@@ -128,7 +129,7 @@ class StopBeforeWall(Expectation):
         for name, row in self.rows().items():
             if self.world.bodies.contact[row, 0] & WALL:
                 self.fail(name, "hit a wall")
-            elif self.world.gaps(row, self.params.nearest)[0] < self.params.nearest:
+            elif self.simulation.gaps(row, self.params.nearest)[0] < self.params.nearest:
                 self.fail(name, f"came nearer than {self.params.nearest:g} m to a wall")
 
     def conclude(self) -> None:
@@ -138,7 +139,7 @@ class StopBeforeWall(Expectation):
                 self.fail(name, "never drove")
             elif (np.abs(bodies.twist[row]) > STILL).any():
                 self.fail(name, "was still moving")
-            elif self.world.gaps(row, 2 * furthest)[0] > furthest:
+            elif self.simulation.gaps(row, 2 * furthest)[0] > furthest:
                 self.fail(name, f"stopped more than {furthest:g} m from any wall")
 
 
@@ -173,7 +174,7 @@ class GoalsSucceed(Expectation):
 
     def __init__(self, params: Any, simulation: Simulation) -> None:
         self.params, self.simulation, self.failure, self.place = params, simulation, None, None
-        timeline = simulation.engine.scenario.settings.timeline
+        timeline = simulation.scenario.settings.timeline
         self._goals = {index: event for index, event in enumerate(timeline) if event.action}
         if not self._goals:
             raise SettingError((), "needs an `action` in the timeline.")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import zlib
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from sim_node.simulation.api import Simulation
-from sim_node.simulation.journal import Listener
+from sim_node.simulation.events import Change, Listener
 
 
 @dataclass
@@ -33,12 +32,13 @@ class Inputs:
 class InputLog(Listener):
     def __init__(self, simulation: Simulation) -> None:
         self._simulation, self.inputs = simulation, Inputs(simulation.dt)
-        simulation.journal.listeners.append(self)
+        simulation.event_bus.subscribe(self)
 
     def stepped(self) -> None:
-        self.inputs.poses.append(zlib.crc32(np.ascontiguousarray(self._simulation.engine.world.bodies.pose).data))
+        self.inputs.poses.append(zlib.crc32(np.ascontiguousarray(self._simulation.view.bodies.pose).data))
 
-    def changed(self, kind: str, details: dict[str, Any]) -> None:
+    def changed(self, change: Change) -> None:
+        kind, details = change
         given = self.inputs.given.setdefault(len(self.inputs.poses), {})
         if "values" not in details:
             given[f"the {kind} of {details.get('name') or 'the world'}"] = str(details)

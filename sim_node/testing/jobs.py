@@ -17,9 +17,9 @@ from pathlib import Path
 from typing import Any
 
 from sim_node.core.errors import SimError
-from sim_node.runtime.signals import on_interrupt
+from sim_node.simulation.signals import on_interrupt
 from sim_node.testing.suite import Suite
-from sim_node.testing.trial import Outcome, run_trial
+from sim_node.testing.trial import TrialResult, run_trial
 
 # Wall seconds that a run gets to end its nodes, once it has been told to stop.
 CLEAN_UP = 15.0
@@ -58,10 +58,10 @@ def _work(suite: Suite, seed: int, attempt: int, repeats: int, out: Path, result
             results.send(error)
 
 
-def run_seeds(suite: Suite, seeds: Sequence[int], out: Path, jobs: int, repeats: int) -> Iterator[Outcome]:
+def run_seeds(suite: Suite, seeds: Sequence[int], out: Path, jobs: int, repeats: int) -> Iterator[TrialResult]:
     """An outcome for each seed, in their order."""
     waiting = collections.deque((seed, attempt) for seed in seeds for attempt in range(repeats))
-    unreported, ended = collections.deque(seeds), collections.defaultdict[int, dict[int, Outcome]](dict)
+    unreported, ended = collections.deque(seeds), collections.defaultdict[int, dict[int, TrialResult]](dict)
     running: dict[Any, _Job] = {}
     interrupted, limit = threading.Event(), suite.settings.timeout
     # Forked, so that each run starts with the scenario and the kernels loaded, and without ROS having begun.
@@ -94,7 +94,7 @@ def run_seeds(suite: Suite, seeds: Sequence[int], out: Path, jobs: int, repeats:
         raise KeyboardInterrupt
 
 
-def _outcome(suite: Suite, job: _Job, receiver: Any) -> Outcome:
+def _outcome(suite: Suite, job: _Job, receiver: Any) -> TrialResult:
     result = None
     with receiver, contextlib.suppress(EOFError):
         result = receiver.recv()
@@ -105,10 +105,12 @@ def _outcome(suite: Suite, job: _Job, receiver: Any) -> Outcome:
         problem = f"it had not ended after the time limit of {suite.settings.timeout:g} s"
     else:
         problem = f"the world's process ended with status {job.process.exitcode} before the run did"
-    return result or Outcome(suite.name, job.seed, [problem], "", {}, time.monotonic() - job.started, None, [problem])
+    return result or TrialResult(
+        suite.name, job.seed, [problem], "", {}, time.monotonic() - job.started, None, [problem]
+    )
 
 
-def _compared(attempts: Sequence[Outcome]) -> Outcome:
+def _compared(attempts: Sequence[TrialResult]) -> TrialResult:
     """The first that failed, or else the first, with what the others add."""
     first, shown = attempts[0], next((each for each in attempts if each.failures), attempts[0])
     lapses = list(dict.fromkeys(lapse for each in attempts for lapse in each.lapses))

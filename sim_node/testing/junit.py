@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from sim_node.core.files import write_atomically
-from sim_node.testing.trial import Outcome
+from sim_node.io.files import write_atomically
+from sim_node.testing.trial import TrialResult
 
 
 def _printable(text: str) -> str:
@@ -16,7 +16,7 @@ def _printable(text: str) -> str:
     return re.sub(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]", "", text)
 
 
-def write_junit(outcomes: Sequence[Outcome], path: Path) -> None:
+def write_junit(outcomes: Sequence[TrialResult], path: Path) -> None:
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(root, "testsuite", name="sim", tests=str(len(outcomes)), errors="0")
     suite.set("failures", str(sum(bool(outcome.failures) for outcome in outcomes)))

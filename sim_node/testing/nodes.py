@@ -13,18 +13,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sim_node.launching.processes import Processes
-from sim_node.preload import library
-from sim_node.preload.reports import REPORTS_VARIABLE
+from sim_node.ros import participants
 from sim_node.ros.discovery import finding_every_process
-from sim_node.ros.lockstep import LockstepOptions
+from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.launch.processes import Processes
+from sim_node.ros.lockstep.delivery import LockstepOptions
 from sim_node.ros.node import Options, world_node
+from sim_node.ros.preload import library
+from sim_node.ros.preload.reports import REPORTS_VARIABLE
 from sim_node.ros.readiness import is_ready
 from sim_node.ros.world import RosWorld
-from sim_node.runtime import participants
-from sim_node.runtime.domains import environment_with, private_domain
-from sim_node.runtime.runner import FrontEnd, Runner
 from sim_node.simulation.api import Simulation
+from sim_node.simulation.runner import FrontEnd, Runner
 from sim_node.testing.suite import Suite
 
 log = logging.getLogger("sim")
@@ -73,7 +73,7 @@ class _Supervisor(FrontEnd):
 
     def attend(self) -> None:
         lockstep, commands = self._world.lockstep, self._world.commands
-        self._connected = self._connected or any(each.inbox.publishers() for each in commands.channels.values())
+        self._connected = self._connected or any(each.subscription.publishers() for each in commands.channels.values())
         if lockstep and lockstep.wall_timers and lockstep.wall_timers != self._excused_for:
             self._excused_for = lockstep.wall_timers
             if commands.received or commands.discarded:
@@ -90,7 +90,7 @@ class _Supervisor(FrontEnd):
         if self._awaited:
             missing = ", ".join(f"{kind} {name}" for kind, name in self._awaited)
             return f"not ready within {self._timeout:g} s: {missing}. See the nodes' logs, or raise startup_timeout"
-        example = next((channel.inbox.topic for channel in self._world.commands.channels.values()), "cmd_vel")
+        example = next((channel.subscription.topic for channel in self._world.commands.channels.values()), "cmd_vel")
         return (
             f"no node connected within {self._timeout:g} s. One should publish {example}. "
             "Check the namespace, or raise startup_timeout"
@@ -101,7 +101,7 @@ class _Supervisor(FrontEnd):
             return any(name in path.read_text(errors="replace") for path in self._logs.values())
         return is_ready(self._world.node, kind, name)
 
-    def holds(self, patience: float) -> bool:
+    def holds(self, timeout: float) -> bool:
         if self._awaited and time.monotonic() >= self._next_ready_look:
             self._awaited = [each for each in self._awaited if not self._is_ready(*each)]
             self._next_ready_look = time.monotonic() + READY_INTERVAL
@@ -109,7 +109,7 @@ class _Supervisor(FrontEnd):
             self._clock_has_run = True
             self._world.run_clock_alone()
         elif self._awaited or not self._connected:
-            time.sleep(patience / 10)
+            time.sleep(timeout / 10)
         elif self._clock_has_run:
             self._clock_has_run = False
             if lockstep := self._world.lockstep:

@@ -13,17 +13,17 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from sim_node.core.documents import Document, read_document
 from sim_node.core.errors import InputError, SettingError, suggest
-from sim_node.core.files import is_file
 from sim_node.core.optional import require_ros
 from sim_node.core.params import Count, Params, Positive, TopicName, validate
 from sim_node.core.seeds import parse_seeds
-from sim_node.drawing.picture import PICTURE_SIZE, draw_setting
-from sim_node.launching.processes import Process
-from sim_node.launching.robots import robots_in
-from sim_node.preload.library import CLOCK_REMAPPING
-from sim_node.runtime.lockstep import DEFAULT_TIMEOUT
+from sim_node.frontends.pictures import PICTURE_SIZE, draw_background
+from sim_node.io.documents import Document, read_document
+from sim_node.io.files import AssetStore
+from sim_node.ros.launch.processes import Process
+from sim_node.ros.launch.robots import robots_in
+from sim_node.ros.lockstep.answers import DEFAULT_TIMEOUT
+from sim_node.ros.preload.library import CLOCK_REMAPPING
 from sim_node.scenario.compile import compile_description
 from sim_node.scenario.description import Description, check_version
 from sim_node.simulation.api import Simulation
@@ -115,12 +115,13 @@ class Suite:
         timeout: float | None = None,
     ) -> None:
         """`overrides` are dotted keys of the scenario, or nodes.N.parameters.NAME."""
+        self._files = AssetStore()
         if isinstance(source, Mapping):
             self.document, self.folder = Document("the test", dict(source)), folder or Path.cwd()
             self.name = "test"
         else:
             path = (folder or Path()) / source
-            self.document, self.folder, self.name = read_document(path), path.parent, path.stem
+            self.document, self.folder, self.name = read_document(path, self._files), path.parent, path.stem
         check_version(self.document, FORMAT_VERSION)
         with self.document.blamed():
             self.settings = validate(SuiteSettings, self.document.data)
@@ -137,7 +138,7 @@ class Suite:
             self.expectations(self.simulation)
             self._check_needs_for_nodes()
         # Drawn once for all seeds, since it takes as long as a short run.
-        self.background = draw_setting(self.scenario, PICTURE_SIZE)
+        self.background = draw_background(self.scenario, PICTURE_SIZE)
 
     def _override(self, description: Description, key: str, value: Any) -> None:
         if not key.startswith("nodes."):
@@ -182,11 +183,13 @@ class Suite:
     def _description(self) -> Description:
         settings, scenario = self.settings, self.settings.scenario
         if isinstance(scenario, Mapping):
-            description = Description(Document(self.document.name, scenario), self.folder)
+            description = Description(Document(self.document.name, scenario), self.folder, self._files)
             description.note_origin((), self.document, ("scenario",))
         elif isinstance(scenario, str | os.PathLike):
             beside = self.folder / scenario
-            description = Description.of(beside if is_file(beside) or beside.suffix else scenario)
+            description = Description.of(
+                beside if self._files.is_file(beside) or beside.suffix else scenario, self._files
+            )
         else:
             raise SettingError(("scenario",), "should be a name, a path or a block of settings.")
         if settings.nodes and isinstance(groups := description.data.get("groups"), dict) and groups:

@@ -18,11 +18,11 @@ import numpy as np
 
 from sim_node.core.errors import InputError, PluginError
 from sim_node.core.optional import require_ros
-from sim_node.drawing.picture import ALARM, draw_bodies
+from sim_node.frontends.pictures import ALARM, draw_bodies
 from sim_node.recording.recorder import Recorder
-from sim_node.runtime.runner import FrontEnd, Runner
-from sim_node.runtime.signals import on_interrupt
 from sim_node.simulation.api import Simulation
+from sim_node.simulation.runner import FrontEnd, Runner
+from sim_node.simulation.signals import on_interrupt
 from sim_node.testing.inputs import InputLog, Inputs
 from sim_node.testing.suite import Suite
 
@@ -34,7 +34,7 @@ RECORDING_PERIOD = 0.1
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     name: str
     seed: int
     failures: list[str]
@@ -90,7 +90,7 @@ class _Judge(FrontEnd):
     def after_step(self) -> None:
         for expectation in self.expectations:
             expectation.watch()
-        position = self._simulation.engine.world.bodies.pose[:, :2]
+        position = self._simulation.view.bodies.pose[:, :2]
         if self.path and len(position) != len(self.path[0]):
             self.path = []
         if not self.path or self._simulation.steps % self._every == 0:
@@ -107,7 +107,7 @@ def _record(simulation: Simulation, folder: Path) -> Recorder | None:
 
 def run_trial(
     suite: Suite, seed: int, out: Path, attempt: int = 0, keep_inputs: bool = False, wall_timers: str | None = None
-) -> Outcome:
+) -> TrialResult:
     """The recording is kept if the run fails, or if its inputs are, for a comparison that may yet fail it."""
     started, simulation = time.monotonic(), Simulation(suite.scenario, seed)
     judge, stem = _Judge(suite, simulation), out / f"{suite.name}_seed{seed}{f'_run{attempt + 1}' if attempt else ''}"
@@ -146,11 +146,11 @@ def run_trial(
         expectation.conclude()
     failed = [expectation for expectation in judge.expectations if expectation.failure]
     picture = copy.deepcopy(suite.background)
-    draw_bodies(picture, simulation.engine, np.array(judge.path), scans=False)
+    draw_bodies(picture, simulation.view, np.array(judge.path), scans=False)
     picture.dots(np.array([each.place for each in failed if each.place]).reshape(-1, 2), ALARM, 5)
     picture.save(Path(f"{stem}.png"))
     failures += [str(expectation.failure) for expectation in failed]
-    outcome = Outcome(
+    outcome = TrialResult(
         suite.name,
         seed,
         failures,

@@ -11,8 +11,10 @@ import pytest
 
 from sim_node import InputError, Simulation
 from sim_node.batch.bundle import Bundle
-from sim_node.controllers.avoid import Avoid
-from sim_node.core import files, resources
+from sim_node.core import resources
+from sim_node.plugins.controllers.avoid import Avoid
+from sim_node.plugins.files import read_bytes
+from sim_node.scenario.compile import load_scenario
 from support.worlds import LIDAR, ROOM, scenario, write_yaml
 
 DRIVER = """
@@ -20,7 +22,7 @@ from pathlib import Path
 
 from packed_parts import gains
 from sim_node import Controller
-from sim_node.core.files import read_bytes
+from sim_node.plugins.files import read_bytes
 
 
 class Driver(Controller):
@@ -71,7 +73,8 @@ def digest(loaded):
 
 def pack(source, overrides=None):
     """The digest of an ordinary run, and the bundle after a trip through JSON."""
-    loaded, bundle = Bundle.capture(source, overrides, Simulation)
+    Simulation(loaded := load_scenario(source, overrides))
+    bundle = Bundle.of(loaded)
     expected = digest(loaded)
     forget()
     data, blobs = bundle.to_data()
@@ -102,7 +105,7 @@ def test_a_bundle_runs_elsewhere_once_its_sources_are_gone(tmp_path, monkeypatch
     shutil.rmtree(tmp_path / "here")
 
     assert run_packed(bundle) == expected
-    assert bundle.modules == [
+    assert list(bundle.modules) == [
         "packed_driver",
         "packed_parts",
         *(f"packed_parts.{n}" for n in ("base", "gains", "late")),
@@ -149,19 +152,18 @@ def test_a_cached_numba_function_works_without_its_file(tmp_path):
     assert run_packed(bundle) == expected
 
 
-def test_recording_and_replaying_leave_other_threads_alone(tmp_path):
+def test_a_run_leaves_other_threads_alone(tmp_path):
     note = tmp_path / "note"
     note.write_bytes(b"text")
     _, bundle = pack(scenario())
     read = []
-    with files.recording() as shelf, bundle.opened():
-        other = threading.Thread(target=lambda: read.append(files.read_bytes(note)))
+    with bundle.opened():
+        other = threading.Thread(target=lambda: read.append(read_bytes(note)))
         other.start()
         other.join()
         with pytest.raises(InputError, match="is not among the files that were packed"):
-            files.read_bytes(note)
+            read_bytes(note)
     assert read == [b"text"]
-    assert not shelf.contents
 
 
 def test_fingerprints_follow_content_and_not_place(tmp_path):
@@ -181,4 +183,4 @@ def test_a_class_in_a_dict_is_packed_by_name_if_it_has_one():
         pass
 
     with pytest.raises(InputError, match="Inner cannot be packed"):
-        Bundle.capture(scenario(controller={"type": Inner}))
+        Bundle.of(load_scenario(scenario(controller={"type": Inner})))

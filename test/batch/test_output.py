@@ -10,7 +10,7 @@ import pytest
 
 pytest.importorskip("distributed", reason="needs the extra `batch`")
 
-from sim_node.batch.folder import Manifest
+from sim_node.batch.folder import BatchManifest
 from sim_node.batch.report import as_html
 from sim_node.batch.run import Result
 from sim_node.batch.summary import summarise
@@ -24,7 +24,7 @@ def result(seed=0, metrics=None, error="", **parameters):
 
 
 def page(results, name="world.yaml", **sweeps):
-    batch = Manifest(sim="1", name=name, scenario_data=None, settings={}, length="1 s", sweeps=sweeps, files={})
+    batch = BatchManifest(sim="1", name=name, scenario_data=None, settings={}, length="1 s", sweeps=sweeps, files={})
     return as_html(batch, results, 0)
 
 

@@ -87,7 +87,7 @@ def test_a_missing_module_is_reported_with_its_remedy():
 
 
 def test_the_first_run_says_that_it_compiles_and_caches_outside_the_install(tmp_path):
-    code = "import numpy; from sim_node.kernels.commands import first_bad_row as f; f(numpy.zeros((1, 1)))"
+    code = "import numpy; from sim_node.engine.kernels.commands import first_bad_row as f; f(numpy.zeros((1, 1)))"
     env = {
         **{name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"},
         "XDG_CACHE_HOME": str(tmp_path),

@@ -18,10 +18,10 @@ from sim_node import (
     Simulation,
 )
 from sim_node.core import resources
+from sim_node.plugins.sensors.lidar import Lidar
 from sim_node.recording.recorded import RecordedPlayback
 from sim_node.recording.verify import verify
 from sim_node.scenario.trust import Trust
-from sim_node.sensors.lidar import Lidar
 from support.eventful import record_eventful
 from support.worlds import load, scenario, sim, write_yaml
 
@@ -40,7 +40,7 @@ def test_every_built_in_scenario_repeats_and_plays_back(name, tmp_path):
     shown = RecordedPlayback(tmp_path / "r").seek(12)
     for array in ("pose", "z", "color", "solid"):
         assert np.array_equal(getattr(shown.world.bodies, array), getattr(simulation.engine.world.bodies, array))
-    for sensor, readings in shown.crews[group.name].readings.items():
+    for sensor, readings in shown.runtimes[group.name].readings.items():
         np.testing.assert_array_equal(readings, group.read(sensor))
 
 
@@ -156,7 +156,7 @@ def test_a_users_plug_ins_are_played_back_without_their_code(tmp_path):
         robots.set("horn", 3)
         simulation.step(10)
     engine = RecordedPlayback(tmp_path / "r").seek(10)
-    crew = engine.crews["robot"]
+    crew = engine.runtimes["robot"]
     assert all(cls.__module__.startswith("sim_node.") for cls in engine.scenario.classes())
     assert type(crew.sensors["scan"]) is Lidar and crew.actuators["horn"].value.tolist() == [[3], [3]]
     for name in ("dice", "scan", "odom"):

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from sim_node import InputError, PluginError, Recorder, Simulation
 from sim_node.core import resources
-from sim_node.drawing.picture import ZONE, Picture
+from sim_node.frontends.pictures import ZONE, Picture
 from sim_node.recording.verify import verify
 from sim_node.rl import Observation, Reward, SimEnv
 from sim_node.rl.tasks import TASKS

@@ -5,8 +5,8 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
+from sim_node.ros import participants
 from sim_node.ros.discovery import describe_discovery
-from sim_node.runtime import participants
 from support.worlds import LIDAR, scenario
 
 LOCAL = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "7"}

@@ -104,7 +104,7 @@ def test_a_fault_names_its_line(project, extra, message):
 
 def test_an_unknown_project_wanders_with_a_warning(project, caplog):
     project.write_text(MAIN.replace("TemplateWander", "Mine"))
-    assert type(Simulation.load(project).engine.crews["robot"].controller).__name__ == "Wander"
+    assert type(Simulation.load(project).engine.runtimes["robot"].controller).__name__ == "Wander"
     assert "no project 'MineConfigurationLoader'" in caplog.text
 
 

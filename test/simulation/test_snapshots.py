@@ -12,7 +12,7 @@ import pytest
 
 from sim_node import Array, Controller, Field, InputError, Simulation
 from sim_node.core import resources
-from sim_node.messages.names import names_in
+from sim_node.ros.messages.names import names_in
 from support.worlds import LIDAR, load, scenario, write_yaml
 
 MINE = """
@@ -198,5 +198,5 @@ def test_a_spawned_robots_own_namespace_is_kept(tmp_path):
     simulation = Simulation.load("turtlebot3")
     simulation.spawn("robot", name="guest", namespace="fleet/r1")
     simulation.save(tmp_path / "a.snapshot")
-    crew = Simulation.restore(tmp_path / "a.snapshot").engine.crews["robot"]
+    crew = Simulation.restore(tmp_path / "a.snapshot").engine.runtimes["robot"]
     assert [robot.namespace for robot in names_in(crew.group, crew.plan)] == ["", "fleet/r1"]

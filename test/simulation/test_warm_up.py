@@ -15,7 +15,7 @@ from sim_node.core import resources
 from sim_node.simulation.warm_up import warm_up
 
 def kernels():
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith("sim_node.kernels.")]
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("sim_node.engine.kernels.")]
     return {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
 
 def compiled():

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sim_node import Recording, Simulation
-from sim_node.export.tables import export_csv
+from sim_node.recording.export.tables import export_csv
 from sim_node.recording.format import current_versions
 from sim_node.recording.recorded import RecordedPlayback
 from sim_node.recording.verify import verify
@@ -44,7 +44,7 @@ def test_a_recording_loads_plays_and_exports(path, expected, tmp_path):
         "changes": [change["kind"] for change in recording.changes()],
         "events": len(recording.events()),
     }
-    assert playback.seek(len(playback) - 1).world.bodies.pose[0].tolist() == expected["last_pose"]
+    assert playback.seek(len(playback) - 1).bodies.pose[0].tolist() == expected["last_pose"]
     export_csv(playback, tmp_path / "tables", force=False)
     assert (tmp_path / "tables" / f"robot.{expected['sensor']}.csv").is_file()
 

@@ -14,16 +14,16 @@ import cv2
 import numpy as np
 
 from sim_node import Recorder, Recording, Simulation, read_bluesim
-from sim_node.core.archive import Archive
 from sim_node.core.errors import PluginError, SimError
+from sim_node.frontends.tcp.client import Client
+from sim_node.frontends.tcp.connection import Connection
+from sim_node.frontends.tcp.protocol import Protocol
+from sim_node.io.archive import Archive
 from sim_node.maps.load import MapSettings, load_map
 from sim_node.recording.opening import open_playback
 from sim_node.recording.verify import verify
 from sim_node.scenario.compile import load_scenario
 from sim_node.scenario.trust import Trust
-from sim_node.tcp.client import Client
-from sim_node.tcp.connection import Connection
-from sim_node.tcp.protocol import Protocol
 from support.tampering import edited, members_of, rezip, with_fitting_digest
 
 SCENARIO = """\
@@ -140,7 +140,7 @@ def written(path, content):
 
 
 def assert_sound(simulation):
-    simulation.engine.look_again()
+    simulation.engine.refresh_sensors()
     simulation.step(2)
     simulation.metrics()
     assert np.isfinite(simulation.engine.world.bodies.pose).all()

@@ -150,9 +150,9 @@ def every_number():
         else:
             data = copy.deepcopy(ROOM)
         found["scenario"].append((data, _reached(data, (), ScenarioSettings, keys), kind))
-    for plugin_kind in plugins.BASES:
-        for name, cls in plugins.built_in(plugin_kind).items():
-            base = plugins.BASES[plugin_kind].Params
+    for plugin_kind in plugins.PLUGIN_KINDS:
+        for name, cls in plugins.PLUGIN_KINDS[plugin_kind].built_in.items():
+            base = plugins.PLUGIN_KINDS[plugin_kind].base.Params
             numbers = {keys: (kind, settings) for settings in (base, cls.Params) for keys, kind in numbers_in(settings)}
             for keys, (kind, settings) in numbers.items():
                 data, start = _with_plugin(plugin_kind, name, cls)

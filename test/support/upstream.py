@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 import pytest
 from nav_msgs.msg import Odometry
+from rclpy.wait_for_message import wait_for_message
 
-from sim_node.launching import ament
+from sim_node.ros.launch import ament
 from sim_node.ros.poses import planar, set_planar
 from sim_node.scenario.compile import load_scenario
 from support.worlds import ROOT
@@ -50,7 +51,7 @@ class Navigator:
 
         self._ros, self._goal = ros, NavigateToPose.Goal
         self._client = ActionClient(ros.node, NavigateToPose, f"{namespace}/navigate_to_pose")
-        self.truth = ros.listen(Odometry, f"{namespace}/ground_truth", 1)
+        self._namespace = namespace
 
     def send(self, pose):
         """Returns once the goal is accepted, which it is not while Nav2 is coming up."""
@@ -70,9 +71,9 @@ class Navigator:
     def arrives(self):
         """By Nav2's word and by the truth, which may differ from its estimate."""
         self._ros.until(self._result.done, patience=PATIENCE)
-        return (
-            self._result.result().status == 4 and math.dist(planar(self.truth[-1].pose.pose)[:2], self.pose[:2]) < 0.4
-        )
+        # Not followed all along, since that would take a share of the CPU that Nav2 needs.
+        _, truth = wait_for_message(Odometry, self._ros.node, f"{self._namespace}/ground_truth", time_to_wait=PATIENCE)
+        return self._result.result().status == 4 and math.dist(planar(truth.pose.pose)[:2], self.pose[:2]) < 0.4
 
     def reaches(self, pose):
         self.send(pose)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import cv2
 import numpy as np
 
-from sim_node.runtime.runner import Runner
+from sim_node.simulation.runner import Runner
 
 PATIENCE = 120  # s; software rendering on a busy computer takes seconds for one picture
 # The page draws again and again, which without a GPU takes the whole computer. So it draws only what we read.
@@ -66,7 +66,7 @@ def running(job, stop):
 @contextlib.contextmanager
 def watched(simulation, **pacing):
     """Yields the runner, which runs, and the viewer's address."""
-    from sim_node.viewer.live import Viewer
+    from sim_node.frontends.viewer.live import Viewer
 
     runner = Runner(simulation, **pacing)
     with contextlib.closing(Viewer(runner, port=0)) as viewer, running(runner.run, runner.stop):

@@ -8,7 +8,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from sim_node.launching import ament
+from sim_node.ros.launch import ament
 from support.upstream import PATIENCE, Navigator, needs, random_goals, ros2_launch
 from support.worlds import SIM, sim, write_yaml
 

@@ -9,15 +9,15 @@ from rclpy.node import Node
 from simulation_interfaces.msg import SimulatorFeatures
 
 from sim_node.ros.standard.entities import EntityServices
-from sim_node.ros.standard.serving import Server
+from sim_node.ros.standard.serving import ServiceGroup
 from sim_node.ros.standard.simulation import SimulationServices
 from sim_node.ros.standard.spawning import SpawningServices
 from sim_node.ros.world import RosWorld
-from sim_node.runtime.runner import Runner
+from sim_node.simulation.runner import Runner
 
 
 def serve_standard_interfaces(node: Node, runner: Runner, world: RosWorld, reset: Callable[[], None]) -> None:
-    server = Server(node, runner)
+    server = ServiceGroup(node, runner)
     spawning = SpawningServices(server)
     EntityServices(server, world)
     SimulationServices(server, world, spawning, reset)

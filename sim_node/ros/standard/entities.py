@@ -15,10 +15,10 @@ from simulation_interfaces.srv import SetEntityState
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.model import OBJECT, PERSON, ROBOT, GroupModel
-from sim_node.messages.names import MAP_FRAME
+from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.ros.poses import height, set_planar
 from sim_node.ros.posix_regex import compile_filter
-from sim_node.ros.standard.serving import Refused, Server
+from sim_node.ros.standard.serving import Refused, ServiceGroup
 from sim_node.ros.world import RosWorld
 
 log = logging.getLogger("sim")
@@ -52,7 +52,7 @@ def _area(bounds: Any) -> shapely.Geometry | None:
 
 
 class EntityServices:
-    def __init__(self, server: Server, world: RosWorld) -> None:
+    def __init__(self, server: ServiceGroup, world: RosWorld) -> None:
         self._server, self._simulation, self._ros_world = server, server.simulation, world
         server.add(
             "GetEntities",
@@ -68,11 +68,11 @@ class EntityServices:
         server.add("GetEntityBounds", self._get_entity_bounds, "ENTITY_BOUNDS")
 
     def _find(self, name: str) -> tuple[GroupModel, int]:
-        group, index = self._simulation.engine.world.model.find(name)
+        group, index = self._simulation.view.model.find(name)
         return group, group.rows.start + index
 
     def _get_entities(self, request: Any, response: Any) -> None:
-        filters, world = request.filters, self._simulation.engine.world
+        filters, world = request.filters, self._simulation.view
         if filters.tags.tags:
             raise Refused(Result.RESULT_FEATURE_UNSUPPORTED, "entities have no tags.")
         pattern = compile_filter(filters.filter)
@@ -89,7 +89,7 @@ class EntityServices:
                     response.entities.append(name)
 
     def _state(self, name: str) -> EntityState:
-        bodies, row = self._simulation.engine.world.bodies, self._find(name)[1]
+        bodies, row = self._simulation.view.bodies, self._find(name)[1]
         (x, y, yaw), (vx, vy, turn_rate) = bodies.pose[row].tolist(), bodies.twist[row].tolist()
         state = EntityState()
         state.header.frame_id = MAP_FRAME
@@ -111,7 +111,7 @@ class EntityServices:
 
     def _set_entity_state(self, request: Any, _: Any) -> None:
         (group, row), state = self._find(request.entity), request.state
-        frame, bodies = state.header.frame_id, self._simulation.engine.world.bodies
+        frame, bodies = state.header.frame_id, self._simulation.view.bodies
         # Version 1 has no switches, and sets everything.
         set_pose, set_twist = getattr(request, "set_pose", True), getattr(request, "set_twist", True)
         asked = (state.twist.linear.x, state.twist.linear.y, state.twist.angular.z) if set_twist else (0, 0, 0)

@@ -14,9 +14,9 @@ from simulation_interfaces import srv
 from simulation_interfaces.msg import Result
 
 from sim_node.core.errors import SimError, UnknownName
-from sim_node.messages.names import MAP_FRAME
+from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.ros.poses import planar
-from sim_node.runtime.runner import Runner
+from sim_node.simulation.runner import Runner
 
 
 class Refused(SimError):
@@ -37,7 +37,7 @@ def attempt(action: Callable[[], object]) -> Result:
     return Result(result=Result.RESULT_OK)
 
 
-class Server:
+class ServiceGroup:
     def __init__(self, node: Node, runner: Runner) -> None:
         self.node, self.runner, self.simulation = node, runner, runner.simulation
         self.callbacks = ReentrantCallbackGroup()
@@ -63,7 +63,7 @@ class Server:
 
     def _frame(self, name: str, invalid: int) -> tuple[list[float], list[float]]:
         """The pose of the map's frame or an entity's, and its twist in its own axes."""
-        world = self.simulation.engine.world
+        world = self.simulation.view
         if name in ("", "world", MAP_FRAME):
             return [0.0] * 3, [0.0] * 3
         if not world.model.has(name):

@@ -10,17 +10,20 @@ from simulation_interfaces.action import SimulateSteps
 from simulation_interfaces.msg import Result, SimulationState
 from simulation_interfaces.srv import ResetSimulation, SetSimulationState
 
-from sim_node.ros.standard.serving import Refused, Server, attempt
+from sim_node.ros.standard.serving import Refused, ServiceGroup, attempt
 from sim_node.ros.standard.spawning import SpawningServices
 from sim_node.ros.world import RosWorld
+from sim_node.simulation.events import ViewChanges
 
 Scope = ResetSimulation.Request
 
 
 class SimulationServices:
-    def __init__(self, server: Server, world: RosWorld, spawning: SpawningServices, reset: Callable[[], None]) -> None:
+    def __init__(
+        self, server: ServiceGroup, world: RosWorld, spawning: SpawningServices, reset: Callable[[], None]
+    ) -> None:
         self._runner, self._world, self._spawning, self._reset = server.runner, world, spawning, reset
-        self._reset_that_stopped: int | None = None
+        self._is_stopped, self._changes = False, ViewChanges(server.simulation.event_bus)
         server.add("GetSimulationState", self._get_state, "SIMULATION_STATE_GETTING")
         server.add("SetSimulationState", self._set_state, "SIMULATION_STATE_SETTING", "SIMULATION_STATE_PAUSE")
         resets = [f"SIMULATION_RESET{scope}" for scope in ("", "_TIME", "_STATE", "_SPAWNED")]
@@ -40,7 +43,9 @@ class SimulationServices:
         simulation = self._runner.simulation
         if not self._runner.paused:
             return SimulationState.STATE_PLAYING
-        stopped = self._reset_that_stopped == simulation.resets and not simulation.steps
+        if (change := self._changes.take()) and change.is_reset:
+            self._is_stopped = False
+        stopped = self._is_stopped and not simulation.steps
         return SimulationState.STATE_STOPPED if stopped else SimulationState.STATE_PAUSED
 
     def _get_state(self, _: Any, response: Any) -> None:
@@ -51,14 +56,15 @@ class SimulationServices:
         if wanted == now:
             raise Refused(codes.ALREADY_IN_TARGET_STATE, "the simulation is in that state already.")
         if wanted == SimulationState.STATE_PLAYING:
-            self._reset_that_stopped = None
+            self._is_stopped = False
             self._runner.resume()
         elif wanted == SimulationState.STATE_PAUSED and now == SimulationState.STATE_PLAYING:
             self._runner.pause()
         elif wanted == SimulationState.STATE_STOPPED:
             self._runner.pause()
             self._reset_scope(Scope.SCOPE_ALL)
-            self._reset_that_stopped = self._runner.simulation.resets
+            self._changes.take()
+            self._is_stopped = True
         elif wanted == SimulationState.STATE_QUITTING:
             self._runner.stop()
         else:

@@ -12,10 +12,11 @@ from sim_node.core import resources
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.model import PERSON
 from sim_node.core.params import check_ros_name
-from sim_node.messages.names import names_in, spawned_namespace
-from sim_node.ros.standard.serving import Refused, Server, attempt
+from sim_node.ros.messages.names import names_in, spawned_namespace
+from sim_node.ros.standard.serving import Refused, ServiceGroup, attempt
 from sim_node.scenario.ros_checks import check_namespace
 from sim_node.scenario.schema import RosSettings
+from sim_node.simulation.events import ViewChanges
 
 Codes = srv.SpawnEntity.Response
 Spawn = tuple[str, tuple[float, float, float], str | None]  # kind, pose, namespace
@@ -27,10 +28,10 @@ def _resource(message: Any) -> Any:
 
 
 class SpawningServices:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: ServiceGroup) -> None:
         self._server, self._simulation = server, server.simulation
         self._spawned: dict[str, Spawn] = {}
-        self._resets = self._simulation.resets
+        self._changes = ViewChanges(self._simulation.event_bus)
         server.add("SpawnEntity", self._spawn_entity, "SPAWNING")
         server.add("SpawnEntities", self._spawn_entities, "SPAWNING_ENTITIES", "SPAWNING_BATCH")
         server.add("DeleteEntity", self._delete_entity, "DELETING")
@@ -38,9 +39,8 @@ class SpawningServices:
 
     def spawned(self) -> dict[str, Spawn]:
         """What has been spawned since the last reset and is still there."""
-        model, was_reset = self._simulation.engine.world.model, self._resets != self._simulation.resets
+        model, was_reset = self._simulation.view.model, (change := self._changes.take()) and change.is_reset
         self._spawned = {name: spawn for name, spawn in self._spawned.items() if model.has(name) and not was_reset}
-        self._resets = self._simulation.resets
         return dict(self._spawned)
 
     def spawn(self, kind: str, pose: tuple[float, float, float], namespace: str | None, name: str) -> str:
@@ -51,7 +51,7 @@ class SpawningServices:
 
     def _kinds(self) -> dict[str, str]:
         profiles = dict.fromkeys(resources.profiles(), "a robot of this built-in profile")
-        return {**profiles, **dict.fromkeys(self._simulation.engine.scenario.plans, "one more of this group")}
+        return {**profiles, **dict.fromkeys(self._simulation.scenario.plans, "one more of this group")}
 
     def _get_spawnables(self, _: Any, response: Any) -> None:
         for kind, description in self._kinds().items():
@@ -71,8 +71,8 @@ class SpawningServices:
 
     def _free_namespace(self, asked: str, kind: str, name: str) -> str | None:
         """None if the name gives the right one, or if such a body has no topics."""
-        engine = self._simulation.engine
-        plan = engine.scenario.plans.get(kind)
+        view = self._simulation.view
+        plan = view.scenario.plans.get(kind)
         if plan and not plan.drive:
             return None
         if plan and (plan.ros.topics == "stacked" or plan.kind == PERSON):
@@ -84,7 +84,7 @@ class SpawningServices:
             check_namespace(wanted)
         except InputError as error:
             raise Refused(Codes.NAMESPACE_INVALID, str(error)) from None
-        for robot in (each for crew in engine.crews.values() for each in names_in(crew.group, crew.plan)):
+        for robot in (each for fleet in view.fleets.values() for each in names_in(fleet.group, fleet.plan)):
             if robot.namespace == wanted:
                 raise Refused(Codes.NAMESPACE_INVALID, f"{robot.name} has the namespace '{wanted}'. Choose another.")
         return asked or None
@@ -96,7 +96,7 @@ class SpawningServices:
         raise Refused(Codes.UNSUPPORTED_FORMAT if resource.uri or resource.resource_string else Codes.NO_RESOURCE, hint)
 
     def _free_name(self, asked: str, kind: str, may_rename: bool) -> str:
-        taken = self._simulation.engine.world.model.has
+        taken = self._simulation.view.model.has
         try:
             check_ros_name(asked or (kind if may_rename else ""))
         except ValueError as error:

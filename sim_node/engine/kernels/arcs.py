@@ -1,0 +1,74 @@
+"""Motion at a constant twist, which is an exact arc. A twist is vx, vy and yaw rate in the body frame."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sim_node.engine.kernels.jit import inlined, kernel
+
+
+@inlined
+def wrapped(angle: float) -> float:
+    """The same angle within [-pi, pi]."""
+    return angle if abs(angle) <= math.pi else angle - math.tau * math.floor(angle / math.tau + 0.5)
+
+
+@inlined
+def _chord_over_arc(half_turn: float) -> float:
+    if abs(half_turn) > 0.1:
+        return math.sin(half_turn) / half_turn
+    # The series is exact to rounding here, and several times quicker than a sine.
+    square = half_turn * half_turn
+    return 1 - square * (1 / 6 - square * (1 / 120 - square * (1 / 5040 - square * (1 / 362880))))
+
+
+@inlined
+def chord(yaw: float, vx: float, vy: float, yaw_rate: float, dt: float) -> tuple[float, float]:
+    """The displacement, in the frame that `yaw` is given in, after holding a twist for dt."""
+    if vx == 0 and vy == 0:
+        return 0.0, 0.0
+    half_turn = yaw_rate * dt / 2
+    scale = dt * _chord_over_arc(half_turn)
+    cos, sin = math.cos(yaw + half_turn), math.sin(yaw + half_turn)
+    return scale * (cos * vx - sin * vy), scale * (sin * vx + cos * vy)
+
+
+@kernel
+def follow_arcs(pose: np.ndarray, twist: np.ndarray, dt: float) -> None:
+    """Advance pose (n, 3) by twist (n, 3), with nothing in the way."""
+    for i in range(len(pose)):
+        dx, dy = chord(pose[i, 2], twist[i, 0], twist[i, 1], twist[i, 2], dt)
+        pose[i, 0] += dx
+        pose[i, 1] += dy
+        pose[i, 2] = wrapped(pose[i, 2] + twist[i, 2] * dt)
+
+
+@kernel
+def account_for_step(
+    before: np.ndarray,
+    pose: np.ndarray,
+    contact: np.ndarray,
+    dt: float,
+    twist_out: np.ndarray,
+    travelled: np.ndarray,
+    collisions: np.ndarray,
+    touching: np.ndarray,
+) -> None:
+    """Find the twist that explains each move, wrap the yaw, and add up distance and new contacts."""
+    for i in range(len(pose)):
+        dx, dy, turn = pose[i, 0] - before[i, 0], pose[i, 1] - before[i, 1], pose[i, 2] - before[i, 2]
+        vx, vy = 0.0, 0.0
+        if dx != 0 or dy != 0:
+            shortening = _chord_over_arc(turn / 2)
+            # After a whole number of turns the chord says nothing about the arc.
+            scale = 1 / (dt * (shortening if abs(shortening) > 1e-3 else 1.0))
+            cos, sin = math.cos(before[i, 2] + turn / 2), math.sin(before[i, 2] + turn / 2)
+            vx, vy = scale * (cos * dx + sin * dy), scale * (cos * dy - sin * dx)
+            travelled[i] += dt * math.sqrt(vx * vx + vy * vy)
+        twist_out[i, 0], twist_out[i, 1], twist_out[i, 2] = vx, vy, turn / dt
+        pose[i, 2] = wrapped(pose[i, 2])
+        if contact[i, 0] & ~touching[i]:
+            collisions[i] += 1
+        touching[i] = contact[i, 0]

@@ -1,0 +1,157 @@
+"""Gaps between discs, convex polygons and wall segments.
+
+Each function returns (gap, nx, ny): the gap in metres, negative for an overlap, and the unit
+direction in which the first shape would have to move to widen it. Between two shapes with corners
+a positive gap is a lower bound; overlaps are always exact.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sim_node.core.model import Shapes
+from sim_node.engine.kernels.jit import helper, inlined, kernel
+from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
+
+Gap = tuple[float, float, float]
+
+# Shapes nearer than this, in metres, count as touching.
+TOUCH = 1e-4
+
+
+@inlined
+def is_disc(shapes: Shapes, i: int) -> bool:
+    return shapes.corner_range[i, 0] == shapes.corner_range[i, 1]
+
+
+@inlined
+def edge_of(shapes: Shapes, i: int, corner: int) -> tuple[float, float, float, float]:
+    """The edge that starts at one of a polygon's corners, in the body frame."""
+    following = corner + 1 if corner + 1 < shapes.corner_range[i, 1] else shapes.corner_range[i, 0]
+    corners = shapes.corners
+    return corners[corner, 0], corners[corner, 1], corners[following, 0], corners[following, 1]
+
+
+@inlined
+def rotated(x: float, y: float, cos: float, sin: float) -> tuple[float, float]:
+    return cos * x - sin * y, sin * x + cos * y
+
+
+@helper
+def point_to_segment(x: float, y: float, ax: float, ay: float, bx: float, by: float) -> Gap:
+    ex, ey = bx - ax, by - ay
+    along = min(max(((x - ax) * ex + (y - ay) * ey) / (ex * ex + ey * ey), 0.0), 1.0)
+    dx, dy = x - ax - along * ex, y - ay - along * ey
+    distance = math.sqrt(dx * dx + dy * dy)
+    if distance == 0:
+        length = math.sqrt(ex * ex + ey * ey)
+        return 0.0, -ey / length, ex / length
+    return distance, dx / distance, dy / distance
+
+
+@helper
+def point_to_polygon(x: float, y: float, shapes: Shapes, pose: np.ndarray, i: int) -> Gap:
+    cos, sin = math.cos(pose[i, 2]), math.sin(pose[i, 2])
+    x, y = rotated(x - pose[i, 0], y - pose[i, 1], cos, -sin)
+    best, nx, ny, side = np.inf, 1.0, 0.0, -1.0
+    for corner in range(shapes.corner_range[i, 0], shapes.corner_range[i, 1]):
+        ax, ay, bx, by = edge_of(shapes, i, corner)
+        if (bx - ax) * (y - ay) - (by - ay) * (x - ax) < 0:
+            side = 1.0
+        distance, ux, uy = point_to_segment(x, y, ax, ay, bx, by)
+        if distance < best:
+            best, nx, ny = distance, ux, uy
+    nx, ny = rotated(side * nx, side * ny, cos, sin)
+    return side * best, nx, ny
+
+
+@helper
+def _lowest(shapes: Shapes, pose: np.ndarray, i: int, nx: float, ny: float) -> float:
+    """The least that any corner of a polygon reaches along a direction in the map frame."""
+    ux, uy = rotated(nx, ny, math.cos(pose[i, 2]), -math.sin(pose[i, 2]))
+    lowest = np.inf
+    for corner in range(shapes.corner_range[i, 0], shapes.corner_range[i, 1]):
+        lowest = min(lowest, shapes.corners[corner, 0] * ux + shapes.corners[corner, 1] * uy)
+    return lowest + pose[i, 0] * nx + pose[i, 1] * ny
+
+
+@helper
+def _face(shapes: Shapes, pose: np.ndarray, i: int, corner: int) -> tuple[float, float, float]:
+    """An edge's outward normal in the map frame, and how far the edge lies along it."""
+    ax, ay, bx, by = edge_of(shapes, i, corner)
+    length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
+    ux, uy = (by - ay) / length, (ax - bx) / length
+    nx, ny = rotated(ux, uy, math.cos(pose[i, 2]), math.sin(pose[i, 2]))
+    return nx, ny, ax * ux + ay * uy + pose[i, 0] * nx + pose[i, 1] * ny
+
+
+@helper
+def body_to_body(shapes: Shapes, pose: np.ndarray, i: int, j: int) -> Gap:
+    if is_disc(shapes, i) and is_disc(shapes, j):
+        dx, dy = pose[i, 0] - pose[j, 0], pose[i, 1] - pose[j, 1]
+        distance, touching = math.sqrt(dx * dx + dy * dy), shapes.radius[i] + shapes.radius[j]
+        return (distance - touching, dx / distance, dy / distance) if distance else (-touching, 1.0, 0.0)
+    if is_disc(shapes, i) or is_disc(shapes, j):
+        disc, polygon, sign = (i, j, 1.0) if is_disc(shapes, i) else (j, i, -1.0)
+        distance, nx, ny = point_to_polygon(pose[disc, 0], pose[disc, 1], shapes, pose, polygon)
+        return distance - shapes.radius[disc], sign * nx, sign * ny
+    best, best_x, best_y = -np.inf, 1.0, 0.0
+    for owner, other, sign in ((i, j, -1.0), (j, i, 1.0)):
+        for corner in range(shapes.corner_range[owner, 0], shapes.corner_range[owner, 1]):
+            nx, ny, offset = _face(shapes, pose, owner, corner)
+            gap = _lowest(shapes, pose, other, nx, ny) - offset
+            if gap > best:
+                best, best_x, best_y = gap, sign * nx, sign * ny
+    return best, best_x, best_y
+
+
+@helper
+def body_to_wall(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, s: int) -> Gap:
+    ax, ay, bx, by = walls.segments[s, 0], walls.segments[s, 1], walls.segments[s, 2], walls.segments[s, 3]
+    if is_disc(shapes, i):
+        distance, nx, ny = point_to_segment(pose[i, 0], pose[i, 1], ax, ay, bx, by)
+        return distance - shapes.radius[i], nx, ny
+    length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
+    best_x, best_y = (ay - by) / length, (bx - ax) / length
+    if (pose[i, 0] - ax) * best_x + (pose[i, 1] - ay) * best_y < 0:
+        best_x, best_y = -best_x, -best_y
+    best = _lowest(shapes, pose, i, best_x, best_y) - (ax * best_x + ay * best_y)
+    for corner in range(shapes.corner_range[i, 0], shapes.corner_range[i, 1]):
+        nx, ny, offset = _face(shapes, pose, i, corner)
+        gap = min(ax * nx + ay * ny, bx * nx + by * ny) - offset
+        if gap > best:
+            best, best_x, best_y = gap, -nx, -ny
+    return best, best_x, best_y
+
+
+@inlined
+def body_to_walls(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, within: float) -> Gap:
+    """The smallest gap to any wall; `within` if there is none smaller, or if the body is not solid."""
+    if math.isnan(shapes.radius[i]):
+        return within, 0.0, 0.0
+    x, y, reach = pose[i, 0], pose[i, 1], shapes.radius[i] + within
+    best, best_x, best_y = within, 0.0, 0.0
+    leaf = next_leaf(walls, 0, x, y, reach)
+    while leaf >= 0:
+        for s in range(walls.links[leaf, 0], walls.links[leaf, 1]):
+            if is_near(walls, s, x, y, reach):
+                gap, nx, ny = body_to_wall(shapes, pose, i, walls, s)
+                if gap < best:
+                    best, best_x, best_y = gap, nx, ny
+        leaf = next_leaf(walls, leaf + 1, x, y, reach)
+    return best, best_x, best_y
+
+
+@kernel
+def gaps_around(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, within: float, out: np.ndarray) -> float:
+    """Fill out (n,) with one body's gap to each other body, and return its gap to the walls.
+
+    Gaps over `within` read as `within`.
+    """
+    for j in range(len(pose)):
+        apart = shapes.radius[i] + shapes.radius[j] + within
+        near = j != i and (pose[i, 0] - pose[j, 0]) ** 2 + (pose[i, 1] - pose[j, 1]) ** 2 < apart * apart
+        out[j] = min(body_to_body(shapes, pose, i, j)[0], within) if near else within
+    return body_to_walls(shapes, pose, i, walls, within)[0]

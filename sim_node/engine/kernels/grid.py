@@ -1,0 +1,96 @@
+"""Bodies sorted into square cells, for finding neighbours in linear time."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_node.engine.kernels.jit import inlined, kernel
+from sim_node.engine.kernels.scalars import least, most
+
+CELLS_PER_BODY = 2
+
+
+class Grid(NamedTuple):
+    frame: np.ndarray  # (6,) lowest x and y, cells per metre, columns, rows, largest radius
+    start: np.ndarray  # (cells + 2,) each cell's first slot; a row of cells is one run of slots
+    body: np.ndarray  # (n,) the body in each slot
+    discs: np.ndarray  # (n, 3) x, y and radius in each slot
+    cell: np.ndarray  # (n,) each body's cell
+
+
+def new_grid(bodies: int) -> Grid:
+    # A long thin swarm rounds up to at most three times the cells asked for.
+    cells = 3 * CELLS_PER_BODY * bodies + 8
+    slots = np.empty(bodies, np.int32)
+    return Grid(np.zeros(6), np.empty(cells, np.int32), slots, np.empty((bodies, 3)), slots.copy())
+
+
+@kernel
+def fill_grid(grid: Grid, pose: np.ndarray, radius: np.ndarray) -> None:
+    """Sort the discs at pose (n, 3) with radius (n,) into cells sized to their number and spread."""
+    count = len(pose)
+    if count == 0:
+        return
+    x0, y0, x1, y1, largest = np.inf, np.inf, -np.inf, -np.inf, 0.0
+    for i in range(count):
+        x0, x1 = least(x0, pose[i, 0]), most(x1, pose[i, 0])
+        y0, y1 = least(y0, pose[i, 1]), most(y1, pose[i, 1])
+        largest = most(radius[i], largest)
+    wanted = CELLS_PER_BODY * count
+    scale = 1 / max(math.sqrt((x1 - x0) * (y1 - y0) / wanted), max(x1 - x0, y1 - y0) / wanted, 1e-3)
+    columns, rows = int((x1 - x0) * scale) + 1, int((y1 - y0) * scale) + 1
+    frame, start = grid.frame, grid.start
+    frame[0], frame[1], frame[2], frame[3], frame[4], frame[5] = x0, y0, scale, columns, rows, largest
+
+    for cell in range(columns * rows + 2):
+        start[cell] = 0
+    for i in range(count):
+        grid.cell[i] = int((pose[i, 1] - y0) * scale) * columns + int((pose[i, 0] - x0) * scale)
+        start[grid.cell[i] + 2] += 1
+    for cell in range(2, columns * rows + 2):
+        start[cell] += start[cell - 1]
+    for i in range(count):
+        slot = start[grid.cell[i] + 1]
+        start[grid.cell[i] + 1] += 1
+        grid.body[slot] = i
+        grid.discs[slot, 0], grid.discs[slot, 1], grid.discs[slot, 2] = pose[i, 0], pose[i, 1], radius[i]
+
+
+@inlined
+def cells_around(grid: Grid, x: float, y: float, reach: float) -> tuple[int, int, int, int]:
+    """First and last column, first and last row, of every disc within `reach` of (x, y)."""
+    frame = grid.frame
+    x, y, reach = (x - frame[0]) * frame[2], (y - frame[1]) * frame[2], (reach + frame[5]) * frame[2]
+    return (
+        int(least(most(x - reach, 0.0), frame[3] - 1)),
+        int(least(most(x + reach, 0.0), frame[3] - 1)),
+        int(least(most(y - reach, 0.0), frame[4] - 1)),
+        int(least(most(y + reach, 0.0), frame[4] - 1)),
+    )
+
+
+@inlined
+def slots_in_row(grid: Grid, row: int, first_column: int, last_column: int) -> tuple[int, int]:
+    offset = row * int(grid.frame[3])
+    return grid.start[offset + first_column], grid.start[offset + last_column + 1]
+
+
+@kernel
+def find_pairs(grid: Grid, margin: float, pairs_out: np.ndarray) -> int:
+    """List the pairs of discs less than `margin` apart. Returns how many there are, even if more than fit."""
+    discs, found = grid.discs, 0
+    for slot in range(len(discs)):
+        x, y, reach = discs[slot, 0], discs[slot, 1], discs[slot, 2] + margin
+        first_column, last_column, _, last_row = cells_around(grid, x, y, reach)
+        for row in range(int((y - grid.frame[1]) * grid.frame[2]), last_row + 1):
+            first, end = slots_in_row(grid, row, first_column, last_column)
+            for other in range(max(first, slot + 1), end):
+                dx, dy, apart = discs[other, 0] - x, discs[other, 1] - y, reach + discs[other, 2]
+                if dx * dx + dy * dy <= apart * apart:
+                    if found < len(pairs_out):
+                        pairs_out[found, 0], pairs_out[found, 1] = grid.body[slot], grid.body[other]
+                    found += 1
+    return found

@@ -1,0 +1,116 @@
+"""What the kinds of physics share: the bodies' state, the search for neighbours, and contacts."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar
+
+import numpy as np
+
+from sim_node.core.model import Model, Shapes
+from sim_node.core.state import Array, Arrays
+from sim_node.engine.kernels.arcs import account_for_step
+from sim_node.engine.kernels.contacts import find_contacts
+from sim_node.engine.kernels.gaps import TOUCH
+from sim_node.engine.kernels.grid import fill_grid, find_pairs, new_grid
+from sim_node.maps.base import Map
+
+BODY_ARRAYS = {
+    "pose": Array((3,)),  # x, y, yaw in the map frame
+    "z": Array(),  # m above the floor
+    "climb": Array(),  # m/s upward; aquatic physics only
+    "solid": Array((), np.bool_, True),  # false for what is absent, or only drawn; change it by `World.set_solid`
+    "color": Array((3,), np.uint8),  # the body's, or its LED's
+    "target": Array((3,)),  # the twist that the drive asks for, body frame
+    "twist": Array((3,)),  # vx, vy, yaw rate over the last step, body frame
+    "velocity": Array((3,)),  # vx, vy, yaw rate at its end, map frame; dynamic physics only
+    "powered": Array((), np.bool_),  # whether a drive that pushes is pushing
+    "contact": Array((2,), np.uint32),  # bits: the kinds touched now, the sectors touching now
+    "touching": Array((), np.uint32),  # the kinds touched after the last step
+    "collisions": Array((), np.int64),  # contacts begun
+    "born": Array((), np.int64),  # the tick at which it was added
+    "travelled": Array(),  # m
+}
+
+
+class Physics(ABC):
+    """Built from the state arrays alone, so that two built from equal arrays go on alike."""
+
+    many_worlds: ClassVar[bool] = False  # whether it keeps the worlds of a Model apart
+
+    def __init__(self, model: Model, map: Map, bodies: Arrays) -> None:
+        walls = map.walls
+        self.model, self.walls, self.bodies = model, walls, bodies
+        self._shapes: Shapes | None = None
+        count = model.body_count
+        self._near_wall = np.zeros(count, np.bool_)
+        self._before = np.empty((count, 3))
+        self._grid = new_grid(count)
+        self._pairs = np.empty((count + 16, 2), np.int64)
+        self._wall_seen = np.zeros(len(walls.segments), np.bool_)
+        self._new_walls = np.empty(len(walls.segments), np.int64)
+        self._displaced = True
+        # Drives that push; each is called with the length of a substep, and changes its robots' velocity.
+        self.pushers: list[Callable[[float], None]] = []
+
+    @property
+    def shapes(self) -> Shapes:
+        """The model's shapes without the bodies that are not solid. A change makes new ones, so scenes keep theirs."""
+        if self._shapes is None:
+            self._shapes = self.model.shapes._replace(
+                radius=np.where(self.bodies.solid, self.model.shapes.radius, np.nan)
+            )
+        return self._shapes
+
+    def step(self) -> None:
+        bodies = self.bodies
+        self.refresh()
+        self._before[:] = bodies.pose
+        self._move()
+        account_for_step(
+            self._before,
+            bodies.pose,
+            bodies.contact,
+            self.model.step,
+            bodies.twist,
+            bodies.travelled,
+            bodies.collisions,
+            bodies.touching,
+        )
+
+    @abstractmethod
+    def _move(self) -> None:
+        """Advance the poses by one step, leaving yaw unwrapped, and find the contacts."""
+
+    def displaced(self) -> None:
+        """Note that poses or solidity were changed from outside."""
+        self._displaced, self._shapes = True, None
+
+    def refresh(self) -> None:
+        """Bring the contacts up to date with poses that were changed from outside."""
+        if self._displaced:
+            self._displaced = False
+            self._near_wall[:] = True
+            self._find_contacts(self._pairs_within(TOUCH))
+
+    def _pairs_within(self, margin: float) -> np.ndarray:
+        """(p, 2) bodies whose bounding discs are less than `margin` apart."""
+        fill_grid(self._grid, self.bodies.pose, self.shapes.radius)
+        while (found := find_pairs(self._grid, margin, self._pairs)) > len(self._pairs):
+            self._pairs = np.empty((2 * found, 2), np.int64)
+        return self._pairs[:found]
+
+    def _find_contacts(self, pairs: np.ndarray) -> np.ndarray:
+        """Returns the wall segments that are touched for the first time."""
+        new_walls = find_contacts(
+            self.shapes,
+            self.bodies.pose,
+            self.walls,
+            pairs,
+            self._near_wall,
+            self.bodies.contact,
+            self._wall_seen,
+            self._new_walls,
+        )
+        return self._new_walls[:new_walls]

@@ -1,0 +1,37 @@
+"""Discs that stop at contact and push nothing: the quick choice for large swarms."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from sim_node.core.model import Model
+from sim_node.core.state import Arrays
+from sim_node.engine.kernels.gaps import TOUCH
+from sim_node.engine.kernels.sweep import move_until_contact, plan_moves
+from sim_node.engine.kernels.worlds import find_pairs_in_worlds
+from sim_node.engine.physics.base import Physics
+from sim_node.maps.base import Map
+
+
+class Kinematic(Physics):
+    many_worlds = True
+
+    def __init__(self, model: Model, map: Map, bodies: Arrays) -> None:
+        super().__init__(model, map, bodies)
+        self._moves = np.empty((model.body_count, 4))
+        self._turns_on_spot = model.per_body([group.turns_on_spot for group in model.groups.values()], np.bool_)
+
+    def _pairs_within(self, margin: float) -> np.ndarray:
+        if self.model.worlds == 1:
+            return super()._pairs_within(margin)
+        scene = (self.model.one_world.solid_shapes, self.model.world_rows, self.bodies.pose)
+        while (found := find_pairs_in_worlds(*scene, margin, self._pairs)) > len(self._pairs):
+            self._pairs = np.empty((2 * found, 2), np.int64)
+        return self._pairs[:found]
+
+    def _move(self) -> None:
+        pose, target, dt = self.bodies.pose, self.bodies.target, self.model.step
+        longest = plan_moves(self.shapes, pose, target, dt, self.walls, self._moves, self._near_wall)
+        pairs = self._pairs_within(2 * longest + TOUCH)
+        move_until_contact(self.shapes, pose, target, dt, self._turns_on_spot, pairs, self._moves)
+        self._find_contacts(pairs)

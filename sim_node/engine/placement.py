@@ -1,0 +1,156 @@
+"""Where bodies start: at the poses given, or at random free places."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from sim_node.core.errors import KeyPath, SettingError
+from sim_node.core.model import GroupModel, Shapes
+from sim_node.engine.kernels.gaps import TOUCH
+from sim_node.engine.kernels.placement import HITS_WALL, Placed, nothing_placed, place
+from sim_node.engine.world import TOLERANCE, World
+from sim_node.maps.polygon_map import sample_inside
+from sim_node.maps.tank import Tank
+
+# Random places leave this gap, so that nothing starts in contact.
+GAP = 10 * TOUCH
+# With this many draws in a row refused, there is no room worth finding.
+MAX_REJECTIONS = 100_000
+PROPOSALS = 200
+
+
+@dataclass(frozen=True)
+class Start:
+    """How a group asks to be placed."""
+
+    keys: KeyPath  # of the group in its scenario
+    poses: np.ndarray  # (k, 3) x, y, yaw in the map frame, for the first k members
+    zone: str | None
+    z: tuple[float, float] | None  # m, the lowest and highest in a tank
+
+
+def place_all(world: World, starts: Mapping[str, Start]) -> None:
+    placed = nothing_placed(_shapes(world), GAP)
+    # Static bodies may stand anywhere, so they go first and the others are checked against them.
+    for group in sorted(world.model.groups.values(), key=lambda group: not group.body.static):
+        _place_as_given(world, group, starts[group.name], placed)
+    for group in world.model.groups.values():
+        if not _place_as_proposed(world, group, starts[group.name], placed):
+            _place_at_random(world, group, starts[group.name], placed)
+        world.bodies.z[group.rows] = heights(world, group, starts[group.name], 0)
+    world.physics.displaced()
+
+
+def _shapes(world: World) -> Shapes:
+    """Things in a tank pass over and through each other."""
+    shapes = world.physics.shapes
+    return shapes._replace(radius=shapes.radius * np.nan) if isinstance(world.map, Tank) else shapes
+
+
+def heights(world: World, group: GroupModel, start: Start, key: int) -> np.ndarray:
+    """(n,) starting heights: random in a tank, and otherwise the floor."""
+    if not isinstance(world.map, Tank):
+        return np.zeros(group.count)
+    low, high = start.z or (0, world.map.depth)
+    return world.streams.fresh(f"{group.name}/heights", key).uniform(low, high, group.count)
+
+
+def _place_as_proposed(world: World, group: GroupModel, start: Start, placed: Placed) -> bool:
+    """Let one of the group's plug-ins say where each member goes, if any does and the group has no zone."""
+    proposers = [
+        plugin
+        for plugin in world.plugins
+        if getattr(plugin, "group", None) is group and hasattr(plugin, "propose_start")
+    ]
+    if start.zone or not proposers:
+        return False
+    scene = (_shapes(world), world.bodies.pose, world.map.walls, placed)
+    for index in range(len(start.poses), group.count):
+        row = group.rows.start + index
+        for attempt in range(PROPOSALS):
+            poses = proposers[0].propose_start(index, attempt)
+            if poses is None:
+                return False
+            if place(*scene, row, row + 1, poses[world.map.is_open(poses[:, :2])], GAP, False)[0] > row:
+                break
+        else:
+            problem = f"there is no room for {group.name_of(index)} on its route or in its zone. Lower the number."
+            raise SettingError((*start.keys, "count"), problem)
+    return True
+
+
+def _place_as_given(world: World, group: GroupModel, start: Start, placed: Placed) -> None:
+    poses = start.poses[: group.count].copy()
+    if not len(poses):
+        return
+    poses[:, 2] = [math.remainder(yaw, math.tau) for yaw in poses[:, 2]]
+
+    def refuse(index: int, obstacle: str) -> SettingError:
+        where = f"{group.name_of(index)} at ({poses[index, 0]:g}, {poses[index, 1]:g})"
+        return SettingError((*start.keys, "poses", index), f"{where} {obstacle}. Move it to a free place.")
+
+    in_the_open = world.map.is_open(poses[:, :2])
+    if not group.body.static and not in_the_open.all():
+        raise refuse(int(in_the_open.argmin()), "is inside a wall or off the map")
+    first, end = group.rows.start, group.rows.start + len(poses)
+    scene = (_shapes(world), world.bodies.pose, world.map.walls, placed)
+    row, obstacle = place(*scene, first, end, poses, -TOLERANCE, True)
+    if row < end:
+        raise refuse(row - first, f"overlaps {'a wall' if obstacle == HITS_WALL else world.model.name_of(obstacle)}")
+
+
+def _candidates(world: World, group: GroupModel, zone: str | None, rng: np.random.Generator, count: int) -> np.ndarray:
+    if zone is None:
+        points = world.map.sample(rng, count, group.body.inradius)
+    else:
+        points = sample_inside(world.zones[zone], rng, count)
+        points = points[world.map.is_open(points)]
+    return np.column_stack([points, rng.uniform(-math.pi, math.pi, len(points))])
+
+
+def _place_at_random(world: World, group: GroupModel, start: Start, placed: Placed) -> None:
+    first = row = min(group.rows.start + len(start.poses), group.rows.stop)
+    if row == group.rows.stop:
+        return
+    reach = group.body.inradius
+    area = world.zones[start.zone].buffer(2 * group.body.radius).area if start.zone else world.map.free_area
+    could_fit = (
+        isinstance(world.map, Tank) or not group.body.solid or (group.rows.stop - first) * math.pi * reach**2 <= area
+    )
+    rng, refused = world.streams.fresh(f"{group.name}/placement"), 0
+    scene = (_shapes(world), world.bodies.pose, world.map.walls, placed)
+    while could_fit and row < group.rows.stop and refused < MAX_REJECTIONS:
+        draws = max(2 * (group.rows.stop - row), refused, 64)
+        reached, _ = place(*scene, row, group.rows.stop, _candidates(world, group, start.zone, rng, draws), GAP, False)
+        # A trickle of successes among very many draws counts as being stuck too.
+        row, refused = reached, refused + draws if (reached - row) * MAX_REJECTIONS < draws else 0
+    if row < group.rows.stop:
+        region = f"zone '{start.zone}'" if start.zone else f"the start region of {world.map.name}"
+        found = f"; only {row - group.rows.start} fit" if could_fit else ""
+        elsewhere = "" if start.zone else " choose another region with `map: {inside: [x, y]}`,"
+        raise SettingError(
+            (*start.keys, "count"),
+            f"there is no room for {group.count} of radius {group.body.radius:g} m in {region} ({area:.3g} m2)"
+            f"{found}. Lower the count or the radius, give poses,{elsewhere} or use a larger map.",
+        )
+
+
+def free_pose(
+    world: World, group: GroupModel, row: int, zone: str | None, rng: np.random.Generator
+) -> tuple[float, float, float] | None:
+    """A random place for one body, among bodies that already stand."""
+    for _ in range(20):
+        for x, y, yaw in _candidates(world, group, zone, rng, 200).tolist():
+            if world.obstacle(row, (x, y, yaw)) is None:
+                return x, y, yaw
+    return None
+
+
+def inside(zone: shapely.Geometry, pose: np.ndarray) -> np.ndarray:
+    """Whether the centre of each of the poses (n, 3) is in a zone."""
+    return shapely.intersects_xy(zone, pose[:, 0], pose[:, 1])

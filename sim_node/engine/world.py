@@ -1,0 +1,164 @@
+"""The world that plug-ins live in."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import reprlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import shapely
+
+from sim_node.core import limits
+from sim_node.core.clock import Clock
+from sim_node.core.errors import InputError, PluginError
+from sim_node.core.model import Model
+from sim_node.core.state import ALL_BODIES, Arrays, State
+from sim_node.core.streams import Streams
+from sim_node.core.workers import Workers
+from sim_node.engine.kernels.gaps import gaps_around
+from sim_node.engine.kernels.runaways import first_runaway
+from sim_node.engine.physics.base import BODY_ARRAYS, Physics
+from sim_node.engine.scene import Scene
+from sim_node.maps.base import Map, MapRoute
+from sim_node.maps.floor import Floor
+from sim_node.maps.tank import Tank
+
+# Bodies may be put down touching; an overlap under this, in metres, is rounding.
+TOLERANCE = 1e-7
+# In m/s and rad/s. No setting allows so much: the drive has gone wrong.
+RUNAWAY = 1e15
+
+Kind = TypeVar("Kind")
+
+
+def physics_named(name: str) -> type[Physics]:
+    """Imported only when needed, as pymunk is."""
+    return getattr(importlib.import_module(f"sim_node.engine.physics.{name}"), name.title())
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a scenario fixes besides its bodies."""
+
+    map: Map
+    zones: Mapping[str, shapely.Geometry]
+    routes: Sequence[MapRoute]
+    floor: Floor
+
+
+def _three_numbers(values: Sequence[float], what: str, parts: str) -> list[float]:
+    try:
+        first, second, third = (float(value) for value in values)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{what} is [{parts}], not {reprlib.repr(values)}.") from None
+    if not all(map(math.isfinite, (first, second, third))):
+        raise InputError(f"{what} holds finite numbers, not {[first, second, third]}.")
+    return [first, second, third]
+
+
+def checked_pose(pose: Sequence[float]) -> tuple[float, float, float]:
+    x, y, yaw = _three_numbers(pose, "a pose", "x, y, yaw")
+    if max(abs(x), abs(y)) > limits.METRES:
+        raise InputError(f"a pose lies within {limits.METRES:g} m of the origin, not at ({x:g}, {y:g}).")
+    return x, y, math.remainder(yaw, math.tau)
+
+
+def checked_velocity(velocity: Sequence[float]) -> list[float]:
+    rates = _three_numbers(velocity, "a velocity", "vx, vy, yaw rate")
+    if max(map(abs, rates)) > limits.SPEED:
+        raise InputError(f"a velocity is at most {limits.SPEED:g} m/s and rad/s, not {rates}.")
+    return rates
+
+
+def declare_bodies(state: State, model: Model) -> Arrays:
+    bodies = state.declare("bodies", BODY_ARRAYS, ALL_BODIES, model.body_count)
+    made_of = [group.body for group in model.groups.values()]
+    bodies.solid = model.per_body([body.solid for body in made_of], np.bool_)
+    bodies.color = model.per_body([body.color for body in made_of], np.uint8).reshape(-1, 3)
+    return bodies
+
+
+class World:
+    def __init__(self, model: Model, surroundings: Surroundings, seed: int, workers: Workers) -> None:
+        self.model, self.workers = model, workers
+        self.map, self.zones = surroundings.map, surroundings.zones
+        self.routes, self.floor = surroundings.routes, surroundings.floor
+        self.clock = Clock(model.step)
+        self.streams = Streams(seed)
+        self.state = State()
+        self.bodies = declare_bodies(self.state, model)
+        self.physics = physics_named(model.physics)(model, self.map, self.bodies)
+        self.plugins: list[Any] = []
+        self._scene: Scene | None = None
+
+    def move(self) -> None:
+        """Advance the bodies and the clock by one step."""
+        if (row := first_runaway(self.bodies.target, self.bodies.climb, RUNAWAY)) >= 0:
+            asked = f"{self.bodies.target[row].tolist()} and a climb of {self.bodies.climb[row]:g}"
+            problem = f"its drive asks for a twist of {asked}. Check the drive's code and settings."
+            raise PluginError(f"{self.model.name_of(row)} cannot move at step {self.clock.tick}: {problem}")
+        self.physics.step()
+        self.clock.tick += 1
+        self._scene = None
+
+    def scene(self) -> Scene:
+        """The bodies as they stand now, frozen, for casting rays now or later."""
+        if self._scene is None:
+            self._scene = Scene(self.model, self.physics.shapes, self.map.walls, self.bodies.pose.copy(), self.workers)
+        return self._scene
+
+    def plugins_of(self, kind: type[Kind], group: str | None = None) -> list[Kind]:
+        """The plug-ins of a class, in every group or in one. All exist by the time that `link` is called."""
+        found = [plugin for plugin in self.plugins if isinstance(plugin, kind)]
+        return [each for each in found if group is None or getattr(getattr(each, "group", None), "name", None) == group]
+
+    def set_solid(self, rows: Any, solid: bool) -> None:
+        """Take static bodies out of the world, so that nothing meets or sees them, or bring them back."""
+        self.bodies.solid[rows] = solid
+        self.displaced()
+
+    def displaced(self) -> None:
+        """Call after writing to the bodies' poses or solidity."""
+        self.physics.displaced()
+        self._scene = None
+
+    def gaps(self, row: int, within: float) -> tuple[float, np.ndarray]:
+        """One body's gap in metres to the walls and to each body (n,), reading `within` at most."""
+        to_bodies = np.empty(self.model.body_count)
+        to_walls = gaps_around(self.physics.shapes, self.bodies.pose, row, self.map.walls, within, to_bodies)
+        return to_walls, to_bodies
+
+    def obstacle(self, row: int, pose: tuple[float, float, float]) -> str | None:
+        """Why a body could not stand at a pose, if it could not."""
+        if not self.map.is_open(np.array([pose[:2]]))[0]:
+            return "is inside a wall or off the map"
+        if isinstance(self.map, Tank):
+            return None
+        kept = self.bodies.pose[row].copy()
+        self.bodies.pose[row] = pose
+        to_walls, to_bodies = self.gaps(row, 0.0)
+        self.bodies.pose[row] = kept
+        if to_walls < -TOLERANCE:
+            return "overlaps a wall"
+        if to_bodies.min() < -TOLERANCE:
+            return f"overlaps {self.model.name_of(int(to_bodies.argmin()))}"
+        return None
+
+    def teleport(self, name: str, pose: Sequence[float], z: float | None = None) -> None:
+        """Put a robot or object down at rest. Only a static body may overlap something."""
+        group, index = self.model.find(name)
+        row, pose = group.rows.start + index, checked_pose(pose)
+        if not group.body.static and (obstacle := self.obstacle(row, pose)):
+            raise InputError(f"{name} at ({pose[0]:g}, {pose[1]:g}) {obstacle}. Choose a free place.")
+        if z is not None:
+            top = self.map.depth if isinstance(self.map, Tank) else 0.0
+            if not 0 <= z <= top:
+                raise InputError(f"{name} cannot be at a height of {z} m. Keep it from 0 to {top:g}.")
+            self.bodies.z[row] = z
+        self.bodies.pose[row] = pose
+        self.bodies.velocity[row] = self.bodies.twist[row] = 0
+        self.displaced()

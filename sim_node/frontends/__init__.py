@@ -1,0 +1,1 @@
+"""Ways to see and steer a world without ROS."""

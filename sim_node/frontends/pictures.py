@@ -1,0 +1,229 @@
+"""A world from above: the map, zones, paths, scans and bodies."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+
+from sim_node.core.errors import InputError
+from sim_node.core.model import OBJECT, PERSON, GroupModel
+from sim_node.io.files import write_atomically
+from sim_node.maps.base import UNKNOWN, Map
+from sim_node.maps.floor import Floor
+from sim_node.maps.grid_map import GridMap
+from sim_node.maps.tank import Tank
+from sim_node.plugins.info import Rays
+from sim_node.scenario.compile import Scenario
+from sim_node.simulation.view import WorldView
+
+Color = tuple[int, int, int]
+WALL, FLOOR, UNMAPPED, PAPER = (51, 65, 85), (248, 250, 252), (219, 225, 233), (255, 255, 255)
+WATER = (224, 242, 254)
+ZONE, SCAN, ALARM = (22, 163, 74), (245, 158, 11), (220, 38, 38)
+START = (14, 165, 233)
+PICTURE_SIZE, MARGIN = 1200, 14  # pixels
+# OpenCV takes coordinates in sixteenths of a pixel.
+SHIFT = 4
+# More scans than these hide the map.
+MAX_SCANS = 3
+# A start region with this share of the open space is not shaded.
+WHOLE_FLOOR_SHARE = 0.99
+
+
+class Picture:
+    def __init__(self, world_map: Map, size: int, floor: Floor | None = None) -> None:
+        x0, y0, x1, y1 = world_map.bounds
+        self.scale = (size - 2 * MARGIN) / max(x1 - x0, y1 - y0)
+        self._top_left = np.array([x0 - MARGIN / self.scale, y1 + MARGIN / self.scale])
+        shape = [round(extent * self.scale) + 2 * MARGIN for extent in (y1 - y0, x1 - x0)]
+        self.pixels = np.full((*shape, 3), WALL, np.uint8)  # RGB
+        self._draw_map(world_map, floor)
+
+    def _at(self, points: np.ndarray) -> np.ndarray:
+        """(..., 2) map coordinates in OpenCV's fixed point."""
+        pixels = (points - self._top_left) * (self.scale, -self.scale) - 0.5
+        return np.rint(np.clip(pixels, -1e6, 1e6) * 2**SHIFT).astype(np.int32)
+
+    def lines(
+        self, lines: Sequence[np.ndarray] | np.ndarray, color: Color, width: int = 1, closed: bool = False
+    ) -> None:
+        cv2.polylines(self.pixels, [self._at(line) for line in lines], closed, color, width, cv2.LINE_AA, SHIFT)
+
+    def tint(self, outline: np.ndarray, color: Color, opacity: float) -> None:
+        layer = self.pixels.copy()
+        cv2.fillPoly(layer, [self._at(outline)], color, cv2.LINE_AA, SHIFT)
+        cv2.addWeighted(layer, opacity, self.pixels, 1 - opacity, 0, self.pixels)
+
+    def dots(self, points: np.ndarray, color: Color, radius: float) -> None:
+        for x, y in self._at(points).tolist():
+            cv2.circle(self.pixels, (x, y), round(radius * 2**SHIFT), color, -1, cv2.LINE_AA, SHIFT)
+
+    def label(self, text: str, point: Sequence[float], color: Color) -> None:
+        x, y = (self._at(np.array(point)) >> SHIFT).tolist()
+        cv2.putText(self.pixels, text, (x + 4, y + 15), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, 1, cv2.LINE_AA)
+
+    def _pixel_centres(self) -> np.ndarray:
+        """(rows * columns, 2) in metres in the map frame, top row first."""
+        rows, columns = self.pixels.shape[:2]
+        offsets = np.stack(np.meshgrid(np.arange(columns) + 0.5, -np.arange(rows) - 0.5), axis=-1)
+        return (self._top_left + offsets / self.scale).reshape(-1, 2)
+
+    def _draw_map(self, world_map: Map, floor: Floor | None) -> None:
+        centres = self._pixel_centres()
+        flat, is_open = self.pixels.reshape(-1, 3), world_map.is_open(centres)
+        flat[is_open] = WATER if isinstance(world_map, Tank) else FLOOR
+        if isinstance(world_map, GridMap):
+            column, row = world_map.occupancy.to_cells(centres[is_open]).astype(np.int64).T
+            flat[np.flatnonzero(is_open)[world_map.explored.cells[row, column] == UNKNOWN]] = UNMAPPED
+        x0, y0, x1, y1 = world_map.bounds
+        on_map = ((centres > (x0, y0)) & (centres < (x1, y1))).all(axis=1)
+        for layer, where in (("background", is_open), ("sensed", is_open), ("foreground", on_map)) if floor else ():
+            assert floor
+            colors = floor.colors(centres, layer)
+            painted = where & (colors.min(axis=1) < 255)
+            flat[painted] = colors[painted]
+        # The segments are what rays and bodies meet; they also show walls thinner than a pixel.
+        self.lines(world_map.walls.segments.reshape(-1, 2, 2), WALL)
+
+    def start_region(self, world_map: Map) -> None:
+        """Shade it, unless it is so nearly all the open space that the shade would say nothing."""
+        centres, flat = self._pixel_centres(), self.pixels.reshape(-1, 3)
+        shaded = world_map.start_region.region.contains(centres)
+        if (
+            shaded.sum() >= WHOLE_FLOOR_SHARE * world_map.is_open(centres).sum()
+            and not world_map.start_region.runner_up
+        ):
+            return
+        flat[shaded] = np.rint(0.75 * flat[shaded] + 0.25 * np.array(START))
+        self.caption("shaded: start region")
+
+    def zone(self, name: str, zone: shapely.Geometry, is_painted: bool = False) -> None:
+        for part in shapely.get_parts(shapely.buffer(zone, 0)):
+            outline = shapely.get_coordinates(part.exterior)
+            self.tint(outline, ZONE, 0 if is_painted else 0.1)
+            self.lines([outline], ZONE)
+        self.label(name, (zone.bounds[0], zone.bounds[3]), WALL if is_painted else ZONE)
+
+    def bodies(self, group: GroupModel, pose: np.ndarray, color: Color | None = None) -> None:
+        body, color = group.body, color or group.body.color
+        if body.radius * self.scale < 2.5:
+            self.dots(pose[:, :2], color, max(body.radius * self.scale, 2.0 if group.count < 2000 else 0.7))
+            return
+        forward = np.column_stack([np.cos(pose[:, 2]), np.sin(pose[:, 2])])
+        left, shape = forward[:, ::-1] * (-1, 1), body.outline()
+        outlines = pose[:, None, :2] + shape[:, :1] * forward[:, None] + shape[:, 1:] * left[:, None]
+        for outline in self._at(outlines):
+            cv2.fillConvexPoly(self.pixels, outline, color, cv2.LINE_AA, SHIFT)
+        if group.kind != OBJECT:
+            noses = np.stack([pose[:, :2], pose[:, :2] + 0.9 * shape[:, 0].max() * forward], axis=1)
+            self.lines(noses, PAPER, max(1, round(body.inradius * self.scale / 6)))
+
+    def scale_bar(self) -> None:
+        rows, columns = self.pixels.shape[:2]
+        longest = columns / 8 / self.scale
+        decade = 10.0 ** math.floor(math.log10(longest))
+        metres = max(step * decade for step in (1, 2, 5) if step * decade <= longest)
+        end, y = MARGIN + round(metres * self.scale), rows - MARGIN // 2
+        cv2.line(self.pixels, (MARGIN, y), (end, y), PAPER, 2)
+        self.caption(f"{metres:g} m", end + 6)
+
+    def caption(self, text: str, left: int | None = None) -> None:
+        """In the lower margin; at its right end unless told."""
+        rows, columns = self.pixels.shape[:2]
+        place = (columns - MARGIN - 7 * len(text) if left is None else left, rows - MARGIN // 2 + 4)
+        cv2.putText(self.pixels, text, place, cv2.FONT_HERSHEY_SIMPLEX, 0.38, PAPER, 1, cv2.LINE_AA)
+
+    def save(self, path: Path) -> None:
+        if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".bmp"):
+            raise InputError(f"{path}: a picture's name ends in .png, .jpg or .bmp.")
+        write_atomically(path, cv2.imencode(path.suffix.lower(), self.pixels[:, :, ::-1])[1].tobytes())
+
+
+def scan_outline(rays: Rays, ranges: np.ndarray, pose: Sequence[float]) -> np.ndarray:
+    """(points, 2) m, map frame: round the area that a laser scan has seen."""
+    segments = rays.segments(rays.finite(ranges), pose)
+    is_round = math.isclose(rays.beams * rays.increment, math.tau)
+    return segments[:, 1] if is_round else np.vstack([segments[:, 1], segments[0, 0]])
+
+
+def _draw_scans(picture: Picture, view: WorldView) -> None:
+    """Other rays are drawn only where there is no laser scan."""
+    sensors = [each for each in view.sensors if each.info.rays]
+    sensors = [each for each in sensors if each.info.kind == "laser_scan"] or sensors
+    shown = ((sensor, index) for sensor in sensors for index in range(view.model.groups[sensor.group].count))
+    for sensor, index in itertools.islice(shown, MAX_SCANS):
+        rays, group = sensor.info.rays, view.model.groups[sensor.group]
+        assert rays
+        if sensor.is_available and sensor.output.tick[index] == view.clock.tick:
+            ranges = sensor.info.distances(sensor.read_one(index))
+        else:
+            # An older reading would not fit the pose.
+            ranges = view.cast(rays, group)[index]
+        pose, (distances, hit) = view.bodies.pose[group.rows][index], rays.decode(ranges)
+        segments = rays.segments(np.nan_to_num(distances), pose)
+        if sensor.info.kind == "laser_scan":
+            picture.tint(scan_outline(rays, np.nan_to_num(distances), pose), SCAN, 0.16)
+        else:
+            picture.lines(segments, SCAN)
+        picture.dots(segments[hit, 1], SCAN, 1.3)
+
+
+def _unbroken(paths: np.ndarray) -> list[np.ndarray]:
+    """(times, bodies, 2) as lines, cut wherever a body jumps much further than bodies move."""
+    moves = np.linalg.norm(np.diff(paths, axis=0), axis=2)
+    usual = np.quantile(moves[moves > 0], 0.9) if moves.any() else 0
+    jumps = (moves > 8 * usual) | ((moves > 0) & ((moves > 0).sum(axis=0) < 0.02 * len(moves)))
+    return [
+        line
+        for body in range(paths.shape[1])
+        for line in np.split(paths[:, body], 1 + np.flatnonzero(jumps[:, body]))
+        if np.ptp(line, axis=0).any()
+    ]
+
+
+def draw(
+    view: WorldView,
+    size: int = PICTURE_SIZE,
+    paths: np.ndarray | None = None,
+    scans: bool = True,
+    start_region: bool = False,
+) -> Picture:
+    picture = draw_background(view.scenario, size)
+    if start_region:
+        picture.start_region(view.scenario.map)
+    draw_bodies(picture, view, paths, scans)
+    return picture
+
+
+def draw_background(scenario: Scenario, size: int) -> Picture:
+    """What does not move."""
+    world = scenario.surroundings
+    picture = Picture(world.map, size, world.floor)
+    # Maps often give one area several names; the first stands for all.
+    first_names = {zone.wkb: name for name, zone in reversed(list(world.zones.items()))}
+    own = scenario.settings.zones
+    for name in first_names.values():
+        picture.zone(name, world.zones[name], name in own and own[name].color is not None)
+    picture.scale_bar()
+    return picture
+
+
+def draw_bodies(picture: Picture, view: WorldView, paths: np.ndarray | None = None, scans: bool = True) -> None:
+    """`paths` is (times, bodies, 2): earlier positions of every body, in the map frame."""
+    if scans:
+        _draw_scans(picture, view)
+    for group in view.model.groups.values():
+        if paths is not None and group.count and group.kind != PERSON:
+            red, green, blue = ((channel + 255) // 2 for channel in group.body.color)
+            picture.lines(_unbroken(paths[:, group.rows]), (red, green, blue), 2 if group.count < 30 else 1)
+    for group in view.model.groups.values():
+        shown = view.drawn(group)
+        pose, colors = view.bodies.pose[group.rows][shown], view.bodies.color[group.rows][shown]
+        for color in np.unique(colors, axis=0):
+            picture.bodies(group, pose[(colors == color).all(axis=1)], tuple(color.tolist()))

@@ -1,0 +1,64 @@
+"""An MP4 of the world from above."""
+
+from __future__ import annotations
+
+import collections
+import copy
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from sim_node.core.errors import InputError
+from sim_node.frontends.pictures import draw_background, draw_bodies
+from sim_node.recording.export.destination import staging
+from sim_node.recording.playback import Playback
+
+RATE = 30
+# Trails show this many pictures' worth of the past, in worlds with few enough bodies.
+TRAIL_PICTURES, MAX_TRAILS = 3 * RATE, 60
+
+
+def _pictures(playback: Playback, size: int, speed: float) -> Iterator[np.ndarray]:
+    """(rows, columns, 3) RGB, with even sides as H.264 needs."""
+    first, last = float(playback.times[0]), float(playback.times[-1])
+    view, shown = None, -1
+    trail: collections.deque[np.ndarray] = collections.deque(maxlen=TRAIL_PICTURES)
+    for number in range(int(np.ceil((last - first) * RATE / speed - 1e-6)) + 1):
+        frame = playback.frame_at(first + number * speed / RATE)
+        if frame != shown:
+            before, view, shown = view, playback.seek(frame), frame
+            if view is not before:
+                trail.clear()
+                if before is None or view.scenario is not before.scenario:
+                    setting = draw_background(view.scenario, size)
+            trail.append(view.bodies.pose[:, :2].copy())
+            picture = copy.deepcopy(setting)
+            draw_bodies(picture, view, np.array(trail) if len(trail) > 1 and len(trail[0]) <= MAX_TRAILS else None)
+            picture.caption(f"{playback.times[frame]:.1f} s")
+            rows, columns = picture.pixels.shape[:2]
+            pixels = np.pad(picture.pixels, ((0, rows % 2), (0, columns % 2), (0, 0)), "edge")
+        yield pixels
+
+
+def export_mp4(playback: Playback, out: Path, force: bool, size: int = 1080, speed: float = 1.0) -> list[Path]:
+    """`size` is the longer side in pixels, and `speed` the simulated seconds in one second of video."""
+    with staging([out], force) as folder:
+        try:
+            _encode(_pictures(playback, size, speed), folder / out.name)
+        except av.FFmpegError as error:
+            raise InputError(f"{out}: cannot be encoded ({error.strerror}). Make room, or lower --size.") from None
+    return [out]
+
+
+def _encode(pictures: Iterator[np.ndarray], path: Path) -> None:
+    # An absolute path, since FFmpeg takes a name with a colon for a protocol.
+    with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as video:
+        stream = video.add_stream("libx264", RATE, {"crf": "20", "preset": "veryfast"})
+        for number, pixels in enumerate(pictures):
+            if not number:
+                stream.height, stream.width = pixels.shape[:2]
+                stream.pix_fmt = "yuv420p"
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        video.mux(stream.encode())

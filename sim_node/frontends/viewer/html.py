@@ -1,0 +1,73 @@
+"""A recording as one HTML file, which plays from disk."""
+
+from __future__ import annotations
+
+import dataclasses
+import html
+import math
+from pathlib import Path
+
+import numpy as np
+
+from sim_node.core.errors import InputError
+from sim_node.frontends.viewer.frame import Frame, FrameBuilder
+from sim_node.frontends.viewer.playback_frames import PlaybackFrames
+from sim_node.frontends.viewer.scene import SceneDrawing
+from sim_node.frontends.viewer.server import ViewerServer
+from sim_node.io.files import write_atomically
+from sim_node.recording.playback import Playback
+
+MAX_FRAMES, MIN_FRAMES, MAX_PER_SECOND = 1500, 20, 25
+# A browser holds the whole animation unpacked, so bodies and trail segments are bounded over all frames together.
+MAX_BODIES, MAX_SEGMENTS = 600_000, 3_000_000
+# Positions are rounded to about this share of the map, and headings to this many radians, so that they pack well.
+POSITION_GRAIN, YAW_GRAIN = 2.0**-14, 2.0**-7
+LAST_FRAME_SECONDS = 0.5
+
+
+def chosen_frames(times: np.ndarray, most: int) -> np.ndarray:
+    """Indices of up to `most` frames, evenly spread, with the first and the last."""
+    most = max(2, min(most, 1 + math.ceil((times[-1] - times[0]) * MAX_PER_SECOND)))
+    stride = max(1, math.ceil((len(times) - 1) / (most - 1)))
+    return np.unique(np.append(np.arange(0, len(times), stride), len(times) - 1))
+
+
+def _most_frames(frame: Frame) -> int:
+    by_bodies = MAX_BODIES // max(frame.model.body_count, 1)
+    by_trails = MAX_SEGMENTS // max(int(frame.trail.lengths.sum()), 1)
+    return max(MIN_FRAMES, min(MAX_FRAMES, by_bodies, by_trails))
+
+
+def _rounded(frame: Frame) -> Frame:
+    grain = 2.0 ** math.floor(math.log2(frame.setting.extent * POSITION_GRAIN))
+    return dataclasses.replace(
+        frame,
+        position=np.rint(frame.position / grain) * grain,
+        yaw=np.rint(frame.yaw / YAW_GRAIN) * YAW_GRAIN,
+        trail=frame.trail._replace(points=tuple(np.rint(np.array(frame.trail.points) / grain) * grain)),
+    )
+
+
+def export_html(playback: Playback, out: Path | str) -> None:
+    """A long or crowded recording keeps its duration and loses frames."""
+    if not len(playback):
+        raise InputError(f"{playback.title}: holds no frames. Record for longer.")
+    # Members may be spawned on the way.
+    most = min(_most_frames(FrameBuilder().frame(playback.seek(index))) for index in (len(playback) - 1, 0))
+    indices, frames = chosen_frames(playback.times, most), PlaybackFrames(playback, FrameBuilder())
+    # viser builds scenes only through a server.
+    server = ViewerServer("127.0.0.1", 0)
+    try:
+        stage, first = SceneDrawing(server), _rounded(frames.frame(0))
+        stage.aim_first_camera(first.setting)
+        stage.draw(first)
+        film = server.get_scene_serializer()
+        for index, seconds in zip(indices[1:].tolist(), np.diff(playback.times[indices]).tolist()):
+            film.insert_sleep(seconds)
+            stage.draw(_rounded(frames.frame(index)))
+        film.insert_sleep(LAST_FRAME_SECONDS if len(indices) > 1 else 0)
+        page = film.as_html()
+    finally:
+        server.stop()
+    page = page.replace("<title>Viser</title>", f"<title>{html.escape(playback.title)}</title>", 1)
+    write_atomically(Path(out), page.encode(errors="replace"))

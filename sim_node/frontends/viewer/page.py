@@ -1,0 +1,140 @@
+"""What the live viewer and the replay share: the stage, the cameras, selection, view options and plots."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import time
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any
+
+import numpy as np
+import viser
+
+from sim_node.core.model import ROBOT
+from sim_node.frontends.viewer import palette, tables
+from sim_node.frontends.viewer.cameras import Cameras
+from sim_node.frontends.viewer.controls import set_value
+from sim_node.frontends.viewer.frame import Frame, FrameBuilder
+from sim_node.frontends.viewer.picking import picked
+from sim_node.frontends.viewer.plots import Plots
+from sim_node.frontends.viewer.scene import SceneDrawing
+from sim_node.frontends.viewer.server import ViewerServer
+
+# Seconds between updates of the panel's text and plots.
+PANEL_PERIOD = 0.25
+
+
+class Page:
+    """One thread draws and calls `attend`. All tabs share the panel; each has its own camera.
+
+    Controls that are added before `add_sections` come first in the panel.
+    """
+
+    def __init__(self, title: str, host: str, port: int | None) -> None:
+        self.server = ViewerServer(host, port)
+        self.gui = self.server.gui
+        self.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=palette.ACCENT)
+        self.gui.main_panel.dock_right()
+        self.gui.set_panel_label(title)
+        self.frame_builder, self.stage = FrameBuilder(), SceneDrawing(self.server)
+        self.cameras = Cameras(self.server, self.stage)
+        self._events: collections.deque[Callable[[], None]] = collections.deque(maxlen=1000)
+        self._next_panel = 0.0
+        self._status = self.gui.add_html("")
+
+    def handler(self, react: Callable[[Any], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
+        """A callback for viser that passes a user's events, in order, to the drawing thread."""
+
+        async def enqueue(event: Any) -> None:
+            # An event without a tab is the echo of our own change to a control.
+            if event.client is not None:
+                self._events.append(lambda: react(event))
+
+        return enqueue
+
+    def on_value(self, control: viser.GuiInputHandle, react: Callable[[Any], None]) -> None:
+        """Pass on each value as it arrived: by the time that its turn comes, we may have set the control ourselves."""
+
+        async def enqueue(event: viser.GuiEvent) -> None:
+            if event.client is not None:
+                self._events.append(functools.partial(react, control.value))
+
+        control.on_update(enqueue)
+
+    def add_sections(self) -> None:
+        gui = self.gui
+        camera = gui.add_button_group("Camera", ["Top", "3D"])
+        self.selection_folder = gui.add_folder("Selection")
+        with self.selection_folder:
+            self._name = gui.add_text("Name", "")
+            self._follow = gui.add_checkbox("Follow", False)
+            self._readings = gui.add_html("")
+        with gui.add_folder("Metrics"):
+            self._plots = Plots(gui)
+        with gui.add_folder("View"):
+            self._options = {name: gui.add_checkbox(name, True) for name in ("Trails", "Rays", "Zones", "Labels")}
+            self._grid = gui.add_checkbox("Grid", True)
+        camera.on_click(self.handler(self._show_all))
+        self.on_value(self._name, lambda name: setattr(self.frame_builder, "selected", name.strip()))
+        self.server.scene.on_click()(self.handler(self._pick))  # type: ignore[arg-type]
+
+    def begin(self, frame: Frame) -> None:
+        """Prepare for the first tab. A lone robot is what a user has come to see, so it starts selected."""
+        self.stage.aim_first_camera(frame.setting)
+        robots = [group for group in frame.model.groups.values() if group.kind == ROBOT and group.count]
+        if [group.count for group in robots] == [1]:
+            self.select(robots[0].name_of(0))
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self.server.get_clients())
+
+    def attend(self) -> bool:
+        """React to what users have done, and return whether they did anything."""
+        did_something = bool(self._events)
+        while self._events:
+            self._events.popleft()()
+            self._next_panel = 0.0
+        return did_something
+
+    def select(self, name: str) -> None:
+        self.frame_builder.selected = name
+        set_value(self._name, name)
+
+    def draw(self, frame: Frame) -> None:
+        stage, wanted = self.stage, {name: box.value for name, box in self._options.items()}
+        with self.server.atomic():
+            stage.overlay.shows_trails, stage.overlay.shows_rays = wanted["Trails"], wanted["Rays"]
+            stage.scenery.show("zones", wanted["Zones"])
+            stage.scenery.show("labels", wanted["Zones"] and wanted["Labels"])
+            stage.scenery.show("grid", self._grid.value)
+            stage.draw(frame)
+            self.cameras.update(frame, self._follow.value)
+
+    @property
+    def is_panel_due(self) -> bool:
+        return time.monotonic() >= self._next_panel
+
+    def fill_panel(
+        self, frame: Frame, status: list[tuple[str, str]], metrics: Mapping[str, np.ndarray], until: float = np.inf
+    ) -> None:
+        self._next_panel = time.monotonic() + PANEL_PERIOD
+        with self.server.atomic():
+            self._status.content = tables.table(status)
+            self._grid.label = f"Grid, {frame.setting.grid_step:g} m"
+            self._readings.content = tables.selection(frame, self.frame_builder.selected)
+            self._plots.draw(metrics, until)
+
+    def tell(self, tab: viser.ClientHandle | None, problem: str) -> None:
+        if tab and tab.client_id in self.server.get_clients():
+            tab.add_notification("Not done", problem, auto_close_seconds=5, color="red")
+
+    def _show_all(self, event: viser.GuiEvent) -> None:
+        if self.stage.frame and event.client:
+            set_value(self._follow, False)
+            self.cameras.show_all(event.client, self.stage.frame.setting, slanted=event.target.value == "3D")
+
+    def _pick(self, event: viser.SceneClickEvent) -> None:
+        if self.stage.frame:
+            self.select(picked(self.stage.frame, event.ray_origin + self.stage.origin, np.array(event.ray_direction)))

@@ -1,0 +1,1 @@
+"""Files, YAML, JSON and archives."""

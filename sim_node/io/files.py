@@ -1,0 +1,153 @@
+"""Reading and writing files, with errors that say what to do."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import shutil
+import threading
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import charset_normalizer
+
+from sim_node.core import limits
+from sim_node.core.errors import InputError, suggest
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+
+
+def decoded(content: bytes) -> charset_normalizer.CharsetMatch | None:
+    # The threshold is out of reach, since settings are too full of punctuation to pass for prose.
+    return charset_normalizer.from_bytes(
+        content, threshold=100.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+
+
+class Files:
+    """The disk. Whatever reads a part of a scenario is handed one of these, so that it can be an `AssetStore`."""
+
+    def is_file(self, path: Path) -> bool:
+        """Like Path.is_file, but false too for names that the system refuses to look up."""
+        return os.path.isfile(path)
+
+    def missing(self, path: Path) -> str:
+        """Words for a file that is not there, with the nearest name that is."""
+        try:
+            neighbours = [other.name for other in path.parent.iterdir()]
+        except (OSError, ValueError):
+            return f"there is no folder {path.parent}. Check the path."
+        hint = suggest(path.name, neighbours)
+        return f"no such file. {hint if hint.startswith('Did') else 'Check the path.'}"
+
+    def read_bytes(self, path: Path, max_bytes: int = limits.ARCHIVE_BYTES) -> bytes:
+        try:
+            with path.open("rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                content = file.read(size or min(max_bytes, limits.TEXT_BYTES)) if size <= max_bytes else b""
+        except (FileNotFoundError, ValueError):  # a name with a NUL in it is no file's
+            raise InputError(f"{path}: {self.missing(path)}") from None
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror}). Name a readable file.") from None
+        _check_size(path, size, max_bytes)
+        return content
+
+    def read_text(self, path: Path) -> str:
+        """A text file as editors save it, with \\n for line ends."""
+        match = decoded(self.read_bytes(path, limits.TEXT_BYTES))
+        if match is None or "\0" in str(match):
+            raise InputError(f"{path}: is not a text file. Save it as UTF-8.")
+        return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+    def as_written(self, folder: Path, name: str) -> Path:
+        """The file that a name means, even with a ~, Windows' backslashes or macOS's separate accents."""
+        path = folder / (os.path.expanduser(name) if name.startswith("~/") else name)
+        if (name.isascii() and "\\" not in name) or self.is_file(path):
+            return path
+        forward = name.replace("\\", "/")
+        spellings = (forward, unicodedata.normalize("NFC", forward), unicodedata.normalize("NFD", forward))
+        return next((folder / spelling for spelling in spellings if self.is_file(folder / spelling)), path)
+
+
+DISK = Files()
+
+
+def _check_size(path: Path, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise InputError(f"{path}: is larger than the limit of {max_bytes // 2**20} MiB. Make it smaller.")
+
+
+@dataclass(eq=False)
+class AssetStore(Files):
+    """Keeps every file that is read through it, and gives that copy from then on."""
+
+    cwd: str = field(default_factory=os.getcwd)
+    # By absolute path on the machine that read them.
+    contents: dict[str, bytes] = field(default_factory=dict)
+    found: set[str] = field(default_factory=set)  # files that exist, whether or not they were read
+    moved: Sequence[tuple[str, str]] = ()  # folders here, such as the home, with what they were on that machine
+    sealed: bool = False  # whether it must do without the disk
+
+    def key(self, path: Path) -> str:
+        plain = Path(os.path.normpath(os.path.join(self.cwd, path)))
+        elsewhere = [there / plain.relative_to(here) for here, there in self.moved if plain.is_relative_to(here)]
+        return next((key for key in map(str, [plain, *elsewhere]) if key in self.found), str(plain))
+
+    def is_file(self, path: Path) -> bool:
+        if (key := self.key(path)) not in self.found and not self.sealed and super().is_file(path):
+            self.found.add(key)
+        return key in self.found
+
+    def missing(self, path: Path) -> str:
+        if self.sealed:
+            return "is not among the files that were packed with the scenario. Read it while loading, as in `setup`."
+        return super().missing(path)
+
+    def read_bytes(self, path: Path, max_bytes: int = limits.ARCHIVE_BYTES) -> bytes:
+        if (key := self.key(path)) not in self.contents:
+            if self.sealed:
+                raise InputError(f"{path}: {self.missing(path)}")
+            self.contents[key] = super().read_bytes(path, max_bytes)
+            self.found.add(key)
+        _check_size(path, len(self.contents[key]), max_bytes)
+        return self.contents[key]
+
+
+class Asset(str):
+    """The value of a setting that names a file: its absolute path, which knows where to read it."""
+
+    files: Files = DISK
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a path to write, which takes the place of `path` if the block ends well.
+
+    Readers see the old file or the whole new one, never a part. A link is followed, and permissions stay.
+    """
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.{threading.get_ident()}.partial")
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path}: is a folder or a device. Name a file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield partial
+        with partial.open("r+b") as written:
+            os.fsync(written.fileno())
+        with contextlib.suppress(OSError):
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        remedy = "Make room, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Choose"
+        raise InputError(f"{path}: cannot be written ({error.strerror}). {remedy} another place.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)

@@ -1,0 +1,1 @@
+"""Drives, actuators, sensors, controllers, observers and faults, each with its contract in `base`."""

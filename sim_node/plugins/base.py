@@ -1,0 +1,93 @@
+"""What drives, sensors, observers and faults have in common."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sim_node.core.errors import PLUGIN_FAILURES, KeyPath, SettingError, SimError, describe
+from sim_node.core.model import GroupModel
+from sim_node.core.params import Params
+from sim_node.core.state import WHOLE_WORLD, Array
+from sim_node.engine.world import World
+
+
+class Plugin:
+    """Declares its settings in `Params` and whatever changes in `arrays`.
+
+    A plug-in is built anew on every reset, spawn and delete, and its declared arrays are carried
+    over. So `setup` may keep on `self` only what follows from the settings.
+    """
+
+    Params: ClassVar[type[Params]] = Params
+    params: Any
+    # Set it if each robot's result depends on its own rows alone. One instance may then serve many worlds at once.
+    many_worlds: ClassVar[bool] = False
+
+    def __init__(self, params: Any, world: World, path: str, owner: GroupModel | None) -> None:
+        self.params, self.world, self.path = params, world, path
+        self.dt = world.model.step
+        rows = owner.count if owner else None
+        self.state = world.state.declare(path, self.arrays(), owner.name if owner else WHOLE_WORLD, rows)
+        world.plugins.append(self)
+
+    def arrays(self) -> Mapping[str, Array]:
+        """The state arrays, which become attributes of `self.state`."""
+        return {}
+
+    def setup(self) -> None:
+        """Work out constants, once the arrays exist."""
+
+    def link(self) -> None:
+        """Find other plug-ins with `world.plugins_of`, once all are set up."""
+
+    def metrics(self) -> Mapping[str, float]:
+        """Figures to add to `Simulation.metrics`."""
+        return {}
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """This plug-in's own random stream."""
+        return self.world.streams.get(self.path)
+
+
+class GroupPlugin(Plugin):
+    """A plug-in that serves one group; each of its arrays has a row for every member.
+
+    One that chooses where members start has a method `propose_start(index, attempt)`. It returns (k, 3) poses for a
+    member that was given none, best first, or None to leave it to the group's zone.
+    """
+
+    def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
+        self.group = group
+        super().__init__(params, world, path, group)
+
+
+@dataclass(frozen=True)
+class PluginSpec:
+    """A plug-in class with checked settings, and where the scenario asks for it."""
+
+    cls: Any
+    params: Any
+    keys: KeyPath
+
+    @contextlib.contextmanager
+    def building(self) -> Iterator[None]:
+        """Lay whatever goes wrong while it is built at its place in the scenario."""
+        try:
+            yield
+        except SettingError as error:
+            raise SettingError((*self.keys, *error.keys), error.problem) from None
+        except SimError:
+            raise
+        except PLUGIN_FAILURES as error:
+            raise SettingError(self.keys, f"{self.cls.__name__} could not be set up: {describe(error)}") from error
+
+    @property
+    def many_worlds(self) -> bool:
+        """A subclass may have added what is not safe, so it has to say so again."""
+        return bool(vars(self.cls).get("many_worlds"))

@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.params import Positive
+from sim_node.plugins.controllers.base import Controller
+
+HEADINGS = np.linspace(-1.3, 1.3, 27)
+AHEAD = len(HEADINGS) // 2
+
+
+class FollowGap(Controller):
+    """Steers toward the heading that is clear for longest, slowing as the way closes. Suits car-like robots."""
+
+    class Params(Controller.Params):
+        sensor: str = Field("scan", description="A lidar.")
+        speed: Positive = Field(1.5, description="m/s on a clear way.")
+        width: Positive = Field(0.8, description="m of clear way that it looks for.")
+        look_ahead: Positive = Field(3.0, description="m beyond which all ways are equally good.")
+
+    many_worlds = True
+
+    def setup(self) -> None:
+        sensor = self.sensor_with_angles(self.params.sensor)
+        ahead = np.flatnonzero(np.cos(sensor.angles) > -0.3)
+        self._beams, self._miss = ahead[:: math.ceil(len(ahead) / 180) or 1], sensor.miss
+        relative = sensor.angles[self._beams] - HEADINGS[:, None]
+        self._along, self._aside = np.cos(relative), np.abs(np.sin(relative))
+
+    def clear_paths(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        """(n, headings) metres that a strip of `width` is clear along each heading, `look_ahead` at most."""
+        params = self.params
+        ranges = readings[params.sensor][:, None, self._beams]
+        ranges = np.clip(np.where((ranges == self._miss) | np.isnan(ranges), np.inf, ranges), 0, 1e3)
+        in_the_way = (ranges * self._aside < params.width / 2) & (self._along > 0.2)
+        return np.where(in_the_way, ranges * self._along, np.inf).min(axis=2, initial=params.look_ahead)
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        params, clear = self.params, self.clear_paths(readings)
+        heading = HEADINGS[np.argmax(clear - 0.1 * np.abs(HEADINGS), axis=1)]
+        speed = params.speed * np.clip(clear[:, AHEAD] / params.look_ahead, 0.25, 1)
+        return self.robots.commands_for(speed, 2.5 * speed * np.sin(heading))

@@ -1,0 +1,37 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.params import Positive
+from sim_node.plugins.controllers.follow_gap import AHEAD, HEADINGS, FollowGap
+from sim_node.plugins.tasks.route import Route
+
+
+class FollowRoute(FollowGap):
+    """Takes the clear heading nearest to its next waypoint, waits when blocked, and stops at the goal."""
+
+    class Params(FollowGap.Params):
+        route: str = Field("route", description="A route sensor.")
+        speed: Positive = Field(1.0, description="m/s on a clear way.")
+        width: Positive = Field(1.2, description="m of clear way that it looks for.")
+        margin: Positive = Field(0.3, description="m from its outline at which it stops for something ahead.")
+
+    def setup(self) -> None:
+        super().setup()
+        self.sensor_of("route", Route)
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        params, clear = self.params, self.clear_paths(readings)
+        distance, bearing, _, done = readings[params.route].T
+        useful = np.minimum(clear, distance[:, None] + self.robots.radius)
+        heading = HEADINGS[
+            np.argmax(useful * (1 + np.cos(HEADINGS - bearing[:, None])) - 0.05 * np.abs(HEADINGS), axis=1)
+        ]
+        heading = np.where(np.abs(bearing) > 2, bearing, heading)
+        room = np.clip(clear[:, AHEAD] - self.robots.radius - params.margin, 0, 1)
+        return self.robots.commands_for(
+            params.speed * room * np.cos(heading).clip(0) * (1 - done), 2 * heading * (1 - done)
+        )

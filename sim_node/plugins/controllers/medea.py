@@ -1,0 +1,198 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.errors import SettingError
+from sim_node.core.model import KINDS, ROBOT
+from sim_node.core.params import Count, Fraction, NonNegative, Positive, Span
+from sim_node.core.state import Array
+from sim_node.engine.kernels import probes
+from sim_node.engine.kernels.genomes import FITNESS, SELECTIONS, SIGMA, WEIGHTS, collect
+from sim_node.plugins.controllers.networks import Network
+from sim_node.plugins.controllers.steering import RayController
+from sim_node.plugins.sensors.energy import Energy
+from sim_node.plugins.sensors.ground import Ground
+from sim_node.plugins.sensors.inbox import Inbox
+from sim_node.plugins.sensors.landmarks import Landmarks
+from sim_node.plugins.sensors.proximity import Proximity
+
+# Distinct senders are counted exactly in swarms up to this size.
+MAX_COUNTED = 1024
+_LIGHTS = np.array([(1.0, 0, 0), (0, 0, 1), (0, 1, 0)])  # active, deaf, listening
+
+
+def network_of(params: Any, rays: int, landmarks: int) -> Network:
+    inputs = rays * len(params.ray_inputs) + 3 * bool(params.ground) + 2 * landmarks + bool(params.energy)
+    return Network(params.network, inputs, params.hidden, 2)
+
+
+class Medea(RayController):
+    """Embodied evolution: robots pass genomes to those that they meet, and one that meets nobody goes inactive.
+
+    Adds the metrics generation, active, and for the last whole generation met (mean senders heard) and fitness_mean
+    and fitness_max. With an actuator `led`, red is active, blue deaf and green listening.
+    """
+
+    class Params(RayController.Params):
+        inbox: str = Field("inbox", description="An inbox sensor, of the size that the error message names.")
+        ray_inputs: list[Literal["distance", "wall", "robot", "object", "group", "heading"]] = Field(
+            ["distance"], description="The network's inputs from each ray."
+        )
+        ground: str | None = Field(None, description="A ground sensor, for three more inputs.")
+        landmarks: str | None = Field(None, description="A landmarks sensor, for two more for each mark.")
+        landmark_scale: Positive = Field(10.0, description="m that read as 1.")
+        energy: str | None = Field(None, description="An energy sensor, for one more. Empty, a robot goes inactive.")
+        network: Literal["perceptron", "mlp", "elman"] = Field("perceptron", description="The controller.")
+        hidden: list[Annotated[Count, Field(ge=1, le=10_000)]] = Field(
+            [5], max_length=100, description="The widths of the hidden layers."
+        )
+        generation: Positive = Field(40.0, description="Seconds.")
+        selection: Literal["random", "first", "best", "proportionate"] = Field(
+            "random", description="Among the genomes received. The last two go by fitness."
+        )
+        fitness: Literal["speed", "energy"] = Field("speed", description="Mean clear forward speed, or energy gained.")
+        mutation: Literal["adaptive", "fixed", "redraw"] = Field("adaptive", description="redraw inherits nothing.")
+        sigma: NonNegative = Field(0.1, description="The mutation's standard deviation, at first.")
+        sigma_limits: Span = Field((0.001, 0.5), description="Least and greatest.")
+        sigma_step: Fraction = Field(0.35, description="The share by which an adaptive sigma changes.")
+        sigma_chance: Fraction = Field(0.01, description="The chance that it does, in a generation.")
+        deaf_for: NonNegative = Field(40.0, description="Seconds after going inactive.")
+        listen_for: NonNegative | None = Field(None, description="Seconds after that; for ever if absent.")
+        revive: bool = Field(True, description="Whether a genome brings an inactive robot back.")
+
+    @cached_property
+    def _network(self) -> Network:
+        params = self.params
+        landmarks = self.sensor_of("landmarks", Landmarks).nearest if params.landmarks else 0
+        return network_of(params, len(self.sensor_of("sensor", Proximity).angles), landmarks)
+
+    def arrays(self) -> Mapping[str, Array]:
+        message = Array((WEIGHTS + self._network.weights,))
+        return {
+            "own": message,
+            "kept": message,
+            "context": Array((self._network.memory,)),
+            "rank": Array(fill=math.inf),
+            "lottery": Array((), np.int64),
+            "active": Array((), np.bool_),
+            "inactive_since": Array((), np.int64),
+            "age": Array((), np.int64),  # decisions so far
+            "score": Array(),
+            "senders": Array((MAX_COUNTED,), np.bool_),
+            "last": Array((2,)),  # senders heard and fitness, in the last generation
+        }
+
+    def setup(self) -> None:
+        super().setup()
+        params, inbox, size = self.params, self.sensor_of("inbox", Inbox), WEIGHTS + self._network.weights
+        if inbox.size != size or inbox.channel not in self.robots.actuators:
+            problem = f"needs an inbox of size {size}, and a signal actuator '{inbox.channel}' of size {size + 1}."
+            raise SettingError(("inbox",), f"this network {problem}")
+        if params.ground:
+            self.sensor_of("ground", Ground)
+        if params.energy or params.fitness == "energy":
+            self._capacity = self.sensor_of("energy", Energy).capacity
+        self._channel, self._selection = inbox.channel, SELECTIONS.index(params.selection)
+        self._lifetime, self._deaf_for = max(1, round(params.generation / self.dt)), round(params.deaf_for / self.dt)
+        self._hears_until = (
+            math.inf if params.listen_for is None else self._deaf_for + round(params.listen_for / self.dt)
+        )
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        memory, params = self.memory, self.params
+        idle = memory.age - memory.inactive_since
+        listening = memory.active | ((idle >= self._deaf_for) & (idle < self._hears_until))
+        collect(
+            readings[params.inbox], listening, self._selection, memory.lottery, memory.rank, memory.kept, memory.senders
+        )
+        if len(ending := np.flatnonzero(memory.age % self._lifetime == 0)):
+            self._next_generation(ending, readings)
+        if params.energy:
+            self._deactivate(np.flatnonzero(memory.active & (readings[params.energy][:, 0] <= 0)))
+        memory.age += 1
+
+        rays = readings[params.sensor]
+        clear = rays[:, :, probes.DISTANCE] / self.rays.range
+        outputs = self._network.run(memory.own[:, WEIGHTS:], self._inputs(readings, clear), memory.context)
+        outputs *= memory.active[:, None]
+        if params.fitness == "speed":
+            memory.score += outputs[:, 0].clip(0) * (1 - np.abs(outputs[:, 1])) * clear.min(axis=1)
+            fitness = memory.score / ((memory.age - 1) % self._lifetime + 1)
+        else:
+            fitness = readings[params.energy][:, 1] - memory.score
+        radio = getattr(self.outputs, self._channel)
+        memory.own[:, FITNESS] = radio[:, 1 + FITNESS] = fitness
+        if "led" in self.robots.actuators:
+            self.outputs.led = _LIGHTS.take(np.where(memory.active, 0, 1 + listening), axis=0)
+        return self.moving(outputs[:, 0], outputs[:, 1])
+
+    def _inputs(self, readings: Mapping[str, np.ndarray], clear: np.ndarray) -> np.ndarray:
+        params, rays = self.params, readings[self.params.sensor]
+        columns = []
+        for name in params.ray_inputs:
+            if name in KINDS:
+                columns.append(rays[:, :, probes.KIND] == KINDS[name])
+            elif name == "group":
+                columns.append(rays[:, :, probes.GROUP] * (rays[:, :, probes.KIND] == ROBOT))
+            else:
+                columns.append(clear if name == "distance" else rays[:, :, probes.HEADING] / math.pi)
+        if params.ground:
+            columns.append(readings[params.ground])
+        if params.landmarks:
+            columns.append((readings[params.landmarks] / (params.landmark_scale, math.pi)).reshape(len(clear), -1))
+        if params.energy:
+            columns.append(readings[params.energy][:, :1] / self._capacity)
+        return np.concatenate([np.empty((len(clear), 0)), *columns], axis=1)
+
+    def _deactivate(self, robots: np.ndarray) -> None:
+        if len(robots):
+            self.memory.active[robots], self.memory.inactive_since[robots] = False, self.memory.age[robots]
+            getattr(self.outputs, self._channel)[robots, 0] = 0
+
+    def _next_generation(self, robots: np.ndarray, readings: Mapping[str, np.ndarray]) -> None:
+        memory, params = self.memory, self.params
+        memory.last[robots] = np.column_stack([memory.senders[robots].sum(axis=1), memory.own[robots, FITNESS]])
+        newborn = memory.age[robots] == 0
+        inherits = np.isfinite(memory.rank[robots]) & (memory.active[robots] | params.revive)
+        self._deactivate(robots[memory.active[robots] & ~inherits])
+        memory.own[robots[inherits]] = self._mutated(memory.kept[robots[inherits]])
+        memory.own[robots[newborn]] = self._drawn(int(newborn.sum()))
+        living = robots[inherits | newborn]
+        memory.active[living] = True
+        getattr(self.outputs, self._channel)[living] = np.column_stack([np.ones(len(living)), memory.own[living]])
+        memory.score[robots] = readings[params.energy][robots, 1] if params.fitness == "energy" else 0
+        memory.rank[robots], memory.senders[robots], memory.context[robots] = math.inf, False, 0
+        memory.lottery[robots] = self.rng.integers(2**62, size=len(robots))
+
+    def _drawn(self, count: int) -> np.ndarray:
+        genomes = self.rng.uniform(-1, 1, (count, WEIGHTS + self._network.weights))
+        genomes[:, FITNESS], genomes[:, SIGMA] = 0, self.params.sigma
+        return genomes
+
+    def _mutated(self, genomes: np.ndarray) -> np.ndarray:
+        params, count = self.params, len(genomes)
+        if params.mutation == "redraw":
+            return self._drawn(count)
+        if params.mutation == "adaptive":
+            change = self.rng.choice([-1, 1], count) * (self.rng.random(count) < params.sigma_chance)
+            genomes[:, SIGMA] = np.clip(genomes[:, SIGMA] * (1 + change * params.sigma_step), *params.sigma_limits)
+        weights = genomes[:, WEIGHTS:] + genomes[:, [SIGMA]] * self.rng.standard_normal(genomes[:, WEIGHTS:].shape)
+        genomes[:, WEIGHTS:] = 1 - np.abs((weights + 1) % 4 - 2)  # reflected into -1 to 1
+        return genomes
+
+    def metrics(self) -> Mapping[str, float]:
+        memory = self.memory
+        met, fitness = memory.last.T if len(memory.last) else np.zeros((2, 1))
+        return {
+            "generation": max(int(memory.age.max(initial=0)) - 1, 0) // self._lifetime,
+            "active": (memory.active | (memory.age == 0)).sum(),
+            "met": met.mean(),
+            "fitness_mean": fitness.mean(),
+            "fitness_max": fitness.max(),
+        }

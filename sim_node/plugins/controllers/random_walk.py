@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.params import Positive
+from sim_node.core.state import Array
+from sim_node.engine.kernels.probes import DISTANCE
+from sim_node.plugins.controllers.steering import RayController
+from sim_node.plugins.sensors.proximity import Proximity
+
+
+class RandomWalk(RayController):
+    """Straight runs of random length between random turns, wandering round whatever is near."""
+
+    class Params(RayController.Params):
+        run: Positive = Field(2.0, description="Mean seconds between turns.")
+        linear: bool = Field(False, description="Instead, a linear function of the rays, redrawn every `run` seconds.")
+
+    def arrays(self) -> Mapping[str, Array]:
+        inputs = 1 + len(self.sensor_of("sensor", Proximity).angles) if self.params.linear else 0
+        return {"time_left": Array(), "turn_left": Array(), "weights": Array((2, inputs))}
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        memory, clear = self.memory, readings[self.params.sensor][:, :, DISTANCE] / self.rays.range
+        due = np.flatnonzero(memory.time_left < 1e-9)
+        memory.time_left[due] = self.params.run * (1 if self.params.linear else self.rng.exponential(size=len(due)))
+        memory.time_left -= self.dt
+        if self.params.linear:
+            memory.weights[due] = self.rng.uniform(-1, 1, memory.weights[due].shape)
+            return self.moving(
+                *((memory.weights[:, :, 1:] * clear[:, None]).sum(axis=2) + memory.weights[:, :, 0]).T.clip(-1, 1)
+            )
+        memory.turn_left[due] = self.rng.uniform(-np.pi, np.pi, len(due))
+        turning = np.clip(memory.turn_left / (self.top_turn * self.dt), -1, 1)
+        memory.turn_left -= turning * self.top_turn * self.dt
+        speed, turn = self.wandering(clear)
+        is_turning = np.abs(turning) > 1e-9
+        return self.moving(np.where(is_turning, 0, speed), np.where(is_turning, turning, turn))

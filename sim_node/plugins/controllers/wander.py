@@ -1,0 +1,15 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from sim_node.engine.kernels.probes import DISTANCE
+from sim_node.plugins.controllers.steering import RayController
+
+
+class Wander(RayController):
+    """Drives ahead, slows as the way closes, and turns toward the clearer side."""
+
+    def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
+        return self.moving(*self.wandering(readings[self.params.sensor][:, :, DISTANCE] / self.rays.range))

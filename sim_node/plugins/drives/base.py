@@ -1,0 +1,183 @@
+"""The contract of a drive, with the limits and odometry that all share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError
+from sim_node.core.model import Body, GroupModel
+from sim_node.core.state import Array
+from sim_node.engine.kernels.arcs import follow_arcs
+from sim_node.engine.kernels.commands import ramp
+from sim_node.engine.world import Surroundings, World
+from sim_node.plugins.base import GroupPlugin
+from sim_node.plugins.info import WheelInfo
+from sim_node.plugins.robot import RobotInfo
+
+
+class Drift(kinds.Params):
+    linear: kinds.NonNegative = Field(0.0, description="Standard deviation in metres after one metre.")
+    angular: kinds.NonNegative = Field(0.0, description="Standard deviation in radians after one metre or radian.")
+
+
+class Drive(GroupPlugin):
+    """Turns commands into a twist in the body frame. The conversions need no world, so the bridge uses them too."""
+
+    class Params(kinds.Params):
+        drift: Drift = Field(Drift(), description="Random error that builds up in the odometry.")
+
+    command_fields: tuple[str, ...]
+    turns_on_spot: ClassVar[bool] = True
+    # The topic that takes the commands as they are, for drives whose commands a twist cannot express.
+    raw_topic: ClassVar[str | None] = None
+    works_by_forces: ClassVar[bool] = False
+    takes_wrench: ClassVar[bool] = False  # whether `from_twist` reads a twist as force and torque
+    can_slip: ClassVar[bool] = True
+    robot_info: RobotInfo  # set before `setup`
+
+    @classmethod
+    def members(cls, params: Any, surroundings: Surroundings) -> int | None:
+        """How many a group without `count` or `poses` has, if the drive decides that."""
+        return None
+
+    @classmethod
+    def fields(cls, params: Any) -> tuple[str, ...]:
+        """The names of the command's columns, for drives whose settings decide them."""
+        return cls.command_fields
+
+    @classmethod
+    def limits(cls, params: Any) -> tuple[float, ...]:
+        """The largest magnitude of each command field."""
+        raise NotImplementedError
+
+    @classmethod
+    def change_limits(cls, params: Any) -> tuple[float | None, ...]:
+        """How much each field may change in a second; None for at once."""
+        return (None,) * len(cls.fields(params))
+
+    @classmethod
+    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+        """Write the twist (n, 3) that commands (n, k) give. Columns left alone stay zero."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+        """The commands (n, k) that come nearest to a twist (n, 3) from cmd_vel. A fourth column is the climb."""
+        raise NotImplementedError
+
+    @classmethod
+    def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
+        """For drawing, and for encoders."""
+        return ()
+
+    def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
+        self.command_fields = self.fields(params)
+        super().__init__(params, world, path, group)
+        self._limits = np.array(self.limits(params), np.float64)
+        self._largest_change = self.dt * np.array([rate or math.inf for rate in self.change_limits(params)])
+        self._target = world.bodies.target[group.rows]
+        self._moved = world.bodies.twist[group.rows]
+        self._drifts = bool(params.drift.linear or params.drift.angular)
+        # (n,) share of the wheels' motion that is lost, set anew for each step by a fault.
+        self.slip: np.ndarray | None = None
+
+    def arrays(self) -> Mapping[str, Array]:
+        return {
+            "output": Array((len(self.command_fields),)),  # the commands after limits
+            "wheel_twist": Array((3,)),  # what the wheels turn for
+            "odom_pose": Array((3,)),  # x, y, yaw in the odom frame
+            "odom_twist": Array((3,)),
+        }
+
+    def apply(self, commands: np.ndarray) -> None:
+        state = self.state
+        ramp(commands, self._limits, self._largest_change, state.output)
+        self.to_twist(self.params, state.output, state.wheel_twist)
+        self._target[:] = state.wheel_twist if self.slip is None else state.wheel_twist * (1 - self.slip[:, None])
+
+    def update_odometry(self) -> None:
+        """Odometry adds up motion, so a teleport does not show in it, and slipping wheels fool it."""
+        measured = self.state.odom_twist
+        measured[:] = self._moved
+        if self.slip is not None:
+            measured += self.commanded_twist() * self.slip[:, None]
+            self.slip = None
+        if self._drifts:
+            self._add_drift(measured)
+        follow_arcs(self.state.odom_pose, measured, self.dt)
+
+    def _add_drift(self, twist: np.ndarray) -> None:
+        """A random walk over distance, so that its size does not depend on the step."""
+        speed = np.hypot(twist[:, 0], twist[:, 1])
+        along, about = self.rng.standard_normal((2, len(twist))) / math.sqrt(self.dt)
+        twist[:, 2] += self.params.drift.angular * about * np.sqrt(speed + np.abs(twist[:, 2]))
+        twist[:, :2] *= 1 + (self.params.drift.linear * along / np.sqrt(np.maximum(speed, 1e-12)))[:, None]
+
+    def commanded_twist(self) -> np.ndarray:
+        """(n, 3) the twist that the wheels turn for, in the body frame."""
+        return self.state.wheel_twist
+
+    @cached_property
+    def _wheel_table(self) -> np.ndarray:
+        """(4, wheels) x, y, direction and radius."""
+        return np.array([wheel[1:] for wheel in self.robot_info.drive.wheels], np.float64).reshape(-1, 4).T
+
+    def wheel_speeds(self) -> np.ndarray:
+        """(n, wheels) rad/s, as the odometry has them."""
+        x, y, direction, radius = self._wheel_table
+        vx, vy, turn = (self.state.odom_twist[:, [column]] for column in range(3))
+        return ((vx - turn * y) * np.cos(direction) + (vy + turn * x) * np.sin(direction)) / radius
+
+    def odometry(self) -> np.ndarray:
+        """(n, 6) x, y and yaw in the odom frame, then vx, vy and yaw rate in the body frame."""
+        return np.hstack([self.state.odom_pose, self.state.odom_twist])
+
+
+class ForceDrive(Drive):
+    """A drive that pushes its robots, which then move as their mass and their contacts allow."""
+
+    works_by_forces = True
+
+    def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
+        if world.model.physics != "dynamic":
+            raise SettingError(("type",), "works by forces, so it needs `physics: dynamic`.")
+        super().__init__(params, world, path, group)
+        self.pose, self.velocity = world.bodies.pose[group.rows], world.bodies.velocity[group.rows]
+        if not group.body.static:
+            world.physics.pushers.append(self.push)
+
+    def push(self, dt: float) -> None:
+        """Change `self.velocity` (n, 3), in the map frame, by what `state.output` does over a substep."""
+        raise NotImplementedError
+
+    def apply(self, commands: np.ndarray) -> None:
+        ramp(commands, self._limits, self._largest_change, self.state.output)
+        self.world.bodies.powered[self.group.rows] = self.state.output.any(axis=1)
+
+
+class WheeledParams(Drive.Params):
+    max_speed: kinds.Speed = Field(2.0, description="m/s, forward and backward.")
+    max_acceleration: kinds.Positive | None = Field(None, description="m/s2; no limit if absent.")
+    wheel_radius: kinds.Size | None = Field(None, description="m; a quarter of the body's radius if absent.")
+    joints: list[str] | None = Field(None, description="The wheel joints' names; such as wheel_left_joint if absent.")
+
+
+class TurningParams(WheeledParams):
+    max_turn_rate: kinds.Speed = Field(6.0, description="rad/s.")
+    max_turn_acceleration: kinds.Positive | None = Field(None, description="rad/s2; no limit if absent.")
+
+
+def named_wheels(params: Any, body: Body, mounts: Mapping[str, Sequence[float]]) -> list[WheelInfo]:
+    """For `WheeledParams`. `mounts` has each wheel's x, y and rolling direction in the body frame."""
+    joints = params.joints or [f"{wheel}_joint" for wheel in mounts]
+    if len(joints) != len(mounts):
+        raise SettingError(("joints",), f"should name one joint for each of {', '.join(mounts)}.")
+    radius = params.wheel_radius or body.radius / 4
+    return [WheelInfo(joint, x, y, direction, radius) for joint, (x, y, direction) in zip(joints, mounts.values())]

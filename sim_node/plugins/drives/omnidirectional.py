@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sim_node.core.model import Body
+from sim_node.plugins.drives.base import Drive, TurningParams, named_wheels
+from sim_node.plugins.info import WheelInfo
+
+
+def _shortened(vectors: np.ndarray, longest: float) -> np.ndarray:
+    length = np.hypot(vectors[:, :1], vectors[:, 1:])
+    return vectors * np.divide(longest, length, out=np.ones_like(length), where=length > longest)
+
+
+class Omnidirectional(Drive):
+    """Moves in any direction. Commands are vx and vy (m/s, body frame) and turn rate (rad/s)."""
+
+    class Params(TurningParams):
+        pass
+
+    command_fields = ("vx", "vy", "turn_rate")
+    many_worlds = True
+
+    @classmethod
+    def limits(cls, params: Any) -> tuple[float, ...]:
+        return params.max_speed, params.max_speed, params.max_turn_rate
+
+    @classmethod
+    def change_limits(cls, params: Any) -> tuple[float | None, ...]:
+        return None, None, params.max_turn_acceleration
+
+    @classmethod
+    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+        twist_out[:] = commands
+
+    @classmethod
+    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+        return twist[:, :3].copy()
+
+    def apply(self, commands: np.ndarray) -> None:
+        # The limits are on the velocity's length, so that a diagonal is no faster and keeps its direction.
+        velocity = _shortened(commands[:, :2], self.params.max_speed)
+        if self.params.max_acceleration:
+            now = self.state.output[:, :2]
+            velocity = now + _shortened(velocity - now, self.params.max_acceleration * self.dt)
+        super().apply(np.column_stack([velocity, commands[:, 2]]))
+
+    @classmethod
+    def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
+        bearing, distance = np.radians([60, 180, 300]), 0.85 * body.inradius
+        mounts = np.column_stack([distance * np.cos(bearing), distance * np.sin(bearing), bearing + math.pi / 2])
+        return named_wheels(params, body, dict(zip(("wheel_left", "wheel_back", "wheel_right"), mounts.tolist())))

@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.params import Name, Pose, Positive
+from sim_node.plugins.drives.base import Drive, ForceDrive
+
+
+def _wrenches(params: Any) -> np.ndarray:
+    """(thrusters, 3) force along x and y, and torque, of one newton from each."""
+    x, y, direction = np.array(list(params.thrusters.values())).T
+    return np.column_stack([np.cos(direction), np.sin(direction), x * np.sin(direction) - y * np.cos(direction)])
+
+
+class Thrusters(ForceDrive):
+    """Thrusters fixed to the body. Commands are their forces in newtons; negative ones pull."""
+
+    class Params(Drive.Params):
+        thrusters: dict[Name, Pose] = Field(min_length=1, description="x, y and direction of each, by name.")
+        max_force: Positive = Field(100.0, description="N, of each.")
+
+    raw_topic = "thrust"
+    takes_wrench, can_slip = True, False
+
+    @classmethod
+    def fields(cls, params: Any) -> tuple[str, ...]:
+        return tuple(params.thrusters)
+
+    @classmethod
+    def limits(cls, params: Any) -> tuple[float, ...]:
+        return (params.max_force,) * len(params.thrusters)
+
+    @classmethod
+    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+        twist_out[:] = commands @ _wrenches(params)
+
+    @classmethod
+    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+        """Thrusters cannot hold a speed, so a twist is read as force and torque."""
+        return twist[:, :3] @ np.linalg.pinv(_wrenches(params))
+
+    def setup(self) -> None:
+        body = self.group.body
+        self._accelerations = _wrenches(self.params) / (body.mass, body.mass, body.moment)
+
+    def commanded_twist(self) -> np.ndarray:
+        return self._moved
+
+    def push(self, dt: float) -> None:
+        ax, ay, spin = (self.state.output[:, :, None] * self._accelerations).sum(axis=1).T
+        cos, sin = np.cos(self.pose[:, 2]), np.sin(self.pose[:, 2])
+        self.velocity += dt * np.column_stack([cos * ax - sin * ay, sin * ax + cos * ay, spin])

@@ -1,0 +1,114 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.model import Body
+from sim_node.engine.kernels.tyres import roll
+from sim_node.plugins.drives.base import Drive, ForceDrive
+from sim_node.plugins.info import WheelInfo
+
+GRAVITY = 9.81
+
+
+class Wheel(kinds.Params):
+    position: kinds.Point = Field(description="x and y on the body.")
+    direction: kinds.Number = Field(0.0, description="Radians from ahead in which positive power rolls it.")
+    radius: kinds.Size = Field(0.05, description="m.")
+    channel: kinds.Count | None = Field(None, le=63, description="Its motor's; it rolls freely if absent.")
+    max_force: kinds.Positive = Field(10.0, description="N at its rim, at full power and at rest.")
+    free_speed: kinds.Positive = Field(1.0, le=100, description="m/s of its rim, at full power and with no load.")
+    grip: kinds.NonNegative = Field(1.0, description="Friction with the floor. The wheels share the weight equally.")
+    rollers: kinds.Number | None = Field(
+        None,
+        ge=-1.2,
+        le=1.2,
+        description="Radians from its direction to its rollers' axes: 0 for omni, +/-0.785 for mecanum.",
+    )
+
+    def row(self, angle: float) -> np.ndarray:
+        """(3,) how fast a twist moves this wheel's place along a direction that is `angle` from its own."""
+        cos, sin = math.cos(self.direction + angle), math.sin(self.direction + angle)
+        return np.array([cos, sin, self.position[0] * sin - self.position[1] * cos])
+
+    @property
+    def rim(self) -> np.ndarray:
+        """(3,) the rim speed that a twist needs."""
+        return self.row(self.rollers or 0.0) / math.cos(self.rollers or 0.0)
+
+
+def _channels(params: Any) -> list[int]:
+    return sorted({wheel.channel for wheel in params.wheels if wheel.channel is not None}) or [0]
+
+
+def _mixing(params: Any) -> np.ndarray:
+    """(channels, 3) the power that each motor needs for a twist, with no load."""
+    rows = [
+        [wheel.rim / wheel.free_speed for wheel in params.wheels if wheel.channel == each] for each in _channels(params)
+    ]
+    return np.array([np.mean(own, axis=0) if own else np.zeros(3) for own in rows])
+
+
+class Wheels(ForceDrive):
+    """A robot built from wheels, moved by their forces alone. Commands are each channel's power, from -1 to 1."""
+
+    class Params(Drive.Params):
+        wheels: list[Wheel] = Field(default_factory=list, max_length=64, description="Any layout.")
+
+    raw_topic = "motors"
+
+    @classmethod
+    def fields(cls, params: Any) -> tuple[str, ...]:
+        return tuple(f"motor_{channel}" for channel in _channels(params))
+
+    @classmethod
+    def limits(cls, params: Any) -> tuple[float, ...]:
+        return (1.0,) * len(_channels(params))
+
+    @classmethod
+    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+        twist_out[:] = commands @ np.linalg.pinv(_mixing(params)).T
+
+    @classmethod
+    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+        """Without feedback. If a motor would pass full power all are scaled down, which keeps the path's shape."""
+        power = (twist[:, None, :3] * _mixing(params)).sum(axis=2)
+        return power / np.maximum(np.abs(power).max(axis=1, keepdims=True), 1)
+
+    def setup(self) -> None:
+        wheels, channels = self.params.wheels, _channels(self.params)
+        self._unmixing = np.linalg.pinv(_mixing(self.params)).T
+        load = self.group.body.mass * GRAVITY / max(len(wheels), 1)
+        rows = [
+            [
+                *wheel.rim,
+                *(wheel.row(math.pi / 2) if wheel.rollers is None else (0, 0, 0)),
+                -1 if wheel.channel is None else channels.index(wheel.channel),
+                *(wheel.max_force, wheel.free_speed, wheel.grip * load, 1 / math.cos(wheel.rollers or 0.0)),
+            ]
+            for wheel in wheels
+        ]
+        self._wheels, self._impulses = np.array(rows, np.float64).reshape(-1, 11), np.empty((len(wheels), 2))
+
+    def push(self, dt: float) -> None:
+        body = self.group.body
+        power = self.state.output if self.slip is None else self.state.output * (1 - self.slip[:, None])
+        roll(self._wheels, power, body.mass, body.moment, self.pose, dt, self._impulses, self.velocity)
+
+    @classmethod
+    def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
+        return [
+            WheelInfo(f"wheel_{index}_joint", wheel.position[0], wheel.position[1], wheel.direction, wheel.radius)
+            for index, wheel in enumerate(params.wheels)
+        ]
+
+    def commanded_twist(self) -> np.ndarray:
+        return self.state.output @ self._unmixing
+
+    def wheel_speeds(self) -> np.ndarray:
+        return (self.state.odom_twist[:, None] * self._wheels[:, :3]).sum(axis=2) / self._wheel_table[3]

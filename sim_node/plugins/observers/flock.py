@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError
+from sim_node.core.model import GroupModel
+from sim_node.plugins.observers.base import Observer
+
+# Distances are taken from at most this many members, evenly picked, to everyone.
+MAX_SAMPLED = 1000
+
+
+class Flock(Observer):
+    """Adds metrics of a group's shape and order.
+
+    They are spacing (mean distance to the nearest), pair_distance, polarisation (0 to 1), local_alignment (mean cosine
+    between neighbours' headings), milling (0 to 1, about the centroid) and radial_spread (of the distances from it).
+    """
+
+    class Params(kinds.Params):
+        neighbourhood: kinds.Size = Field(1.0, description="m within which two are neighbours.")
+
+    group: GroupModel
+
+    def setup(self) -> None:
+        if self.group is None:
+            raise SettingError((), "measures one group. List it under that group's `observers`.")
+
+    def metrics(self) -> Mapping[str, float]:
+        bodies, rows, count = self.world.bodies, self.group.rows, self.group.count
+        if count < 2:
+            return {}
+        pose, heading = bodies.pose[rows], np.exp(1j * bodies.pose[rows, 2])
+        position, sampled = (
+            np.column_stack([pose[:, :2], bodies.z[rows]]),
+            np.arange(0, count, -(-(count**2) // MAX_SAMPLED**2)),
+        )
+        distance = np.sqrt(sum((position[sampled, axis, None] - position[:, axis]) ** 2 for axis in range(3)))
+        distance[np.arange(len(sampled)), sampled] = np.nan
+        first, second = np.nonzero(distance <= self.params.neighbourhood)
+        outward = (pose[:, :2] - pose[:, :2].mean(axis=0)) @ [1, 1j]
+        radius = np.maximum(np.abs(outward), 1e-12)
+        return {
+            "spacing": np.nanmin(distance, axis=1).mean(),
+            "pair_distance": np.nanmean(distance),
+            "polarisation": abs(heading.mean()),
+            "local_alignment": (heading[sampled[first]] / heading[second]).real.mean() if len(first) else 0.0,
+            "milling": abs((heading * outward.conj() / radius).imag.mean()),
+            "radial_spread": radius.std() / radius.mean(),
+        }

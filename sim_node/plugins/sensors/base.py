@@ -1,0 +1,112 @@
+"""The contract of a sensor."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError
+from sim_node.core.state import Array
+from sim_node.engine.scene import Scene
+from sim_node.engine.world import World
+from sim_node.plugins.base import GroupPlugin
+from sim_node.plugins.drives.base import Drive
+from sim_node.plugins.info import SensorInfo
+from sim_node.plugins.robot import RobotInfo
+
+
+def output_arrays(reading: Array) -> dict[str, Array]:
+    return {
+        "values": reading,
+        "tick": Array((), np.int64),  # when each robot's reading was taken
+        "fresh": Array((), np.bool_, True),  # whether the last one due was delivered
+    }
+
+
+class Sensor(GroupPlugin):
+    """Implement `describe_output` and `sense`."""
+
+    class Params(kinds.Params):
+        rate: kinds.Rate | None = Field(None, description="Readings a second; every step if absent.")
+        best_effort: bool = Field(False, description="Publish without reliability, as some drivers do.")
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        """What one robot reads. Every front end works from this alone."""
+        return SensorInfo(**placement(params)) if {"mount", "height", "frame"} <= vars(params).keys() else SensorInfo()
+
+    def __init__(self, params: Any, world: World, name: str, drive: Drive) -> None:
+        self.name, self.drive = name, drive
+        super().__init__(params, world, f"{drive.group.name}/sensors/{name}", drive.group)
+        self.schedule = world.clock.at_rate(params.rate)
+        declared = output_arrays(self.reading())
+        self.output = world.state.declare(f"{self.path}/output", declared, self.group.name, self.group.count)
+
+    def reading(self) -> Array:
+        """The shape and type of one robot's reading. A sensor that names no columns implements this instead."""
+        info = self.drive.robot_info.sensors[self.name]
+        if info.shape is None:
+            raise SettingError((), "says nothing of its reading. Give it `describe_output`, with some columns.")
+        return Array(info.shape, info.dtype)
+
+    def sense(self, out: np.ndarray) -> None:
+        """Fill `out` (robots, *shape) from the world as it stands."""
+        raise NotImplementedError
+
+    def track(self) -> None:
+        """Called after every step, due or not, for sensors that add something up."""
+
+    def take(self) -> None:
+        """Take the reading that is due."""
+        self.sense(self.output.values)
+
+    def refresh(self) -> None:
+        """Look again after a teleport, spawn or delete, if that changes the reading."""
+
+    def read(self) -> np.ndarray:
+        """The latest readings. The array is the sensor's own and changes with the next ones."""
+        return self.output.values
+
+    def read_rows(self, indices: np.ndarray) -> np.ndarray:
+        """The latest readings of some members only, for sensors that can save work by that."""
+        return self.read()[indices]
+
+
+class MountedParams(Sensor.Params):
+    mount: kinds.Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw on the body.")
+    height: kinds.Number | None = Field(None, description="m above base_link, for TF; half the body if absent.")
+    frame: kinds.TopicName | None = Field(None, description="The TF frame; NAME_link if absent.")
+
+
+def placement(params: Any) -> dict[str, Any]:
+    """The fields of a SensorInfo that `MountedParams` decide."""
+    mounts = getattr(params, "mounts", [params.mount])
+    return {"mounts": list(map(tuple, np.asarray(mounts).tolist())), "height": params.height, "frame": params.frame}
+
+
+class RaySensor(Sensor):
+    """A sensor that casts its rays only if someone reads them.
+
+    It keeps the scene of the tick that was due, and its noise depends on that tick alone, so that
+    reading late, or never, changes nothing.
+    """
+
+    _waiting: tuple[Scene, int] | None = None
+
+    def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def take(self) -> None:
+        self._waiting = self.world.scene(), self.world.clock.tick
+
+    def refresh(self) -> None:
+        self.take()
+
+    def read(self) -> np.ndarray:
+        if self._waiting:
+            self.cast(*self._waiting, self.output.values)
+            self._waiting = None
+        return self.output.values

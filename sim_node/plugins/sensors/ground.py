@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.params import Point
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.sensors.base import Sensor
+
+
+class Ground(Sensor):
+    """The colour of the floor, or of a painted zone. Reads red, green and blue from 0 to 1."""
+
+    class Params(Sensor.Params):
+        offset: Point = Field((0.0, 0.0), description="x and y on the body.")
+
+    many_worlds = True
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        return SensorInfo([Column(name, "", 0, 1) for name in ("red", "green", "blue")], "color", dtype="float32")
+
+    def sense(self, out: np.ndarray) -> None:
+        pose, (x, y) = self.world.bodies.pose[self.group.rows], self.params.offset
+        points = pose[:, :2]
+        if x or y:
+            cos, sin = np.cos(pose[:, 2]), np.sin(pose[:, 2])
+            points = points + np.column_stack([cos * x - sin * y, sin * x + cos * y])
+        np.divide(self.world.floor.colors(points), 255, out=out)
+
+    def refresh(self) -> None:
+        self.take()

@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.errors import SettingError
+from sim_node.core.params import Count, Fraction, Size
+from sim_node.engine.kernels.messaging import deliver, empty_inboxes
+from sim_node.engine.kernels.neighbours import walls_between
+from sim_node.plugins.actuators.signal import Signal
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.sensors.base import Sensor
+from sim_node.plugins.sensors.proximity import Proximity
+
+
+class Inbox(Sensor):
+    """Local messages. Reads (slots, 4 + size): the sender's group, number, distance and bearing, then its numbers.
+
+    An empty slot has the number -1. A robot sends through a `signal` actuator of 1 + size numbers, for as long as the
+    first of them is above 0.
+    """
+
+    class Params(Sensor.Params):
+        channel: str = Field("radio", description="The name of the senders' signal actuator, in any group.")
+        size: Count = Field(1, le=100_000, description="Numbers in a message.")
+        range: Size = Field(1.0, description="m between centres.")
+        line_of_sight: bool = Field(False, description="Whether walls stop messages.")
+        rays: str | None = Field(None, description="In place of range: the senders' proximity sensor must hit us.")
+        loss: Fraction = Field(0.0, description="The chance that a message is lost.")
+        slots: Count = Field(8, ge=1, le=1000, description="If more arrive, the nearest are kept.")
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        sender = [Column("group"), Column("number"), Column("distance", "m"), Column("bearing", "rad")]
+        return SensorInfo([*sender, Column("data", width=params.size)], rows=params.slots)
+
+    def link(self) -> None:
+        params = self.params
+        self._senders: list[tuple[Signal, Proximity | None]] = []
+        for signal in [each for each in self.world.plugins_of(Signal) if each.name == params.channel]:
+            if signal.params.size != 1 + params.size:
+                problem = f"is {params.size}, so {signal.group.name}'s {params.channel} needs size {params.size + 1}."
+                raise SettingError(("size",), problem)
+            rays = [each for each in self.world.plugins_of(Proximity, signal.group.name) if each.name == params.rays]
+            if params.rays and not rays:
+                raise SettingError(("rays",), f"group '{signal.group.name}' has no proximity sensor '{params.rays}'.")
+            self._senders.append((signal, rays[0] if rays else None))
+        if not self._senders:
+            wanted = f"actuators: {{{params.channel}: {{type: signal, size: {params.size + 1}}}}}"
+            raise SettingError(("channel",), f"nobody sends on '{params.channel}'. Give a group {wanted}.")
+
+    def _pairs(self, signal: Signal, rays: Proximity | None) -> np.ndarray:
+        """(p, 2) rows of senders and of whoever they reach."""
+        scene = self.world.scene()
+        if rays:
+            senders, ray = np.nonzero(rays.state.rows >= 0)
+            return np.column_stack([senders + signal.group.rows.start, rays.state.rows[senders, ray]])
+        pairs = scene.near(signal.group.rows, self.params.range)
+        if self.params.line_of_sight:
+            blocked = np.empty(len(pairs), np.bool_)
+            walls_between(scene.walls, scene.pose[pairs[:, 0]], scene.pose[pairs[:, 1]], blocked)
+            pairs = pairs[~blocked]
+        return pairs
+
+    def sense(self, out: np.ndarray) -> None:
+        world, loss = self.world, self.params.loss
+        key = world.streams.key(self.path, world.clock.tick) if loss else 0
+        empty_inboxes(out)
+        for signal, rays in self._senders:
+            rows = signal.group.rows.start, self.group.rows.start
+            deliver(
+                self._pairs(signal, rays),
+                world.bodies.pose,
+                world.model.identities,
+                signal.value,
+                *rows,
+                loss,
+                key,
+                out,
+            )

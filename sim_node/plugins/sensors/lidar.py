@@ -1,0 +1,66 @@
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from sim_node.core import limits
+from sim_node.core.params import Count, Number, Positive
+from sim_node.engine.kernels.rays import new_fan
+from sim_node.engine.scene import Scene
+from sim_node.plugins.info import SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.sensors.base import RaySensor
+from sim_node.plugins.sensors.ranging import RangingParams, add_errors, ranging_info
+
+
+class Lidar(RaySensor):
+    """A planar laser scanner. Reads (beams,) ranges in metres, anticlockwise."""
+
+    class Params(RangingParams):
+        beams: Count = Field(360, ge=1, le=limits.BEAMS, description="How many.")
+        fov: Positive = Field(math.tau, description="Radians from the first beam to the last, or a full turn.")
+        start_angle: Number | None = Field(
+            None, description="Radians of beam 0; if absent, 0 for a full turn and otherwise -fov / 2."
+        )
+
+        @field_validator("fov")
+        @classmethod
+        def _in_radians(cls, fov: float) -> float:
+            if fov > math.tau + 0.02:
+                raise ValueError(f"is in radians, up to 6.2832. For {fov:g} degrees write {math.radians(fov):.4f}")
+            # 6.28 means a full turn.
+            return math.tau if fov >= 6.28 else fov
+
+        @property
+        def increment(self) -> float:
+            return self.fov / (self.beams if self.fov == math.tau else max(self.beams - 1, 1))
+
+        @property
+        def angle_min(self) -> float:
+            if self.start_angle is not None:
+                return self.start_angle
+            return 0.0 if self.fov == math.tau or self.beams == 1 else -self.fov / 2
+
+        @property
+        def angles(self) -> np.ndarray:
+            """(beams,) radians in the body frame."""
+            return self.mount[2] + self.angle_min + self.increment * np.arange(self.beams)
+
+    many_worlds = True
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        layout = {"beams": params.beams, "start_angle": params.angle_min, "increment": params.increment}
+        return ranging_info(params, "laser_scan", {}, **layout)
+
+    def setup(self) -> None:
+        params = self.params
+        self._fan = new_fan(params.beams, params.increment, params.range_max)
+        self._mounts = np.array([[*params.mount[:2], params.angles[0]]])
+
+    def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
+        scene.cast(self._fan, self._mounts, self.group.rows, out.reshape(len(out), 1, self.params.beams))
+        add_errors(out, self.params, self.world.streams, self.path, tick)

@@ -1,0 +1,59 @@
+"""The limits, noise and special values that lidars and range sensors share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sim_node.core.params import Fraction, NonNegative, Sentinel, Size
+from sim_node.core.streams import Streams
+from sim_node.plugins.info import Column, Rays, SensorInfo
+from sim_node.plugins.sensors.base import MountedParams, placement
+
+
+class RangingParams(MountedParams):
+    range_min: NonNegative = Field(0.0, description="m.")
+    range_max: Size = Field(8.0, description="m.")
+    noise: NonNegative = Field(0.0, description="Standard deviation in metres.")
+    dropout: Fraction = Field(0.0, description="The chance that a beam reads as a miss.")
+    miss: Sentinel = Field(math.inf, description="What a beam reads when it hits nothing.")
+    too_near: Sentinel = Field(-math.inf, description="What a beam reads under range_min.")
+
+    @model_validator(mode="after")
+    def _ordered(self) -> RangingParams:
+        if self.range_min >= self.range_max:
+            raise ValueError(f"range_min ({self.range_min:g}) should be below range_max ({self.range_max:g})")
+        return self
+
+
+def ranging_info(params: Any, kind: str, details: Mapping[str, Any], **layout: Any) -> SensorInfo:
+    """`layout` has the rest of the fields of its Rays."""
+    place, special = placement(params), {"miss": params.miss, "too_near": params.too_near}
+    rays = Rays(params.range_max, place["mounts"], range_min=params.range_min, **special, **layout)
+    column = Column("range", "m", rays.range_min, rays.range_max, len(rays.mounts) * rays.beams, noise=params.noise)
+    return SensorInfo([column], kind, dtype="float32", rays=rays, details=details, **place)
+
+
+def add_errors(ranges: np.ndarray, params: Any, streams: Streams, path: str, tick: int) -> None:
+    """Turn true distances, inf for a miss, into what the sensor reports."""
+    if params.noise:
+        error = streams.fresh(f"{path}/noise", tick).standard_normal(ranges.shape, np.float32)
+        ranges += error * np.float32(params.noise)
+        np.maximum(ranges, 0, out=ranges)
+        ranges[ranges > np.float32(params.range_max)] = np.inf
+    if params.dropout:
+        lost = streams.fresh(f"{path}/dropout", tick).random(ranges.shape, np.float32) < params.dropout
+        ranges[lost] = np.inf
+    apply_limits(ranges, params)
+
+
+def apply_limits(ranges: np.ndarray, params: Any) -> None:
+    missed = ranges == np.inf if params.miss != math.inf else None
+    if params.range_min:
+        ranges[ranges < np.float32(params.range_min)] = params.too_near
+    if missed is not None:
+        ranges[missed] = params.miss

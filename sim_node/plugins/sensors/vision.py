@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.errors import SettingError
+from sim_node.core.params import Count, NonNegative, Size
+from sim_node.engine.kernels.vision import LEDS_PER_FISH, Eyes, see_leds, see_neighbours
+from sim_node.engine.scene import Scene
+from sim_node.maps.tank import Tank
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.sensors.base import RaySensor
+
+
+class Vision(RaySensor):
+    """A fish's view of the others, in its own frame.
+
+    As `neighbours` it reads (slots, 5), nearest first: x, y, z, relative heading, and the group's place in the
+    scenario, or -1 in an empty slot. As `leds` it reads (6 * slots, 3) shuffled unit vectors, then zeros.
+    """
+
+    class Params(RaySensor.Params):
+        output: Literal["neighbours", "leds"] = Field("neighbours", description="Parsed, or raw and without noise.")
+        slots: Count = Field(16, ge=1, le=10_000, description="The most fish that it reports.")
+        range: Size | None = Field(3.0, description="m at which half the looks succeed; null for no limit.")
+        blind_spot: NonNegative = Field(0.05, description="m: the width of the strip behind it; 0 for none.")
+        occlusion: NonNegative = Field(0.05, description="m: the radius of a fish that hides others; 0 for none.")
+        noise: NonNegative = Field(
+            0.1, description="The span of each coordinate's uniform error, per metre of distance."
+        )
+        heading_noise: NonNegative = Field(0.0, description="The standard deviation of a heading's error, in radians.")
+        reflections: bool = Field(True, description="Whether LEDs are also seen mirrored in the surface.")
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        details = params.model_dump(include={"range", "blind_spot", "occlusion", "noise"})
+        if params.output == "leds":
+            return SensorInfo([*map(Column, "xyz")], "directions", LEDS_PER_FISH * params.slots, details=details)
+        columns = [*(Column(axis, "m") for axis in "xyz"), Column("heading", "rad"), Column("group")]
+        return SensorInfo(columns, "points", params.slots, details=details)
+
+    def setup(self) -> None:
+        params, tank, bodies = self.params, self.world.map, self.world.model.body_count
+        if not isinstance(tank, Tank):
+            raise SettingError(("type",), "sees fish. Set `physics: aquatic`, and give a `tank`.")
+        surface = tank.depth if params.reflections else math.inf
+        self._eyes = Eyes(
+            params.range or math.inf, params.blind_spot, params.occlusion, params.noise, params.heading_noise, surface
+        )
+        self._working_space = np.empty(bodies, np.int64), np.empty((5, bodies))
+
+    def take(self) -> None:
+        super().take()
+        self._z = self.world.bodies.z.copy()
+
+    def _look(self, scene: Scene, tick: int, indices: np.ndarray, out: np.ndarray) -> None:
+        see = see_neighbours if self.params.output == "neighbours" else see_leds
+        key, rows = self.world.streams.key(self.path, tick), self.group.rows.start + indices
+        see(
+            self._eyes,
+            scene.pose,
+            self._z,
+            scene.grid,
+            self.world.model.identities,
+            rows,
+            key,
+            *self._working_space,
+            out,
+        )
+
+    def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
+        self._look(scene, tick, np.arange(len(out)), out)
+
+    def read_rows(self, indices: np.ndarray) -> np.ndarray:
+        if not self._waiting:
+            return self.output.values[indices]
+        out = np.empty((len(indices), *self.output.values.shape[1:]))
+        self._look(*self._waiting, indices, out)
+        return out

@@ -1,0 +1,109 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core.errors import SettingError
+from sim_node.core.params import Size
+from sim_node.core.state import Array
+from sim_node.engine.routes import area_of, places_in
+from sim_node.engine.world import Surroundings
+from sim_node.maps import base as maps
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.tasks.base import Task, path_ahead
+
+
+def _routes_in(surroundings: Surroundings, params: Any) -> list[maps.MapRoute]:
+    zones = surroundings.zones
+    routes = [route for route in surroundings.routes if route.kind == "robot"] or [
+        maps.MapRoute("robot", np.array(zones[spawn].point_on_surface().coords), spawn, goal)
+        for spawn in zones
+        for goal in zones
+        if spawn.startswith("robot_spawn") and goal.startswith("robot_goal")
+    ]
+    if not routes:
+        raise SettingError((), "needs a robot route. Add one under `routes`, or draw one with `sim edit`.")
+    backward = [maps.MapRoute("robot", each.waypoints[::-1], each.goal, each.spawn) for each in routes]
+    return routes + backward if params.reversible else routes
+
+
+class Route(Task):
+    """A task: start in a route's spawn zone, pass its waypoints, and reach a random point of its goal zone.
+
+    Reads the next waypoint's distance and bearing, the turn that follows it, and 1 once the goal is reached. Adds the
+    metrics success (the share of robots), and the means of time_to_goal and path_length, which stop at the goal.
+    """
+
+    class Params(Task.Params):
+        tolerance: Size = Field(1.0, description="m from the robot's outline within which a waypoint is reached.")
+        reversible: bool = Field(True, description="Whether routes are also driven backward.")
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        columns = [Column("distance", "m"), Column("bearing", "rad"), Column("next_turn", "rad"), Column("done")]
+        routes = [list(map(tuple, route.waypoints.tolist())) for route in _routes_in(robot.surroundings, params)]
+        return SensorInfo(columns, "task", routes=routes)
+
+    def arrays(self) -> Mapping[str, Array]:
+        return {**super().arrays(), "effort": Array((2,))}  # seconds and metres until it is done
+
+    def setup(self) -> None:
+        self._routes = _routes_in(self.drive.robot_info.surroundings, self.params)
+        self._waypoints = [route.waypoints for route in self._routes]
+        self._pose = self.world.bodies.pose[self.group.rows]
+
+    def _assign(self, index: int, route: int) -> None:
+        chosen = self._routes[route]
+        area = area_of(self.world, chosen.goal, chosen.waypoints[-1])
+        places = places_in(self.world, area, self.group.body.radius, self.rng)
+        self.state.route[index], self.state.goal[index] = route, next(iter(places), chosen.waypoints[-1])
+
+    def propose_start(self, index: int, attempt: int) -> np.ndarray | None:
+        # A spawn zone first, and then one of its routes, so that a zone with many is not favoured.
+        spawns = sorted({route.spawn or "" for route in self._routes})
+        spawn = spawns[self.rng.integers(len(spawns))]
+        self._assign(
+            index, self.rng.choice([k for k, route in enumerate(self._routes) if (route.spawn or "") == spawn])
+        )
+        path, route = self.path_of(index), self._routes[self.state.route[index]]
+        points = places_in(self.world, area_of(self.world, route.spawn, path[0]), self.group.body.radius, self.rng)
+        return np.column_stack([points, np.full(len(points), math.atan2(*(path[1] - path[0])[::-1]))])
+
+    def path_of(self, index: int) -> np.ndarray:
+        """(k, 2) the waypoints that a robot has still to pass, and its goal, in the map frame."""
+        state = self.state
+        if state.route[index] < 0:
+            self._assign(
+                index, int(np.argmin([math.dist(self._pose[index, :2], each.waypoints[0]) for each in self._routes]))
+            )
+        return path_ahead(self._waypoints, state, index)
+
+    def track(self) -> None:
+        state, twist = self.state, self.world.bodies.twist[self.group.rows]
+        state.effort += (
+            self.dt * ~state.done[:, None] * np.column_stack([np.ones(len(twist)), np.hypot(*twist[:, :2].T)])
+        )
+        for index in np.flatnonzero(~state.done).tolist():
+            path = self.path_of(index)
+            if math.dist(self._pose[index, :2], path[0]) <= self.group.body.radius + self.params.tolerance:
+                state.done[index] = len(path) == 1
+                state.waypoint[index] += len(path) > 1
+
+    def sense(self, out: np.ndarray) -> None:
+        for index, (x, y, yaw) in enumerate(self._pose.tolist()):
+            legs = np.diff(self.path_of(index)[:2] @ [1, 1j], prepend=complex(x, y))
+            bearing, turn = np.angle(legs[0] * np.exp(-1j * yaw)), np.angle(legs[-1] * legs[0].conjugate())
+            out[index] = abs(legs[0]), bearing, turn, self.state.done[index]
+
+    def refresh(self) -> None:
+        self.take()
+
+    def metrics(self) -> Mapping[str, float]:
+        count = max(self.group.count, 1)
+        seconds, metres = self.state.effort.sum(axis=0) / count
+        return {"success": self.state.done.sum() / count, "time_to_goal": seconds, "path_length": metres}

@@ -1,0 +1,179 @@
+"""The episodes of one group's agents. Every kind of environment is a thin front to this."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sim_node.core.errors import InputError, PluginError, SettingError, SimError, describe
+from sim_node.core.streams import Streams
+from sim_node.plugins.base import PluginSpec
+from sim_node.rl.agents import Agents
+from sim_node.rl.plugins import TaskPlugin
+from sim_node.rl.randomization import DomainRandomization
+from sim_node.rl.task import Task
+from sim_node.simulation.engine import Engine
+
+Observed = np.ndarray | dict[str, np.ndarray]
+
+
+class Episodes:
+    def __init__(
+        self,
+        task: Task,
+        engine: Callable[[], Engine],
+        group: str,
+        members: np.ndarray,
+        ticks: int,
+    ) -> None:
+        """An action lasts `ticks`."""
+        settings, drive = task.settings, engine().runtimes[group].drive
+        self.ticks, self.has_goal = ticks, task.goal is not None
+        self.most_steps = math.ceil(task.clock.ticks(settings.time_limit) / ticks)
+        self._scale = settings.action_scale * np.array(drive.limits(drive.params))
+        self._randomization = DomainRandomization(settings.randomize, task.clock, len(members), len(self._scale))
+        period = ticks * task.clock.step
+        self.agents = Agents(engine, group, members, period, settings.time_limit, self._randomization)
+        self._commands = np.zeros_like(self.agents.action)
+
+        # The goal comes first, because the others read it.
+        self._plugins: list[TaskPlugin] = []
+        if task.goal:
+            self._build(task.goal)
+        self._observation = self._build(task.observation)
+        self._rewards = [self._build(spec) for spec in task.rewards]
+        self._terminations = [self._build(spec) for spec in task.terminations]
+        self.action_space = spaces.Box(-1, 1, self._scale.shape)
+        with task.observation.building():
+            self.observation_space = space = self._observation.space()
+            if not all(isinstance(box, spaces.Box) for box in (space.values() if _is_dict(space) else [space])):
+                raise SettingError((), f"its space should be a Box or a Dict of them, not {space}.")
+
+    def _build(self, spec: PluginSpec) -> Any:
+        with spec.building():
+            if spec.cls.needs_goal and not self.has_goal:
+                raise SettingError((), "needs a goal. Add goal='point'.")
+            self._plugins.append(spec.cls(spec.params, self.agents))
+            self._plugins[-1].setup()
+        return self._plugins[-1]
+
+    def begin(self, which: np.ndarray, seeds: Sequence[int], names: Sequence[str]) -> None:
+        """Start episodes for the agents `which`, whose worlds have just been reset with these seeds."""
+        agents = self.agents
+        for agent, seed, name in zip(which.tolist(), seeds, names):
+            agents.random[agent] = Streams(seed).fresh(f"{name}/episode")
+            self._randomization.draw(agent, agents.random[agent])
+        agents.steps[which] = agents.action[which] = agents.contact[which] = agents.arrived[which] = 0
+        agents.previous_pose[which] = agents.pose[which]
+        for plugin in self._plugins:
+            _call(plugin, "reset", which)
+
+    def checked(self, actions: Any, shape: tuple[int, ...], whose: str) -> np.ndarray:
+        """Actions from outside as finite numbers of a shape, clipped to the space."""
+        try:
+            values = np.asarray(actions, np.float64)
+        except (TypeError, ValueError):
+            problem = "is not an array of numbers"
+        else:
+            if values.shape == shape and np.isfinite(values).all():
+                return np.clip(values, -1, 1)
+            problem = "holds NaN or an infinity" if values.shape == shape else f"has shape {values.shape}"
+        fields = ", ".join(self.agents.robots.command_fields)
+        raise InputError(f"the action for {whose} {problem}. Give finite numbers of shape {shape}: {fields}.")
+
+    def hold(self, actions: np.ndarray) -> None:
+        """Take checked actions (n, k) for the coming step."""
+        agents = self.agents
+        agents.action[:], agents.previous_pose[:], agents.contact[:] = actions, agents.pose, 0
+        self._commands = agents.action * self._scale * self._randomization.limits
+
+    def before_tick(self) -> None:
+        self.agents.runtime.command(self.agents.members, self._randomization.delay(self._commands), None)
+
+    def after_tick(self) -> None:
+        self.agents.contact |= self.agents.world.bodies.contact[self.agents.rows, 0]
+
+    def judge(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """End a step: each agent's reward, terminated and truncated, (n,) each."""
+        agents = self.agents
+        agents.steps += 1
+        for plugin in self._plugins:
+            _call(plugin, "update")
+        reward, terminated = np.zeros(agents.count), np.zeros(agents.count, np.bool_)
+        for plugin in self._rewards:
+            reward += self._fitted(plugin, _call(plugin, "reward"), ())
+        for plugin in self._terminations:
+            terminated |= self._fitted(plugin, _call(plugin, "terminated"), ()) != 0
+        return reward, terminated, (agents.steps >= self.most_steps) & ~terminated
+
+    def observe(self) -> Observed:
+        """New arrays with a row for each agent."""
+        values, space = _call(self._observation, "observe"), self.observation_space
+        if not _is_dict(space):
+            return self._boxed(values, space)
+        if not isinstance(values, dict) or set(values) != set(space):
+            raise _failure(self._observation, f"observe should return a dict of {', '.join(space)}.")
+        return {name: self._boxed(values[name], box) for name, box in space.items()}
+
+    def _boxed(self, values: Any, box: spaces.Box) -> np.ndarray:
+        clipped = np.maximum(self._fitted(self._observation, values, box.shape), box.low)
+        return np.minimum(clipped, box.high, out=clipped).astype(box.dtype, copy=False)
+
+    def _fitted(self, plugin: TaskPlugin, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+        array, wanted = np.asarray(values), (self.agents.count, *shape)
+        if array.shape != wanted or array.dtype.kind not in "biuf":
+            raise _failure(plugin, f"it returned {array.dtype} of shape {array.shape}. Return numbers of {wanted}.")
+        if not np.isfinite(array).all():
+            raise _failure(plugin, "it returned NaN or an infinity. Return finite numbers.")
+        return array
+
+    def info(self) -> dict[str, np.ndarray]:
+        """New arrays with a row for each agent."""
+        agents = self.agents
+        info = {"pose": agents.pose, "collided": agents.contact != 0, **self._randomization.drawn()}
+        if self.has_goal:
+            info.update(goal=agents.goal.copy(), is_success=agents.arrived & ~info["collided"])
+        return info
+
+
+def advance(step: Callable[[], None], groups_episodes: Sequence[Episodes]) -> None:
+    """Run the world for as long as the held actions last."""
+    for _ in range(groups_episodes[0].ticks):
+        for episodes in groups_episodes:
+            episodes.before_tick()
+        step()
+        for episodes in groups_episodes:
+            episodes.after_tick()
+
+
+def row_of(values: Observed, agent: int) -> Any:
+    """One agent's part of an observation or an info, with single numbers as Python's own."""
+    if isinstance(values, dict):
+        return {name: row_of(array, agent) for name, array in values.items()}
+    return values[agent].copy() if values.ndim > 1 else values[agent].item()
+
+
+def episode_seed(rng: np.random.Generator) -> int:
+    """The seed of the simulation for an environment's next episode."""
+    return int(rng.integers(2**63))
+
+
+def _is_dict(space: Any) -> bool:
+    return isinstance(space, spaces.Dict)
+
+
+def _failure(plugin: TaskPlugin, problem: str) -> PluginError:
+    return PluginError(f"{type(plugin).__name__} of group '{plugin.agents.robots.group}' failed: {problem}")
+
+
+def _call(plugin: TaskPlugin, hook: str, *arguments: Any) -> Any:
+    try:
+        return getattr(plugin, hook)(*arguments)
+    except SimError:
+        raise
+    except Exception as error:
+        raise _failure(plugin, f"{hook} raised {describe(error)}") from error

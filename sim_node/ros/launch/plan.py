@@ -1,0 +1,268 @@
+"""Turns launch arguments into the nodes to start. `ros2 launch` and `sim launch` both run this plan."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sim_node.core.errors import InputError, suggest
+from sim_node.ros import participants
+from sim_node.ros.launch import ament, nav2_parameters, stacks
+from sim_node.ros.launch.actions import IncludeAction, LaunchPlan, NodeAction, joined, tf_remappings
+from sim_node.ros.launch.arguments import LAUNCH_FILES, TURTLEBOT3_MODELS
+from sim_node.ros.launch.processes import Process
+from sim_node.ros.launch.robots import LaunchedRobot, robots_in
+from sim_node.ros.launch.rviz import RELAY_NAMESPACE, RvizSetup
+from sim_node.ros.preload import library
+from sim_node.ros.preload.reports import REPORTS_VARIABLE
+from sim_node.scenario.compile import Scenario, load_scenario
+from sim_node.scenario.description import Description
+from sim_node.simulation.pacing import parse_speed
+
+log = logging.getLogger("sim")
+
+# rclpy's executor slows with every subscription, so a larger fleet gets several example processes.
+ROBOTS_PER_EXAMPLE = 50
+PLAN_FILE = "plan.json"
+_SWITCH = {
+    "true": True,
+    "1": True,
+    "yes": True,
+    "on": True,
+    "false": False,
+    "0": False,
+    "no": False,
+    "off": False,
+}
+
+
+def read_arguments(words: Sequence[str]) -> tuple[str, dict[str, str]]:
+    """An optional launch file's name, and name:=value pairs."""
+    name, words = "swarm", list(words)
+    if named := next((word for word in words if "=" not in word), None):
+        name = named.removesuffix(".launch.py")
+        words.remove(named)
+    if name not in LAUNCH_FILES:
+        raise InputError(f"there is no launch file '{name}'. {suggest(name, LAUNCH_FILES)}")
+    values = {key: argument.default for key, argument in LAUNCH_FILES[name].items()}
+    for word in words:
+        key, separator, value = word.partition(":=")
+        if not separator:
+            raise InputError(f"launch arguments look like robots:=20, not '{word}'.")
+        if key not in values:
+            raise InputError(f"{name}.launch.py has no argument '{key}'. {suggest(key, values)}")
+        values[key] = value
+    return name, values
+
+
+def _switch(values: Mapping[str, str], key: str) -> bool:
+    if values[key].lower() not in _SWITCH:
+        raise InputError(f"{key}:={values[key]}: should be true or false.")
+    return _SWITCH[values[key].lower()]
+
+
+def plan_launch(name: str, values: Mapping[str, str], folder: Path, namespace: str = "/") -> LaunchPlan:
+    """The plan, and the files that it needs, are also written into `folder`. A parent has pushed `namespace`."""
+    if name in ("nav2", "slam"):
+        ament.require("nav2_bringup" if name == "nav2" else "slam_toolbox", f"{name}.launch.py")
+    groups = Description.of(values["scenario"]).data.get("groups")
+    group = None if not isinstance(groups, dict) else "robot" if "robot" in groups else next(iter(groups), None)
+    if values["controller"] == "auto":
+        own = (
+            groups[group].get("controller")
+            if isinstance(groups, dict) and isinstance(groups.get(group), dict)
+            else None
+        )
+        is_plain = own is None or (isinstance(own, dict) and own.get("type") == "avoid")
+        values = {
+            **values,
+            "controller": "example" if is_plain and _suits_example(values["scenario"], group) else "scenario",
+        }
+    overrides = _overrides(name, values, group)
+    scenario = _load_quietly(values["scenario"], overrides)
+
+    world = [sys.executable, "-m", "sim_node", "ros", values["scenario"]]
+    for key, value in overrides.items():
+        world += ["--set", f"{key}={json.dumps(value, ensure_ascii=False)}"]
+    if values["speed"]:
+        parse_speed(values["speed"])
+        world += ["--speed", values["speed"]]
+    if _switch(values, "lockstep"):
+        world.append("--lockstep")
+    if _switch(values, "view"):
+        world.append("--view")
+    if values["record"]:
+        world += ["--record", values["record"]]
+    robots = [robot for robot in robots_in(scenario, namespace) if robot.group == group]
+    controllers, reports = _controllers(values["controller"], robots, group) if group else [], dict[str, str]()
+    if controllers and _switch(values, "lockstep"):
+        controllers, reports = _in_lockstep(controllers, robots[0].use_sim_time, folder)
+    nodes = [
+        NodeAction("world", world, remappings=tf_remappings(namespace), essential=True, environment=reports),
+        *controllers,
+        *_rviz(values, scenario, folder, namespace, navigating=group if name == "nav2" else None),
+    ]
+    includes = _stack(name, values, scenario, robots, folder)
+    plan = LaunchPlan(nodes, includes, _environment(len(nodes), bool(includes), folder))
+    (folder / PLAN_FILE).write_text(json.dumps(dataclasses.asdict(plan)))
+    return plan
+
+
+def _load_quietly(source: str, overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """The world gives the scenario's warnings when it loads it in its turn."""
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        return load_scenario(source, overrides)
+    finally:
+        log.disabled = was_disabled
+
+
+def _in_lockstep(nodes: list[NodeAction], use_sim_time: bool, folder: Path) -> tuple[list[NodeAction], dict[str, str]]:
+    """The nodes with clocks of their own, and the environment in which the world hears of their timers."""
+    environment = library.prepare(folder, own_clocks=True, use_sim_time=use_sim_time).environment
+    watched = [
+        dataclasses.replace(node, remappings=[*node.remappings, library.CLOCK_REMAPPING], environment=environment)
+        for node in nodes
+    ]
+    return watched, {name: environment[name] for name in environment.keys() & {REPORTS_VARIABLE}}
+
+
+def processes_of(plan: LaunchPlan, folder: Path) -> list[Process]:
+    """For starting a plan without launch_ros. Other packages' launch files still need `ros2 launch`."""
+    processes = [Process(node.name, node.full_command, node.essential, node.environment) for node in plan.nodes]
+    if plan.includes:
+        command = ["ros2", "launch", str(Path(__file__).with_name("includes.py")), f"plan:={folder / PLAN_FILE}"]
+        processes.append(Process("ros2 launch", command, essential=True))
+    return processes
+
+
+def _environment(nodes: int, has_stack: bool, folder: Path) -> dict[str, str]:
+    # A sourced ROS 2 sets this itself, and that choice stands.
+    variables = {participants.RANGE: os.environ.setdefault(participants.RANGE, "LOCALHOST")}
+    if nodes >= participants.MAX_PARTICIPANTS:
+        raise InputError(
+            f"this would start {nodes} processes, and a ROS domain has room for {participants.MAX_PARTICIPANTS} on one "
+            "machine. Ask for fewer robots, or drive several from one process, as controller:=example does."
+        )
+    # Half of the room is left for the user's own nodes.
+    return variables | (participants.wide_discovery(folder) if has_stack or nodes > participants.PROBED // 2 else {})
+
+
+def _suits_example(source: str, group: str | None) -> bool:
+    resolved = Description.of(source).resolved()["groups"][group] if group else None
+    if not isinstance(resolved, dict) or not isinstance(sensors := resolved.get("sensors"), dict):
+        return False
+    has_lidar = any(isinstance(sensor, dict) and sensor.get("type") == "lidar" for sensor in sensors.values())
+    return has_lidar and "ackermann" not in str(resolved.get("drive")) and "stacked" not in str(resolved.get("ros"))
+
+
+def _overrides(name: str, values: Mapping[str, str], group: str | None) -> dict[str, Any]:
+    keys = {"map": "map", "resolution": "map.resolution", "seed": "seed", "robots": f"groups.{group}.count"}
+    overrides: dict[str, Any] = {key: values[argument] for argument, key in keys.items() if values.get(argument)}
+    if group and values.get("map"):
+        # The scenario's places belong to its own map.
+        overrides.update({f"groups.{group}.poses": [], f"groups.{group}.zone": None})
+    if model := values.get("model"):
+        if model not in TURTLEBOT3_MODELS:
+            raise InputError(f"model:={model}: is no TurtleBot3. {suggest(model, TURTLEBOT3_MODELS)}")
+        overrides[f"groups.{group}.profile"] = TURTLEBOT3_MODELS[model]
+    if group and values["controller"] != "scenario":
+        overrides[f"groups.{group}.controller"] = None
+    if group and name in ("nav2", "slam"):
+        overrides.update({f"groups.{group}.ros.{key}": value for key, value in _for_stack(name, values, group).items()})
+    return overrides
+
+
+def _for_stack(name: str, values: Mapping[str, str], group: str) -> dict[str, Any]:
+    """The group's `ros` settings under Nav2 or slam_toolbox."""
+    if name == "slam":
+        # SLAM builds its map from odometry's origin, so its map then lies on ours.
+        return {"publish_map": False, "publish_localization": False, "odom_origin": "map"}
+    if values["localization"] not in ("truth", "amcl"):
+        raise InputError(f"localization:={values['localization']}: should be truth or amcl.")
+    namespace = _load_quietly(values["scenario"]).plans[group].ros.namespace
+    if values["robots"] not in ("", "1") and "{name}" not in namespace:
+        namespace = joined(namespace, "{name}").lstrip("/")
+    # Nav2's launch files move TF into the namespace, and expect plain frames.
+    settings: dict[str, Any] = {"namespace": namespace, "tf": "per_robot"}
+    if values["localization"] == "amcl":
+        # Each robot's map_server publishes `map` in the robot's namespace.
+        settings.update(publish_localization=False, publish_initial_pose=True, publish_map=bool(namespace))
+    return settings
+
+
+def _controllers(choice: str, robots: list[LaunchedRobot], group: str) -> list[NodeAction]:
+    if choice in ("none", "scenario"):
+        return []
+    roam = [sys.executable, "-m", "sim_node.ros.examples.roam"]
+    if choice != "example":
+        if "/" not in choice:
+            raise InputError(f"controller:={choice}: should be example, none, scenario or package/executable.")
+        command = roam if choice == "sim/roam" else [str(ament.find_executable(choice))]
+        return [robot.node(robot.names.name, command) for robot in robots]
+    if not robots:
+        return []
+    plan = robots[0].plan
+    if not robots[0].lidar_names or plan.drive is None or not plan.drive.cls.turns_on_spot:
+        raise InputError(
+            f"the example controller needs robots that have a lidar and turn on the spot, unlike group '{group}'. "
+            "Use controller:=scenario, controller:=none or a node of your own."
+        )
+    mount, radius = robots[0].lidar.mounts[0], plan.body.radius
+    settings = {
+        "speed": min(0.5, plan.drive.cls.limits(plan.drive.params)[0]),
+        "clearance": 3 * radius - mount[0],
+        "width": 3 * radius,
+        "lidar_yaw": mount[2],
+    }
+    parameters = {key: round(float(value), 4) for key, value in settings.items()}
+    topics = [robot.names.topic(robot.lidar_name) for robot in robots]
+    batches = [topics[start : start + ROBOTS_PER_EXAMPLE] for start in range(0, len(topics), ROBOTS_PER_EXAMPLE)]
+    return [
+        NodeAction(f"roam_{index}", [*roam, *batch], "", parameters, [("__node", f"roam_{index}")])
+        for index, batch in enumerate(batches)
+    ]
+
+
+def _stack(
+    name: str, values: Mapping[str, str], scenario: Scenario, robots: list[LaunchedRobot], folder: Path
+) -> list[IncludeAction]:
+    if name not in ("nav2", "slam"):
+        return []
+    source = f"{name}.launch.py cannot run scenario {values['scenario']}"
+    if not robots or not robots[0].lidar_names:
+        raise InputError(f"{source}: it needs a robot with a lidar and topics of its own. Try scenario:=turtlebot3.")
+    if name == "slam":
+        return stacks.slam(values, robots, folder)
+    if not nav2_parameters.takes_twists(robots[0]):
+        raise InputError(f"{source}: its robots do not follow cmd_vel. Use a differential drive, for one.")
+    return stacks.nav2(values, scenario, robots, folder)
+
+
+def _rviz(
+    values: Mapping[str, str], scenario: Scenario, folder: Path, namespace: str, navigating: str | None
+) -> list[NodeAction]:
+    if values["rviz"] != "auto" and not _switch(values, "rviz"):
+        return []
+    program = shutil.which("rviz2")
+    if not program or not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        log.warning("rviz2 is not opened: %s.", "there is no display" if program else "it is not installed")
+        return []
+    setup, path, nodes = RvizSetup(scenario, navigating), folder / "fleet.rviz", []
+    path.write_text(yaml.safe_dump(setup.configuration))
+    if setup.relay:
+        (folder / "relay.json").write_text(json.dumps(setup.relay))
+        relay = [sys.executable, "-m", "sim_node.ros.fleet_relay", str(folder / "relay.json")]
+        nodes.append(NodeAction("fleet_relay", relay, remappings=tf_remappings(namespace)))
+    parameters: dict[str, bool | float] = {"use_sim_time": scenario.settings.ros.stamps == "sim"}
+    remappings = tf_remappings(joined(namespace, RELAY_NAMESPACE if setup.relay else ""))
+    return [*nodes, NodeAction("rviz2", [program, "-d", str(path)], "", parameters, remappings)]

@@ -1,0 +1,1 @@
+"""Keeps the world in step with ROS nodes."""

@@ -1,0 +1,83 @@
+"""Every stream that a world offers, in the order in which a step's messages go out."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from sim_node.core.model import PERSON
+from sim_node.maps.base import Occupancy
+from sim_node.ros.messages.cdr import CdrWriter, LayoutCache
+from sim_node.ros.messages.markers import Markers
+from sim_node.ros.messages.motion import Odometry, Transforms, static_transforms
+from sim_node.ros.messages.names import MAP_FRAME, RobotNames, names_in
+from sim_node.ros.messages.readings import stream_class
+from sim_node.ros.messages.stacked import stacked_streams
+from sim_node.ros.messages.stream import Latched, Stream
+from sim_node.ros.messages.tasks import PeoplePoses, PeopleStates, RouteStream, ZoneEvents
+from sim_node.ros.messages.urdf import describe_robot
+from sim_node.scenario.compile import Scenario
+from sim_node.simulation.view import FleetView, SensorView, WorldView
+
+CLOCK_TOPIC, MAP_TOPIC = "/clock", "map"
+# Each topic slows discovery, so a larger group shares one description.
+MAX_OWN_DESCRIPTIONS = 100
+
+
+def clock_message(nanoseconds: int) -> bytes:
+    return CdrWriter().put("i", *divmod(nanoseconds, 10**9)).finished()
+
+
+def map_stream(grid: Occupancy, stamp_kind: str) -> Latched:
+    x, y, yaw = grid.origin
+    message = CdrWriter().header(MAP_FRAME).slot("stamp", "i", 2).put("f", grid.resolution)
+    message.put("I", *grid.cells.shape[::-1]).put("d", x, y, 0, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
+    return Latched("nav_msgs/msg/OccupancyGrid", {MAP_TOPIC: message.sequence("b", grid.cells)}, stamp_kind)
+
+
+def description_topics(group: str, robots: Sequence[RobotNames]) -> list[str]:
+    if len(robots) > MAX_OWN_DESCRIPTIONS:
+        return [f"{group}/robot_description"]
+    return [robot.topic("robot_description") for robot in robots]
+
+
+def publishes_map(scenario: Scenario) -> bool:
+    return all(ros.publish_map for ros in (scenario.settings.ros, *(plan.ros for plan in scenario.plans.values())))
+
+
+def streams_of(view: WorldView, layouts: LayoutCache | None = None) -> list[Stream]:
+    """All but the map and the clock, which outlive a view. TF comes before the scans that need it."""
+    settings, layouts = view.scenario.settings, layouts or LayoutCache()
+    named = [(fleet, names_in(fleet.group, fleet.plan)) for fleet in view.fleets.values()]
+    streams: list[Stream] = [static_transforms(named, settings.ros.stamps)]
+    for fleet, robots in named:
+        if robots and (fleet.plan.ros.publish_odom_tf or fleet.plan.ros.publish_localization):
+            streams.append(Transforms(fleet, robots))
+    for fleet, robots in named:
+        sensors = [sensor for sensor in fleet.sensors.values() if sensor.is_available]
+        if robots:
+            streams += _own_streams(fleet, robots, sensors, layouts)
+        if fleet.plan.ros.topics != "per_robot":
+            streams += stacked_streams(fleet, sensors)
+        if fleet.group.kind == PERSON:
+            streams += [PeoplePoses(fleet), PeopleStates(fleet)]
+    if any(zone.events for zone in settings.zones.values()):
+        streams.append(ZoneEvents(view))
+    layouts.forget_unused()
+    return [*streams, Markers(view)]
+
+
+def _own_streams(
+    fleet: FleetView, robots: Sequence[RobotNames], sensors: Sequence[SensorView], layouts: LayoutCache
+) -> list[Stream]:
+    description = CdrWriter().text(describe_robot(fleet))
+    # Scans go last, so that a node which answers one has been sent the rest of that step.
+    sensors = sorted(sensors, key=lambda sensor: sensor in fleet.lidars)
+    return [
+        Latched("std_msgs/msg/String", dict.fromkeys(description_topics(fleet.group.name, robots), description)),
+        # A mirrored robot has odometry of its own.
+        *([] if fleet.plan.ros.mirror else [Odometry(fleet, robots, layouts, truth=False)]),
+        Odometry(fleet, robots, layouts, truth=True),
+        *(RouteStream(fleet, each, robots, goal) for each in sensors if each.task for goal in (True, False)),
+        *(stream_class(sensor.info)(fleet, sensor, robots, layouts) for sensor in sensors),
+    ]

@@ -1,0 +1,36 @@
+"""Commands as they arrive on the wire."""
+
+from __future__ import annotations
+
+import struct
+
+import numpy as np
+
+from sim_node.ros.messages.cdr import CdrReader
+
+TWIST = "geometry_msgs/msg/Twist"
+TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
+FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
+CMD_VEL_TYPES = {"twist": TWIST, "stamped": TWIST_STAMPED}
+
+_SIX_DOUBLES = struct.Struct("<6d")
+
+
+def read_twist(message: bytes, message_type: str) -> tuple[float, ...]:
+    """Linear x, y, z, then angular x, y, z. A stamp is passed over: commands age from when they arrive."""
+    if message_type == TWIST and message[1] & 1:
+        return _SIX_DOUBLES.unpack_from(message, 4)
+    reader = CdrReader(message)
+    if message_type == TWIST_STAMPED:
+        reader.take("i", 2)
+        reader.skip_text()
+    return tuple(reader.take("d", 6))
+
+
+def read_float_array(message: bytes) -> np.ndarray:
+    reader = CdrReader(message)
+    for _ in range(reader.take("I")[0]):
+        reader.skip_text()
+        reader.take("I", 2)
+    (padding,) = reader.take("I")
+    return reader.sequence("d")[padding:].astype(np.float64)

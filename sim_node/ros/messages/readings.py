@@ -1,0 +1,172 @@
+"""Sensor readings on standard messages."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from sim_node.plugins.info import SensorInfo
+from sim_node.ros.messages.cdr import CdrWriter, LayoutCache, Template
+from sim_node.ros.messages.names import RobotNames, part_names, sensor_frames
+from sim_node.ros.messages.stream import Delivery, Stamps, Stream
+from sim_node.simulation.view import FleetView, SensorView
+
+STANDARD_GRAVITY = 9.80665
+
+
+class SensorStream(Stream):
+    """A sensor that has no message of its own: its reading, flattened."""
+
+    message_type = "std_msgs/msg/Float32MultiArray"
+    topic_per_value: ClassVar[bool] = False
+    shows_readings = True
+
+    def __init__(
+        self, fleet: FleetView, sensor: SensorView, robots: Sequence[RobotNames], layouts: LayoutCache
+    ) -> None:
+        self.fleet, self.sensor, self.info = fleet, sensor, sensor.info
+        self._shape = sensor.output.values.shape[1:]
+        self._parts = math.prod(self._shape) if self.topic_per_value else 1
+        frames = [frame.name for frame in sensor_frames(sensor.name, self.info)] or ["base_link"]
+        frames = list(itertools.islice(itertools.cycle(frames), self._parts))
+        self.topics = [robot.topic(part) for robot in robots for part in part_names(sensor.name, self._parts)]
+        kind = repr(self.info)
+        self.template = Template(
+            layouts.get(kind, self.lay_out, robot.frame(frame)) for robot in robots for frame in frames
+        )
+        self.delivery = Delivery.BEST_EFFORT if self.info.best_effort else Delivery.RELIABLE
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        message, size = CdrWriter().put("I", len(self._shape)), math.prod(self._shape)
+        for axis, length in enumerate(self._shape):
+            message.text(f"axis{axis}").put("I", length, math.prod(self._shape[axis:]))
+        return message.put("I", 0, size).slot("values", "f", size)
+
+    def fill_values(self, values: np.ndarray) -> None:
+        self.template.fill("values", values.reshape(len(self.topics), -1))
+
+    def due(self, tick: int) -> bool:
+        return self.sensor.schedule.due(tick)
+
+    def messages(self, wanted: Sequence[int], stamps: Stamps) -> Iterable[tuple[int, bytes]]:
+        kind, output = self.fleet.plan.ros.stamps, self.sensor.output
+        self.fill_values(self.sensor.read())
+        if self.fleet.info.has_faults:
+            self.template.stamp(np.repeat([stamps.at(tick, kind) for tick in output.tick.tolist()], self._parts))
+            sendable = self.sensor.is_delivered
+            wanted = [index for index in wanted if sendable[index // self._parts]]
+        else:
+            self.template.stamp(stamps.now(kind))
+        return super().messages(wanted, stamps)
+
+
+class LaserScans(SensorStream):
+    message_type = "sensor_msgs/msg/LaserScan"
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        lidar, period = self.info.rays, self.sensor.schedule.period * self.fleet.world.model.step
+        assert lidar
+        angle_max = lidar.start_angle + (lidar.beams - 1) * lidar.increment
+        layout = (lidar.start_angle, angle_max, lidar.increment, 0.0, period, lidar.range_min, lidar.range_max)
+        message = CdrWriter().header(frame).put("f", *layout)
+        return message.put("I", lidar.beams).slot("values", "f", lidar.beams).sequence("f")
+
+
+class RangeMessages(SensorStream):
+    message_type = "sensor_msgs/msg/Range"
+    topic_per_value = True
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        ring, noise = self.info.rays, self.info.columns[0].noise
+        assert ring
+        message = CdrWriter().header(frame).put("B", self.info.details.get("radiation") != "ultrasound")
+        # Humble has no variance, and passes over the four bytes.
+        return message.put("f", ring.fov, ring.range_min, ring.range_max).slot("values", "f", 1).put("f", noise**2)
+
+
+class Imus(SensorStream):
+    message_type = "sensor_msgs/msg/Imu"
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        message = CdrWriter().header(frame)
+        spreads = [column.noise for column in self.info.columns]
+        for (name, length), spread in zip((("orientation", 4), ("spin", 3), ("acceleration", 3)), spreads):
+            message.slot(name, "d", length).put("d", *(np.eye(3).ravel() * max(spread**2, 1e-6)))
+        return message
+
+    def fill_values(self, values: np.ndarray) -> None:
+        yaw, turn_rate, ax, ay = values.T
+        zero = np.zeros(len(values))
+        self.template.fill("orientation", np.column_stack([zero, zero, np.sin(yaw / 2), np.cos(yaw / 2)]))
+        self.template.fill("spin", np.column_stack([zero, zero, turn_rate]))
+        self.template.fill("acceleration", np.column_stack([ax, ay, zero + STANDARD_GRAVITY]))
+
+
+class Switches(SensorStream):
+    message_type = "std_msgs/msg/Bool"
+    topic_per_value = True
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        return CdrWriter().slot("values", "B", 1)
+
+
+class JointStates(SensorStream):
+    message_type = "sensor_msgs/msg/JointState"
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        wheels = self.info.details["joints"]
+        assert isinstance(wheels, list)
+        message = CdrWriter().header(frame).put("I", len(wheels))
+        for wheel in wheels:
+            message.text(wheel)
+        for name in ("angles", "speeds"):
+            message.put("I", len(wheels)).slot(name, "d", len(wheels))
+        return message.sequence("d")
+
+    def fill_values(self, values: np.ndarray) -> None:
+        self.template.fill("angles", values[:, 0])
+        self.template.fill("speeds", values[:, 1])
+
+
+class BatteryStates(SensorStream):
+    message_type = "sensor_msgs/msg/BatteryState"
+    CHARGING, DISCHARGING, FULL, GOOD_HEALTH, UNKNOWN_CHEMISTRY = 1, 2, 4, 1, 0
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        message = CdrWriter().header(frame).slot("figures", "f", 7).slot("status", "B", 1)
+        message.put("B", self.GOOD_HEALTH, self.UNKNOWN_CHEMISTRY, True)
+        return message.sequence("f").sequence("f").text("").text("")
+
+    def fill_values(self, values: np.ndarray) -> None:
+        share, volts, amperes = values.T
+        capacity, temperature = np.full(len(values), self.info.number("capacity")), np.full(len(values), np.nan)
+        figures = [volts, temperature, amperes, share * capacity, capacity, capacity, share]
+        self.template.fill("figures", np.column_stack(figures))
+        status = np.select([amperes > 0, (amperes == 0) & (share == 1)], [self.CHARGING, self.FULL], self.DISCHARGING)
+        self.template.fill("status", status[:, None])
+
+
+class Colors(SensorStream):
+    message_type = "std_msgs/msg/ColorRGBA"
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        return CdrWriter().slot("values", "f", 3).put("f", 1.0)
+
+
+STREAMS: dict[str, type[SensorStream]] = {
+    "laser_scan": LaserScans,
+    "range": RangeMessages,
+    "imu": Imus,
+    "switch": Switches,
+    "color": Colors,
+    "joint_state": JointStates,
+    "battery": BatteryStates,
+}
+
+
+def stream_class(info: SensorInfo) -> type[SensorStream]:
+    return STREAMS.get(info.kind, SensorStream)

@@ -1,0 +1,89 @@
+"""A stream is one kind of message, for one topic or for a topic per robot."""
+
+from __future__ import annotations
+
+import enum
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sim_node.core.clock import Clock
+from sim_node.ros.messages.cdr import Template
+
+
+class Delivery(enum.Enum):
+    RELIABLE = enum.auto()
+    BEST_EFFORT = enum.auto()
+    LATCHED = enum.auto()  # sent once, and kept for whoever subscribes later
+
+
+class Stamps:
+    """Turns ticks into header stamps."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self.offset = 0  # ns, which keeps stamps rising across resets
+        self.nudge = 0  # ns, which keeps them rising while the world is paused
+        self._wall = time.time_ns()
+
+    def note_wall_time(self) -> None:
+        """Call once a step, so that all of that step's messages agree."""
+        self._wall = max(time.time_ns(), self._wall + 1)
+
+    def at(self, tick: int, kind: str) -> int:
+        elapsed = self.clock.nanoseconds(tick)
+        if kind == "wall":
+            return self._wall - (self.clock.nanoseconds(self.clock.tick) - elapsed)
+        return self.offset + self.nudge + elapsed
+
+    def now(self, kind: str) -> int:
+        return self.at(self.clock.tick, kind)
+
+
+class Stream:
+    """By default, message i of the template goes to topic i."""
+
+    message_type: str
+    topics: Sequence[str]
+    template: Template
+    delivery = Delivery.RELIABLE
+    depth = 10
+    # Whether it tells where bodies are, or what they sense, and so is sent again after a change in a paused world.
+    shows_poses = shows_readings = False
+
+    def due(self, tick: int) -> bool:
+        return False
+
+    def fill(self, stamps: Stamps) -> None:
+        """Write the world as it stands into the template."""
+
+    def messages(self, wanted: Sequence[int], stamps: Stamps) -> Iterable[tuple[int, bytes]]:
+        """(topic index, message) for those of the topics that somebody reads."""
+        self.fill(stamps)
+        return ((index, self.template.message(index)) for index in wanted)
+
+
+class Latched(Stream):
+    """Messages that do not change."""
+
+    delivery = Delivery.LATCHED
+    depth = 1
+
+    def __init__(self, message_type: str, writers: dict[str, Any], stamp_kind: str = "sim") -> None:
+        self.message_type, self.topics = message_type, list(writers)
+        self.contents = [writer.body for writer in writers.values()]  # without the stamps
+        self.template, self._stamp_kind = Template(writers.values()), stamp_kind
+
+    def fill(self, stamps: Stamps) -> None:
+        # These go out before the first step; they carry its time, so that nothing is stamped zero.
+        self.template.stamp(stamps.at(max(stamps.clock.tick, 1), self._stamp_kind))
+
+
+def pose_3d(pose: np.ndarray, z: np.ndarray | float = 0.0) -> np.ndarray:
+    """(n, 3) x, y, yaw as (n, 7) position and quaternion x, y, z, w."""
+    full = np.zeros((len(pose), 7))
+    full[:, :2], full[:, 2] = pose[:, :2], z
+    full[:, 5], full[:, 6] = np.sin(pose[:, 2] / 2), np.cos(pose[:, 2] / 2)
+    return full

@@ -1,0 +1,66 @@
+"""A robot_description whose links are exactly the frames that we publish."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+from sim_node.ros.messages.names import own_frames
+from sim_node.simulation.view import FleetView
+
+DARK, LIGHT = (40, 40, 45), (240, 240, 240)
+
+
+def _numbers(*values: float) -> str:
+    return " ".join(f"{value:.6g}" for value in values)
+
+
+def _visual(link: Element, shape: str, size: dict[str, str], place: Sequence[float], color: Sequence[int]) -> None:
+    """`place` is x, y, z, roll, yaw."""
+    visual = SubElement(link, "visual")
+    SubElement(visual, "origin", xyz=_numbers(*place[:3]), rpy=_numbers(place[3], 0, place[4]))
+    SubElement(SubElement(visual, "geometry"), shape, size)
+    material = SubElement(visual, "material", name=f"color_{bytes(color).hex()}")
+    SubElement(material, "color", rgba=_numbers(*(channel / 255 for channel in color), 1))
+
+
+def _cylinder(radius: float, length: float) -> tuple[str, dict[str, str]]:
+    return "cylinder", {"radius": _numbers(radius), "length": _numbers(length)}
+
+
+def _attach(robot: Element, parent: str, child: str, pose: Sequence[float]) -> Element:
+    joint = SubElement(robot, "joint", name=f"{child}_joint", type="fixed")
+    SubElement(joint, "parent", link=parent)
+    SubElement(joint, "child", link=child)
+    SubElement(joint, "origin", xyz=_numbers(*pose[:3]), rpy=_numbers(0, 0, pose[3]))
+    return SubElement(robot, "link", name=child)
+
+
+def describe_robot(fleet: FleetView) -> str:
+    body, floor = fleet.group.body, -fleet.plan.ros.base_height
+    robot = Element("robot", name=fleet.group.name)
+    SubElement(robot, "link", name="base_footprint")
+    base = _attach(robot, "base_footprint", "base_link", (0, 0, -floor, 0))
+    middle = floor + body.height / 2
+    if body.model:
+        mesh = {"filename": f"file://{body.model}", "scale": _numbers(*[body.model_scale] * 3)}
+        _visual(base, "mesh", mesh, (0, 0, floor, 0, 0), body.color)
+    elif len(body.polygon):
+        # URDF has no prisms, so a polygon is drawn as its bounding box.
+        size = {"size": _numbers(*np.ptp(body.polygon, axis=0), body.height)}
+        centre = (body.polygon.min(axis=0) + body.polygon.max(axis=0)) / 2
+        _visual(base, "box", size, (*centre, middle, 0, 0), body.color)
+    else:
+        _visual(base, *_cylinder(body.radius, body.height), (0, 0, middle, 0, 0), body.color)
+    arrow = {"size": _numbers(body.inradius, body.inradius / 5, 0.004)}
+    _visual(base, "box", arrow, (body.inradius / 2, 0, floor + body.height, 0, 0), LIGHT)
+    for _, x, y, direction, radius in fleet.drive.wheels:
+        _visual(base, *_cylinder(radius, radius * 0.6), (x, y, floor + radius, math.pi / 2, direction), DARK)
+    for frame in own_frames(fleet.info.sensors):
+        link = _attach(robot, "base_link", frame.name, frame.pose)
+        _visual(link, *_cylinder(body.inradius / 6, body.inradius / 6), (0, 0, 0, 0, 0), DARK)
+    return ElementTree.tostring(robot, "unicode")

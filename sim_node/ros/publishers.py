@@ -1,0 +1,121 @@
+"""Publishes a world's streams, doing no work for topics that nobody reads."""
+
+from __future__ import annotations
+
+import importlib.util
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from sim_node.core.optional import how_to_get
+from sim_node.ros.messages.stream import Delivery, Latched, Stamps, Stream
+from sim_node.ros.subscriptions import FleetNode
+from sim_node.simulation.pacing import Throttle
+
+log = logging.getLogger("sim")
+
+# Looking for new subscribers takes at most this share of the time.
+CENSUS_SHARE = 0.005
+# Fast DDS has half a megabyte of shared memory for messages on their way, and drops what does not fit.
+# So after this many bytes we give up the core for a moment, and let the readers' threads run.
+MAX_BURST, BREATH = 150_000, 0.00005
+
+
+def qos_of(delivery: Delivery, depth: int) -> QoSProfile:
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy.BEST_EFFORT if delivery is Delivery.BEST_EFFORT else ReliabilityPolicy.RELIABLE,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if delivery is Delivery.LATCHED else DurabilityPolicy.VOLATILE,
+    )
+
+
+class Outgoing(NamedTuple):
+    topic: str  # resolved
+    publisher: Any
+    data: bytes
+
+
+@dataclass
+class _Published:
+    stream: Stream
+    publishers: list[Any]
+    topics: list[str]  # resolved
+    census: Throttle
+    read: list[int] = field(default_factory=list)  # the topics that had a subscriber at the last census
+
+
+class Publishers:
+    def __init__(self, node: FleetNode) -> None:
+        self._node = node
+        self._publishers: dict[tuple[str, str], Any] = {}
+        self._streams: list[_Published] = []
+        self._latched: dict[Any, bytearray] = {}  # what each of those publishers holds
+        self._installed: dict[str, bool] = {}
+
+    def _can_publish(self, stream: Stream) -> bool:
+        """rclpy from PyPI comes without tf2_msgs, and all else still works."""
+        package = stream.message_type.partition("/")[0]
+        if package not in self._installed:
+            self._installed[package] = importlib.util.find_spec(package) is not None
+            if not self._installed[package]:
+                log.warning("%s cannot be imported, so its topics are left out. %s", package, how_to_get(package))
+        return self._installed[package]
+
+    def serve(self, streams: Sequence[Stream], stamps: Stamps) -> None:
+        """Publish these streams from now on. Topics that stay keep their publishers, and so their subscribers."""
+        streams = list(filter(self._can_publish, streams))
+        wanted = {(topic, stream.message_type): stream for stream in streams for topic in stream.topics}
+        for key in self._publishers.keys() - wanted.keys():
+            self._node.destroy_publisher(self._publishers.pop(key))
+        for (topic, message_type), stream in wanted.items():
+            if (topic, message_type) not in self._publishers:
+                qos = qos_of(stream.delivery, stream.depth)
+                self._publishers[topic, message_type] = self._node.open_publisher(message_type, topic, qos)
+        self._streams, held, self._latched = [], self._latched, {}
+        for stream in streams:
+            publishers = [self._publishers[topic, stream.message_type] for topic in stream.topics]
+            if isinstance(stream, Latched):
+                self._latched.update(zip(publishers, stream.contents))
+                changed = [index for index, each in enumerate(publishers) if held.get(each) != stream.contents[index]]
+                for index, message in stream.messages(changed, stamps):
+                    publishers[index].publish(message)
+            else:
+                census = Throttle(0.0, CENSUS_SHARE / len(streams))
+                self._streams.append(_Published(stream, publishers, [each.topic_name for each in publishers], census))
+
+    def publisher(self, topic: str, message_type: str) -> Any:
+        return self._publishers[topic, message_type]
+
+    def recount(self) -> None:
+        """Look for subscribers again before anything more is published."""
+        for published in self._streams:
+            published.census.make_due()
+
+    def publish(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> None:
+        self.send(self.messages(stamps, is_wanted))
+
+    def send(self, messages: Iterable[Outgoing]) -> None:
+        burst = 0
+        for _, publisher, data in messages:
+            publisher.publish(data)
+            burst += len(data)
+            if burst > MAX_BURST:
+                burst = 0
+                time.sleep(BREATH)
+
+    def messages(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> Iterator[Outgoing]:
+        """Those of the wanted streams that somebody reads, in the order in which they go out."""
+        for published in self._streams:
+            if not is_wanted(published.stream):
+                continue
+            publishers = published.publishers
+            if published.census.is_due:
+                with published.census.timing():
+                    published.read = [index for index, each in enumerate(publishers) if each.get_subscription_count()]
+            if published.read:
+                for index, message in published.stream.messages(published.read, stamps):
+                    yield Outgoing(published.topics[index], publishers[index], message)

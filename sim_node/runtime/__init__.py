@@ -1,1 +1,0 @@
-"""Pacing, lockstep and the queue of outside commands, shared by all front ends."""

@@ -1,0 +1,248 @@
+"""Opening a tab takes seconds without a GPU, so each test does all that it can in one."""
+
+import contextlib
+import math
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import trimesh
+
+from sim_node import Simulation
+from sim_node.frontends.viewer import palette
+from sim_node.frontends.viewer.html import export_html
+from sim_node.frontends.viewer.replay import Replay
+from sim_node.recording.loader import Recording
+from sim_node.recording.recorded import RecordedPlayback
+from sim_node.recording.recorder import Recorder
+from sim_node.recording.verify import verify
+from sim_node.scenario.trust import Trust
+from support.viewing import Tab, is_like, running, watched
+from support.worlds import scenario, write_yaml
+
+BLUE, GREEN, RED, PURPLE, SAND = (37, 99, 235), (30, 160, 70), (200, 40, 40), (140, 60, 200), (230, 200, 140)
+MARKUP = "<img src=x onerror=document.title='ran'>"
+TOP = 0.2  # m, of every body here
+
+
+def body(color, radius=0.5):
+    return {"radius": radius, "height": TOP, "color": "#{:02x}{:02x}{:02x}".format(*color)}
+
+
+def room(**top):
+    """A blue robot at (0, 1) that faces +x, and a red crate at (5, 4)."""
+    objects = {"crate": {"poses": [[5, 4, 0]], "body": body(RED)}, **top.pop("objects", {})}
+    return scenario(
+        poses=[[0, 1, 0]],
+        body=body(BLUE),
+        drive={"type": "differential", "max_speed": 1.0, "max_turn_rate": 1.0},
+        sensors={"front": {"type": "range", "range_max": 10}},
+        actuators={"lamp": {"type": "led"}},
+        top={"objects": objects, **top},
+    )
+
+
+def robot_at(x, y, color=BLUE):
+    """Beside its arrow."""
+    return (x, y + 0.34, TOP), color
+
+
+def statue(folder):
+    """A green box with a 1 m side, on a body that is far smaller."""
+    box = trimesh.creation.box((2, 2, 0.4)).apply_translation((0, 0, 0.2))
+    box.export(folder / "statue.glb")
+    model = {"file": str(folder / "statue.glb"), "scale": 0.5}
+    return {"statue": {"poses": [[2, 4, 0]], "body": {**body(GREEN, 0.1), "model": model}}}
+
+
+def test_a_ground_world_is_drawn_from_above(page, tmp_path):
+    floor = np.full((6, 10, 3), 255, np.uint8)
+    floor[0, 0] = SAND[::-1]
+    cv2.imwrite(str(tmp_path / "floor.png"), floor)
+    world = room(
+        objects=statue(tmp_path),
+        zones={"goal": {"box": [6, -0.5, 7.5, 0.5], "color": "#8c3cc8"}},
+        floor={"background": str(tmp_path / "floor.png")},
+    )
+    world["map"] = {**world["map"], "obstacles": [[[6, 2], [7, 2], [7, 3], [6, 3]]]}
+    world["groups"]["walker"] = {"profile": "pedestrian", "poses": [[-1, 3, 0]], "body": {"color": "#c82828"}}
+    simulation = Simulation.load(write_yaml(tmp_path / f"{MARKUP}.yaml", world))
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+        tab.sees(((3.25, 2.25), palette.FLOOR), tolerance=3)
+        tab.sees(
+            ((-1.4, 4.4), SAND),
+            ((6.5, 2.5, TOP), palette.WALL),
+            ((6.75, -0.2), palette.paled(PURPLE)),
+            robot_at(0, 1),
+            ((0.1, 1, TOP), palette.LIGHT),
+            ((5, 4, TOP), RED),
+            ((2.4, 4.4, TOP), GREEN),
+            ((-0.95, 3, 1.7), palette.SKIN),
+        )
+        # From above, with x to the right and y up.
+        (left, bottom), (right, top) = tab.pixel_of(0, 0), tab.pixel_of(4, 4)
+        assert right - left == pytest.approx(bottom - top, rel=0.01) and right - left > 150
+
+        # The lone robot starts selected, with its ray and its reading.
+        tab.sees(((4, 1, TOP / 2), palette.RAY), tolerance=60)
+        tab.shows("front\n8")
+
+        def drive_with_a_light():
+            simulation.groups["robot"].set("lamp", np.array(GREEN) / 255)
+            simulation.groups["robot"].command([1, 0])
+
+        runner.call(drive_with_a_light)
+        runner.step(150)
+        tab.sees(robot_at(3, 1, GREEN), (robot_at(0, 1)[0], palette.FLOOR))
+        tab.sees(((2.1, 1), (110, 185, 135)))  # its trail, in its colour
+        tab.until(lambda: any(plot[:, -1] == pytest.approx([3, 1]) for plot in tab.plots() if plot.size))
+
+        runner.call(lambda: simulation.define("objects", "drum", {"poses": [[4, 3, 0]], "body": body(PURPLE)}))
+        runner.call(lambda: simulation.delete("crate_0"))
+        tab.sees(((4, 3, TOP), PURPLE), ((5.25, 4.25), palette.FLOOR))
+
+        tab.press("3D")
+        tab.until(lambda: tab.pixel_of(6.5, 2, 0)[1] - tab.pixel_of(6.5, 2, TOP)[1] > 4)
+        tab.sees(((6.5, 2, TOP / 2), palette.WALL))
+
+        tab.control("Name").fill(MARKUP)
+        tab.shows(f"Nothing is named {MARKUP}.")
+        assert page.inner_text("body").count(MARKUP) == 2  # the file's name is the panel's title
+        assert page.locator("img[src=x]").count() == 0 and page.title() != "ran"
+
+
+def test_the_controls_reach_the_world_and_its_recording(page, tmp_path):
+    simulation = Simulation.load(room())
+    robot, crate = simulation.groups["robot"], simulation.objects["crate"]
+    with Recorder(simulation, tmp_path / "run"), watched(simulation) as (runner, url):
+
+        def is_at(group, place):
+            return lambda: np.allclose(runner.call(lambda: group.pose2d[0, : len(place)]), place, atol=0.1)
+
+        tab = Tab(page, url)
+        tab.press("Pause")
+        tab.shows("Resume")
+        assert runner.paused
+        steps = simulation.steps
+        tab.press("Step")
+        tab.shows(f"{(steps + 1) * simulation.dt:.2f} s")
+        assert simulation.steps == steps + 1
+
+        tab.sees(((5, 4, TOP), RED))
+        tab.drag((5, 4, TOP), (2, 3, TOP), is_at(crate, (2, 3)))
+        tab.drag((0, 1, TOP), (1, 0, TOP), is_at(robot, (1, 0, 0)))
+        tab.sees(((2, 3, TOP), RED), robot_at(1, 0))
+        page.keyboard.down("Shift")
+        tab.drag((1, 0, TOP), (1, 2, TOP), is_at(robot, (1, 0, math.pi / 2)))
+        page.keyboard.up("Shift")
+
+        # A drop into the wall is refused, with the reason.
+        tab.drag((2, 3, TOP), (8.05, 3, TOP), lambda: True)
+        tab.shows("Not done")
+        assert runner.call(lambda: crate.pose2d[0, 0]) < 7.51
+
+        tab.press("Reset")
+        tab.until(is_at(crate, (5, 4)))
+        tab.sees(robot_at(0, 1))
+        page.mouse.click(*tab.pixel_of(3, 3))
+        tab.shows("Click a robot")
+        page.mouse.click(*tab.pixel_of(0, 1, TOP))
+        tab.shows("Drive")
+        page.keyboard.press("i")
+        tab.shows("Forward")
+        runner.step(250)
+        assert is_at(robot, (1, 1, 0))()
+
+        tab.tick("Follow")
+        middle = np.array(tab.picture().shape[1::-1]) / 2
+        tab.until(lambda: np.allclose(tab.pixel_of(1, 1), middle, atol=3))
+        runner.step(250)
+        tab.until(lambda: np.allclose(tab.pixel_of(2, 1), middle, atol=3))
+
+        tab.choose("Speed", "0.1x")
+        tab.press("Resume")
+        tab.until(lambda: runner.speed == 0.1 and not runner.paused)
+        assert runner.call(lambda: robot.twist[0, 0]) == pytest.approx(0.2, rel=0.02)
+        # Without a tab nobody drives.
+        page.close()
+        tab.page = page.context.new_page()
+        tab.until(lambda: not runner.call(lambda: robot.twist.any() or robot.touching.any()))
+    assert {"teleport", "reset", "command"} <= {change["kind"] for change in Recording(tmp_path / "run").changes()}
+    assert verify(tmp_path / "run", Trust.of(())).digest == simulation.digest()
+
+
+def test_fish_swim_in_a_tank_seen_at_a_slant(page):
+    overrides = {"groups.fish.count": 1, "groups.fish.body.color": "#c82828"}
+    simulation = Simulation.load("fish_dispersion", overrides=overrides)
+    simulation.teleport("fish_0", [0.9, 0.9, 0], 0.8)
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+        tab.sees(((0.9, 0.9, 0.8), RED), ((0, 0, 0.5), palette.GLASS_EDGE))
+        tab.sees(((1.45, 0.45, 0), palette.TANK_FLOOR), tolerance=5)
+        tab.drag((0.9, 0.9, 0.8), (0.9, 0.9, 0.3), lambda: simulation.groups["fish"].position[0, 2] < 0.45)
+        tab.sees((runner.call(lambda: simulation.groups["fish"].position[0]), RED))
+
+
+def test_ten_thousand_robots_are_one_instanced_mesh(page):
+    with watched(Simulation.load("large_swarm"), paused=True) as (_, url):
+        tab = Tab(page, url)
+        counts = """() => {
+            const found = [];
+            window.__viserMutable.scene.traverse(node => node.instancesCount && found.push(node.instancesCount));
+            return found;
+        }"""
+        tab.until(lambda: page.evaluate(counts) == [10_000])
+        tab.until(lambda: is_like(tab.picture(), BLUE).mean() > 0.1)
+        assert page.evaluate("window.__viserTestpoints.rendererInfo.render.calls") < 20
+        page.close()
+
+
+@pytest.fixture
+def playback(tmp_path):
+    """In 4 s the robot drives from (0, 1) to (4, 1). A purple drum comes after 2 s. The model's file is gone."""
+    (tmp_path / "models").mkdir()
+    world = write_yaml(tmp_path / f"{MARKUP}.yaml", room(objects=statue(tmp_path / "models")))
+    simulation = Simulation.load(world)
+    with Recorder(simulation, tmp_path / "run"):
+        simulation.groups["robot"].command([1, 0])
+        simulation.step(100)
+        simulation.define("objects", "drum", {"poses": [[4, 3, 0]], "body": body(PURPLE)})
+        simulation.step(100)
+    shutil.rmtree(tmp_path / "models")
+    return RecordedPlayback(tmp_path / "run")
+
+
+STATUE, DRUM, NO_DRUM = ((2.4, 4.4, TOP), GREEN), ((4, 3, TOP), PURPLE), ((4.25, 3.25), palette.FLOOR)
+
+
+def test_a_replay_plays_to_its_end_and_its_slider_goes_back(page, playback):
+    with contextlib.closing(Replay(playback, port=0)) as replay, running(replay.run, replay.stop):
+        tab = Tab(page, replay.url)
+        tab.shows("201 of 201")
+        tab.sees(robot_at(4, 1), STATUE, DRUM)
+        tab.control("Time, s").fill("1")
+        tab.shows("51 of 201")
+        tab.sees(robot_at(1, 1), STATUE, NO_DRUM)
+        tab.shows("front\n7")
+        tab.until(lambda: any(plot[:, -1] == pytest.approx([1, 1]) for plot in tab.plots() if plot.size))
+        tab.press("Next")
+        tab.shows("52 of 201")
+
+
+def test_exported_html_plays_from_disk(page, playback, tmp_path):
+    (tmp_path / "out").mkdir()
+    export_html(playback, tmp_path / "out/run.html")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["run.html"]
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    tab = Tab(page, (tmp_path / "out/run.html").as_uri(), (600, 420))
+    assert page.title() == MARKUP
+    clock, times = page.locator(".mantine-NumberInput-input:visible"), set()
+    tab.until(lambda: times.add(clock.input_value()) or len(times) > 2)
+    page.keyboard.press("Space")
+    for moment, others in ((3.55, DRUM), (1.05, NO_DRUM), (2.55, DRUM)):
+        clock.fill(str(moment))
+        tab.sees(robot_at(moment, 1), (robot_at(moment - 1, 1)[0], palette.FLOOR), STATUE, others)
+    assert [url for url in asked if not url.startswith(("blob:", "data:"))] == [page.url]
