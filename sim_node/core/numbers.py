@@ -17,3 +17,9 @@ def decimal_comma(text: str) -> str | None:
     if re.fullmatch(r"[-+]?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?", text.strip()) and not _PLAIN.fullmatch(text):
         return f"'{text}' has its digits in groups. Write it without separators, as in 12500.5."
     return None
+
+
+def comma_hint(line: str) -> str | None:
+    """For a line that is in error, and has both 1,5 and 1, 5. Alone such a line is valid, and means what it says."""
+    number = _JOINED_BY_COMMA.search(line)
+    return f"If {number[0]} has a decimal comma, write {number[1]}.{number[2]}." if number and ", " in line else None

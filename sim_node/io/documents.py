@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from sim_node.core.errors import InputError, KeyPath, SettingError, dotted
+from sim_node.core.numbers import comma_hint
 from sim_node.io.files import DISK, Files
 from sim_node.io.json_text import parse_json
 from sim_node.io.yaml_text import NO_BREAK_SPACE, nodes_of, parse_yaml
@@ -43,8 +44,11 @@ class Document:
 
     def error(self, keys: KeyPath, problem: str) -> InputError:
         line, _ = self.locate(keys)
-        if line and "\xa0" in self.text and "\xa0" in self.text.splitlines()[line - 1].partition("#")[0]:
+        text = self.text.split("\n")[line - 1].partition("#")[0] if line and line <= self.text.count("\n") + 1 else ""
+        if "\xa0" in text:
             problem = f"{problem} The line {NO_BREAK_SPACE}"
+        elif "decimal comma" not in problem and len(text) < 200 and (hint := comma_hint(text)):
+            problem = f"{problem} {hint}"
         place = [f"{self.name}:{line}" if line else self.name, *([dotted(keys)] if keys else [])]
         return InputError(": ".join([*place, problem]))
 

@@ -70,10 +70,7 @@ class Scenario:
 
     def specs(self) -> list[PluginSpec]:
         """Those of all its plug-ins."""
-        specs: list[PluginSpec | None] = [*self.observers, *self.faults]
-        for plan in self.plans.values():
-            specs += [plan.drive, plan.controller, *plan.sensors.values(), *plan.actuators.values(), *plan.observers]
-        return list(filter(None, specs))
+        return [*self.observers, *self.faults, *(spec for plan in self.plans.values() for spec in plan.specs())]
 
     def classes(self) -> set[type]:
         return {spec.cls for spec in self.specs()}

@@ -50,6 +50,10 @@ class GroupSpec:
     actuators: Mapping[str, PluginSpec] = field(default_factory=dict)
     controller: PluginSpec | None = None
 
+    def specs(self) -> list[PluginSpec]:
+        plugins = (self.drive, self.controller, *self.sensors.values(), *self.actuators.values(), *self.observers)
+        return list(filter(None, plugins))
+
     def first_roster(self, group_number: int) -> Roster:
         return Roster(np.arange(self.count), self.count, group_number, dict(enumerate(self.names[: self.count])))
 

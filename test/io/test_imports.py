@@ -98,7 +98,7 @@ def test_a_snapshot_imports_only_what_is_allowed(stored, has_run):
 
 def test_a_recording_imports_only_when_it_is_verified_with_leave(stored, has_run, tmp_path):
     assert Recording("run").groups["robot"].pose2d.shape == (3, 1, 3)
-    assert open_playback(tmp_path / "run").seek(2).world.clock.tick == 2
+    assert open_playback(tmp_path / "run").seek(2).clock.tick == 2
     with pytest.raises(InputError, match=REFUSAL):
         verify("run", Trust.of(()))
     assert not has_run()

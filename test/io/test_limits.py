@@ -11,6 +11,7 @@ import re
 import struct
 import tracemalloc
 import zipfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,13 @@ def labels(kind, count):
 
 
 # For each limit: what it is tried with, as a function of the first number past it.
+
+
+def png_header(width):
+    header = b"IHDR" + struct.pack(">II5B", width, 1, 8, 0, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header)) + b"\0\0\0\1IDAT"
+
+
 CASES = {
     "BODIES": {
         "one group": lambda n: scenario(count=n),
@@ -111,7 +119,7 @@ CASES = {
     "POLYGON_CORNERS": {"body": lambda n: scenario(body={"polygon": circle(n)})},
     "PIXELS": {
         "pgm": lambda n: written(Path("m.pgm"), b"P5 %d 1 255\n" % n),
-        "png": lambda n: written(Path("m.png"), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", n, 1)),
+        "png": lambda n: written(Path("m.png"), png_header(n)),
         "grid": lambda n: {"map": {"x_margin": [0, n / 1000], "y_margin": [0, 1000], "resolution": 1}},
     },
     "WALL_SEGMENTS": {"dithering": chequers},
@@ -210,8 +218,8 @@ def test_an_input_past_a_limit_is_refused_with_that_limit(name, case, tmp_path, 
 def test_a_model_past_the_limit_is_not_read(tmp_path):
     sizes = {"small": 10, "large": limits.MODEL_BYTES + 1}
     bodies = {name: {"body": {"model": {"file": hollow_file(f"{tmp_path}/{name}.stl", sizes[name])}}} for name in sizes}
-    shelf = Simulation.load({"map": ROOM, "objects": bodies}).engine.scenario.shelf
-    assert [Path(path).name for path in shelf.contents] == ["small.stl"]
+    files = Simulation.load({"map": ROOM, "objects": bodies}).scenario.files
+    assert [Path(path).name for path in files.contents] == ["small.stl"]
 
 
 def test_a_line_past_the_limit_is_passed_over():

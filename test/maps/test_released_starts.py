@@ -17,7 +17,8 @@ RELEASED = json.loads(Path(__file__).with_name("released_starts.json").read_text
 
 def digest_of_starts(source):
     poses = np.concatenate([Simulation.load(source, seed).engine.world.bodies.pose for seed in (0, 1)])
-    return hashlib.sha256(poses.tobytes()).hexdigest()[:16]
+    # To the nanometre, since NumPy's arctan2 differs in its last bit between processors.
+    return hashlib.sha256((poses.round(9) + 0.0).tobytes()).hexdigest()[:16]
 
 
 @pytest.mark.parametrize("name", RELEASED["built_in"])

@@ -39,9 +39,11 @@ def test_every_built_in_scenario_repeats_and_plays_back(name, tmp_path):
     assert verify(tmp_path / "r", NOBODY).digest == simulation.digest()
     shown = RecordedPlayback(tmp_path / "r").seek(12)
     for array in ("pose", "z", "color", "solid"):
-        assert np.array_equal(getattr(shown.world.bodies, array), getattr(simulation.engine.world.bodies, array))
-    for sensor, readings in shown.runtimes[group.name].readings.items():
-        np.testing.assert_array_equal(readings, group.read(sensor))
+        assert np.array_equal(getattr(shown.bodies, array), getattr(simulation.engine.world.bodies, array))
+    assert shown.fleets[group.name].drive.command_fields == tuple(group.command_fields)
+    for name, sensor in shown.fleets[group.name].sensors.items():
+        np.testing.assert_array_equal(sensor.read(), group.read(name))
+        assert sensor.info.columns == list(simulation.view.fleets[group.name].sensors[name].info.columns)
 
 
 @pytest.mark.parametrize("period", [None, 0.7])
@@ -155,12 +157,13 @@ def test_a_users_plug_ins_are_played_back_without_their_code(tmp_path):
         robots.command([0.5])
         robots.set("horn", 3)
         simulation.step(10)
-    engine = RecordedPlayback(tmp_path / "r").seek(10)
-    crew = engine.runtimes["robot"]
-    assert all(cls.__module__.startswith("sim_node.") for cls in engine.scenario.classes())
-    assert type(crew.sensors["scan"]) is Lidar and crew.actuators["horn"].value.tolist() == [[3], [3]]
-    for name in ("dice", "scan", "odom"):
-        assert np.array_equal(crew.readings[name], robots.read(name))
+    view = RecordedPlayback(tmp_path / "r").seek(10)
+    fleet, live = view.fleets["robot"], simulation.view.fleets["robot"]
+    assert all(cls.__module__.startswith("sim_node.") for cls in view.scenario.classes())
+    assert fleet.sensors["scan"].info.rays == live.sensors["scan"].info.rays and list(fleet.info.actuators) == ["horn"]
+    for name in ("dice", "scan"):
+        assert np.array_equal(fleet.sensors[name].read(), robots.read(name))
+    assert np.array_equal(fleet.odometry.odom_pose, robots.read("odom")[:, :3])
     assert Recording(tmp_path / "r").groups["robot"].read("dice").values.dtype == np.int16
 
 

@@ -49,7 +49,7 @@ def robot(index):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda index: index.update(version=2), "has version 2, but this sim reads version 1. Update sim"),
+        (lambda index: index.update(version=3), "has version 3, but this sim reads up to version 2. Update sim"),
         (lambda index: index.update(format="sim part"), "is not a snapshot"),
         (lambda index: index.update(tick=6), "do not give its digest"),
         (lambda index: index["rosters"]["robot"].update(runs=[[0, 10**12]]), "more than .* bodies"),

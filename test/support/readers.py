@@ -181,7 +181,7 @@ def _bluesim(folder):
         log = read_bluesim(written(folder / "run_data.txt", data))
         assert log.pose.shape == log.velocity.shape and np.isfinite([log.pose, log.velocity]).all()
         playback = open_playback(folder / "run")
-        assert np.isfinite(playback.seek(len(playback) - 1).world.bodies.pose).all()
+        assert np.isfinite(playback.seek(len(playback) - 1).bodies.pose).all()
 
     return Reader([(BLUESIM_META + BLUESIM_DATA).encode()], read, ["nan", "1e308", "1e-300", "#N/A", ",1,2,3,4"])
 
@@ -302,7 +302,7 @@ def _recording(folder):
         for group in recording.groups.values():
             found += [group.position, group.present, group.commands, *map(group.read, group.sensors)]
         for frame in (0, len(playback) - 1):
-            assert np.isfinite(playback.seek(frame).world.bodies.pose).all()
+            assert np.isfinite(playback.seek(frame).bodies.pose).all()
         with contextlib.suppress(SimError):  # the run differs
             if max(recording.time) < 1 and all(change["time"] < 1 for change in recording.changes()):
                 verify(run, Trust.of(()), threads=1)

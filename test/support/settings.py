@@ -83,7 +83,7 @@ def numbers_in(annotation, keys=()):
             yield from numbers_in(field.annotation, (*keys, name))
 
 
-def _with_plugin(kind, name, cls):
+def with_plugin(kind, name, cls):
     """A scenario that uses a plug-in, and the keys of its block."""
     block = {"type": name, **copy.deepcopy(NEEDED.get(name, {}))}
     if name == "medea":
@@ -155,7 +155,7 @@ def every_number():
             base = plugins.PLUGIN_KINDS[plugin_kind].base.Params
             numbers = {keys: (kind, settings) for settings in (base, cls.Params) for keys, kind in numbers_in(settings)}
             for keys, (kind, settings) in numbers.items():
-                data, start = _with_plugin(plugin_kind, name, cls)
+                data, start = with_plugin(plugin_kind, name, cls)
                 found.setdefault(name, []).append((data, _reached(data, start, settings, keys), kind))
     return found
 

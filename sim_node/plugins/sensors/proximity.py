@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import Field
@@ -14,15 +14,16 @@ from sim_node.core.model import KINDS
 from sim_node.core.params import Count, File, NonNegative, Number, Size
 from sim_node.core.state import Array
 from sim_node.engine.kernels.probes import probe
+from sim_node.io.files import Asset, Files
 from sim_node.maps.images import read_colors
 from sim_node.plugins.info import Column, Rays, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import Sensor
 
 
-def read_specs(path: Any, pixel: float) -> np.ndarray:
+def read_specs(path: str, files: Files, pixel: float) -> np.ndarray:
     """(rays, 3) x, y and angle from Roborobo's specs image, in which the robot faces up."""
-    image = read_colors(Path(path), path.files).astype(np.int64)
+    image = read_colors(Path(path), files).astype(np.int64)
     rows, columns = np.nonzero(image.min(axis=2) < 255)
     index, green, blue = image[rows, columns].T
     if not len(index) or sorted(index) != list(range(len(index))):
@@ -54,7 +55,7 @@ class Proximity(Sensor):
         def layout(self) -> np.ndarray:
             """(rays, 3) x, y and angle from -pi to pi, in the body frame."""
             if self.specs:
-                mounts = read_specs(self.specs, self.pixel)
+                mounts = read_specs(self.specs, cast(Asset, self.specs).files, self.pixel)
             else:
                 angles = np.array(self.bearings or np.arange(self.count) * math.tau / self.count)
                 mounts = np.column_stack([self.ring_radius * np.cos(angles), self.ring_radius * np.sin(angles), angles])

@@ -110,7 +110,8 @@ def scaled_reading(settings, steps=0, **group):
     simulation, robots = load(poses=[[0, 0, 0]], sensors={"it": settings}, **group)
     robots.command([1, 0])
     simulation.step(steps)
-    return scaled(simulation.engine.runtimes["robot"].sensors["it"])[0]
+    fleet = simulation.view.fleets["robot"]
+    return scaled(fleet, fleet.sensors["it"])[0]
 
 
 @pytest.mark.parametrize("special", [{}, {"miss": 0.0, "too_near": 99.9}, {"miss": math.nan}, {"too_near": math.nan}])
@@ -145,8 +146,5 @@ def test_a_sensor_of_an_unknown_kind_is_scaled(values, reading_range, expected):
         def sense(self, out):
             out[:] = values
 
-    engine = load()[0].engine
-    sensor = Own(Own.Params(), engine.world, "own", engine.runtimes["robot"].drive)
-    sensor.reading_range = reading_range
-    sensor.take()
-    assert scaled(sensor)[0] == pytest.approx(expected)
+    Own.reading_range = reading_range
+    assert scaled_reading({"type": Own}) == pytest.approx(expected)

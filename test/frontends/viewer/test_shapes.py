@@ -27,8 +27,8 @@ def frames_of(simulation, steps, selected="robot_0", frame_builder=None):
     frame_builder.selected = selected
     for _ in range(steps):
         simulation.step()
-        frame_builder.note(simulation.engine)
-    return frame_builder.frame(simulation.engine)
+        frame_builder.note(simulation.view)
+    return frame_builder.frame(simulation.view)
 
 
 @pytest.mark.parametrize("name", resources.maps())

@@ -61,7 +61,7 @@ def test_every_scenario_is_drawn_and_keeps_its_digest(name, stage):
         frame_builder.selected = (groups := list(simulation.groups.values()))[step // 6 % len(groups)].names[0]
         simulation.metrics()
         simulation.step()
-        frame = frame_builder.frame(simulation.engine)
+        frame = frame_builder.frame(simulation.view)
     stage.draw(frame)
     assert frame.selected.name == frame_builder.selected
     assert sum(look.group.count for look in frame.appearances) == len(frame.position)

@@ -67,7 +67,7 @@ def test_a_bluesim_log_equals_the_live_one_and_plays_back(tmp_path):
     for end in ("_meta.txt", "_data.txt"):
         assert (tmp_path / "later" / f"log{end}").read_text() == (tmp_path / f"live{end}").read_text()
     playback, recording = open_playback(tmp_path / "later"), Recording(tmp_path / "r")
-    bodies = playback.seek(len(playback) - 1).world.bodies
+    bodies = playback.seek(len(playback) - 1).bodies
     expected = np.vstack([each.position[-1] for each in (*recording.groups.values(), *recording.objects.values())])
     np.testing.assert_allclose(np.column_stack([bodies.pose[:, :2], bodies.z]), expected, atol=1e-5)
     assert playback.times[-1] == 4
@@ -75,7 +75,7 @@ def test_a_bluesim_log_equals_the_live_one_and_plays_back(tmp_path):
 
 def test_bluesims_own_log_plays(samples):
     playback = open_playback(samples / "bluesim")
-    log, world = read_bluesim(samples / "bluesim/200510_162735"), playback.seek(7).world
+    log, world = read_bluesim(samples / "bluesim/200510_162735"), playback.seek(7)
     assert np.array_equal(world.bodies.z, log.pose[7, :, 2]) and world.map.is_open(world.bodies.pose[:, :2]).all()
 
 

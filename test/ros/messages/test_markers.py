@@ -24,7 +24,7 @@ def points(marker):
 
 def test_the_arrow_points_ahead_and_lies_above_the_lidar():
     simulation, _ = load(profile="turtlebot3_burger", poses=[[1, 2, np.pi / 2]])
-    tip, left, right = points(shown(Markers(simulation.engine))["robot/heading", 0])
+    tip, left, right = points(shown(Markers(simulation.view))["robot/heading", 0])
     assert tip[:2] == pytest.approx([1, 2.095]) and left[0] < 1 < right[0]
     assert tip[2] > 0.01 + 0.172 + 0.1 / 12
 
@@ -34,14 +34,14 @@ def test_zones_have_their_own_colour_or_their_familys():
         name: {"box": [index, 0, index + 1, 1]} for index, name in enumerate(["start_0", "start_1", "goal", "red"])
     }
     zones["red"]["color"] = "#ff0000"
-    markers = shown(Markers(load(top={"zones": zones})[0].engine))
+    markers = shown(Markers(load(top={"zones": zones})[0].view))
     start, same, goal, red = (markers[f"zones/{name}", 0].color for name in zones)
     assert start == same != goal and (red.r, red.g, red.b) == (1, 0, 0)
 
 
 def test_a_fish_is_an_ellipsoid_with_a_tail_behind_it():
     simulation = Simulation.load("fish_milling")
-    markers, (x, y, yaw) = shown(Markers(simulation.engine)), simulation.groups["fish"].pose2d[0]
+    markers, (x, y, yaw) = shown(Markers(simulation.view)), simulation.groups["fish"].pose2d[0]
     assert (markers["fish", 0].type, markers["fish", 0].scale.x) == (Marker.SPHERE, pytest.approx(0.15))
     tail = points(markers["fish/heading", 0])[1, :2] - (x, y)
     assert tail @ (np.cos(yaw), np.sin(yaw)) < -0.075
@@ -50,15 +50,15 @@ def test_a_fish_is_an_ellipsoid_with_a_tail_behind_it():
 @pytest.mark.parametrize("is_truth_published", [True, False])
 def test_the_truth_is_a_named_ghost_beside_another_nodes_estimate(is_truth_published):
     simulation, _ = load(ros={"publish_localization": is_truth_published})
-    assert (shown(Markers(simulation.engine))["robot", 0].color.a == 1) == is_truth_published
-    assert shown(NameMarkers(simulation.engine))["robot", 0].text == (
+    assert (shown(Markers(simulation.view))["robot", 0].color.a == 1) == is_truth_published
+    assert shown(NameMarkers(simulation.view))["robot", 0].text == (
         "robot_0" if is_truth_published else "robot_0 (truth)"
     )
 
 
 def test_a_trail_follows_the_robot_and_ends_at_a_teleport():
     simulation, robots = load(poses=[[0, 2, 0]])
-    trails = TrailMarkers(simulation.engine)
+    trails = TrailMarkers(simulation.view)
     robots.command([1, 0])
     for _ in range(5):
         simulation.step(10)

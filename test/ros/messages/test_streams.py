@@ -30,7 +30,7 @@ PROFILES = pytest.mark.parametrize(
 def decoded(simulation):
     """Every topic's messages for the world as it stands."""
     stamps, topics = Stamps(simulation.engine.world.clock), {}
-    for stream in [*streams_of(simulation.engine), map_stream(simulation.engine.world.map.occupancy, "sim")]:
+    for stream in [*streams_of(simulation.view), map_stream(simulation.engine.world.map.occupancy, "sim")]:
         for index, raw in stream.messages(range(len(stream.topics)), stamps):
             message = deserialize_message(raw, message_class(stream.message_type))
             # Written again by ROS it has our length, so no field was missed. Only Humble's Range is shorter.

@@ -76,7 +76,7 @@ def _add_start_areas(scenario: dict[str, Any], properties: Properties, units: Un
 def _robots(properties: Properties, units: Units, landmarks: int) -> dict[str, dict[str, Any]]:
     number, specs = properties.number, properties.file("gRobotSpecsImageFilename")
     try:
-        rays = len(read_specs(Path(specs), units.pixel))
+        rays = len(read_specs(specs, properties.files, units.pixel))
     except SettingError as error:
         raise properties.error("gRobotSpecsImageFilename", error.problem) from None
     shared: dict[str, Any] = {

@@ -59,7 +59,7 @@ def _unquoted(text: str) -> str:
 
 class Properties:
     def __init__(self, path: Path, files: Files = DISK) -> None:
-        self.path, self._files = path, files
+        self.path, self.files = path, files
         self.entries: dict[str, Entry] = {}
         self._used: set[str] = set()
         parents = Path(os.path.abspath(path)).parents
@@ -69,7 +69,7 @@ class Properties:
         self._read(path, ())
 
     def _read(self, path: Path, chain: tuple[str, ...]) -> None:
-        text = self._files.read_text(path)
+        text = self.files.read_text(path)
         if not chain and not text.strip():
             raise InputError(f"{path}: is empty. Name a file with settings in it.")
         if text.count("\n") + len(self.entries) > limits.VALUES:
@@ -95,10 +95,10 @@ class Properties:
     def _find(self, entry: Entry, key: str) -> Path:
         for folder in self._folders:
             for name in (entry.value, entry.raw):
-                if self._files.is_file(path := self._files.as_written(folder, name)):
+                if self.files.is_file(path := self.files.as_written(folder, name)):
                     return path
         looked_for = self._folders[0] / entry.value
-        raise InputError(f"{entry.place}: {key}: {looked_for}: {self._files.missing(looked_for)}")
+        raise InputError(f"{entry.place}: {key}: {looked_for}: {self.files.missing(looked_for)}")
 
     def __contains__(self, key: str) -> bool:
         return key in self.entries
