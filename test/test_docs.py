@@ -10,7 +10,7 @@ from support.worlds import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These pages' examples need more than a simulation, and run in their own tests.
-TESTED_ELSEWHERE = ("rl.md", "batches.md", "tcp.md", "tutorials.md")
+TESTED_ELSEWHERE = ("rl.md", "batches.md", "tcp.md", "tutorials.md", "plugins.md")
 
 
 def blocks(language):
@@ -40,6 +40,9 @@ def test_yaml_examples_load(text):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 def test_the_reference_is_current():

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sim_node.core.errors import UnknownName, suggest
 
 # What a body can touch, as bits.
 WALL, ROBOT, OBJECT, PERSON = 1, 2, 4, 8
 KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT, "person": PERSON}
+
+
+# What is the same for a whole group. Named after the attributes of a GroupModel and of its Body.
+CONSTANTS = np.dtype(
+    [
+        *((name, np.int64) for name in ("count", "corners", "group_number")),
+        *((name, np.float64) for name in ("radius", "inradius", "mass", "floor_friction", "damping", "rest_speed")),
+        *((name, np.bool_) for name in ("static", "solid", "turns_on_spot", "follows_target")),
+        ("kind", np.uint8),
+        ("color", np.uint8, 3),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -117,6 +130,14 @@ class GroupModel:
     def index_of(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.names)}
 
+    @cached_property
+    def constants(self) -> bytes:
+        """One record of `CONSTANTS`."""
+        own = {"count": self.count, "corners": len(self.body.polygon), "group_number": self.roster.group_number}
+        holders = {name: self if hasattr(self, name) else self.body for name in CONSTANTS.names or ()}
+        record = tuple(own[name] if name in own else getattr(holder, name) for name, holder in holders.items())
+        return np.array(record, CONSTANTS).tobytes()
+
 
 class Shapes(NamedTuple):
     """Every body's geometry, in the form that kernels take."""
@@ -160,41 +181,40 @@ class Model:
     @cached_property
     def solid_shapes(self) -> Shapes:
         """The shapes of the bodies that are solid at first."""
-        solid = self.per_body([group.body.solid for group in self.groups.values()], np.bool_)
-        return self.shapes._replace(radius=np.where(solid, self.shapes.radius, np.nan))
+        return self.shapes._replace(radius=np.where(self.per_body("solid"), self.shapes.radius, np.nan))
 
     @cached_property
-    def _counts(self) -> np.ndarray:
-        return np.array([group.rows.stop - group.rows.start for group in self.groups.values()], np.int64)
+    def constants(self) -> np.ndarray:
+        """(groups,) records of `CONSTANTS`. A field has a group for each object, so this must cost little for each."""
+        return np.frombuffer(b"".join([group.constants for group in self.groups.values()]), CONSTANTS)
 
     @cached_property
     def body_count(self) -> int:
-        return int(self._counts.sum())
+        return int(self.constants["count"].sum())
 
-    def per_body(self, values: Sequence[Any], dtype: type) -> np.ndarray:
-        """One value for each group, repeated for each of its members."""
-        return np.repeat(np.array(values, dtype), self._counts, axis=0)
+    def per_body(self, values: str | ArrayLike) -> np.ndarray:
+        """A value for each group, or one of the `CONSTANTS`, repeated for each of its members."""
+        return np.repeat(self.constants[values] if isinstance(values, str) else values, self.constants["count"], axis=0)
 
     @cached_property
     def shapes(self) -> Shapes:
-        bodies = [group.body for group in self.groups.values()]
-        ends = np.cumsum([len(body.polygon) for body in bodies])
-        ranges = [(end - len(body.polygon), end) for body, end in zip(bodies, ends)]
+        corners = self.constants["corners"]
         return Shapes(
-            radius=self.per_body([body.radius for body in bodies], np.float64),
-            inradius=self.per_body([body.inradius for body in bodies], np.float64),
-            corner_range=self.per_body(ranges, np.int32).reshape(-1, 2),
-            corners=np.concatenate([np.empty((0, 2)), *(body.polygon for body in bodies)]),
-            inverse_mass=self.per_body([0 if body.static else 1 / body.mass for body in bodies], np.float64),
-            kind=self.per_body([group.kind for group in self.groups.values()], np.uint8),
+            radius=self.per_body("radius"),
+            inradius=self.per_body("inradius"),
+            corner_range=self.per_body(np.column_stack([corners.cumsum() - corners, corners.cumsum()])).astype(
+                np.int32
+            ),
+            corners=np.concatenate([np.empty((0, 2)), *(group.body.polygon for group in self.groups.values())]),
+            inverse_mass=~self.per_body("static") / self.per_body("mass"),
+            kind=self.per_body("kind"),
         )
 
     @cached_property
     def identities(self) -> np.ndarray:
         """(n, 2) the number of each body's group, and its own number there."""
         numbers = np.concatenate([np.empty(0, np.int64), *(group.roster.numbers for group in self.groups.values())])
-        groups = [group.roster.group_number for group in self.groups.values()]
-        return np.column_stack([self.per_body(groups, np.int64), numbers])
+        return np.column_stack([self.per_body("group_number"), numbers])
 
     def has(self, name: str) -> bool:
         return any(name in group.index_of for group in self.groups.values())

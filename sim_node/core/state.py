@@ -78,6 +78,10 @@ class State:
                 old_rows, new_rows = moves[self._owners[name]]
                 self.arrays[name][new_rows] = source[old_rows]
 
+    @property
+    def owners(self) -> set[str]:
+        return set(self._owners.values())
+
     def of_groups(self) -> dict[str, np.ndarray]:
         """The arrays that have a row for each member of some group."""
         return {

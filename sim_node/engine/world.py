@@ -76,9 +76,7 @@ def checked_velocity(velocity: Sequence[float]) -> list[float]:
 
 def declare_bodies(state: State, model: Model) -> Arrays:
     bodies = state.declare("bodies", BODY_ARRAYS, ALL_BODIES, model.body_count)
-    made_of = [group.body for group in model.groups.values()]
-    bodies.solid = model.per_body([body.solid for body in made_of], np.bool_)
-    bodies.color = model.per_body([body.color for body in made_of], np.uint8).reshape(-1, 3)
+    bodies.solid, bodies.color = model.per_body("solid"), model.per_body("color")
     return bodies
 
 

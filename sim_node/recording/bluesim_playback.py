@@ -38,7 +38,7 @@ class BluesimPlayback(Playback):
         except InputError as error:
             raise InputError(f"{meta_path}: {str(error).removeprefix('the scenario: ')}") from None
         fleets = {"fish": scenario.fleet_info("fish")}
-        self._view = WorldView.blank(scenario, scenario.model(scenario.first_rosters()), fleets, list(data["objects"]))
+        self._view = WorldView.blank(scenario, scenario.model(), fleets, list(data["objects"]))
         for sensor in self._view.sensors:
             sensor.is_available = False
 

@@ -18,7 +18,7 @@ GOAL_PIXELS = 6
 class Renderer:
     def __init__(self, task: Task, groups_episodes: Sequence[Episodes]) -> None:
         self._scenario, self._size = task.scenario, task.settings.render_size
-        self._groups = task.scenario.model(task.scenario.first_rosters()).groups.values()
+        self._groups = task.scenario.model().groups.values()
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": 1 / groups_episodes[0].agents.period}
 
     @cached_property

@@ -53,7 +53,7 @@ class Task:
         self.rewards = choose_many("reward", settings.reward, description)
         self.terminations = choose_many("termination", settings.termination, description)
         self.clock = Clock(self.scenario.settings.step)
-        self._model = self.scenario.model(self.scenario.first_rosters())
+        self._model = self.scenario.model()
 
     def groups(self, names: str | Sequence[str] | None) -> list[str]:
         """The groups named, or else those without a controller, or else all."""

@@ -39,7 +39,7 @@ class _Shard:
         self._simulation = None if runs_many_worlds(scenario) else Simulation(scenario, threads=task.settings.threads)
         if self._simulation is None:
             workers = Workers(task.settings.threads)
-            self._shared = Engine(scenario, scenario.first_rosters(), scenario.settings.seed, workers, count)
+            self._shared = Engine(scenario, scenario.model(worlds=count), scenario.settings.seed, workers)
         own = self._engine().world.model.one_world.groups[group]
         self._name, self.step = own.name_of(index), (self._simulation or self._shared).step
         members = index + own.count * np.arange(count)

@@ -102,14 +102,21 @@ class Scenario:
     def first_rosters(self) -> dict[str, Roster]:
         return {name: plan.first_roster(number) for number, (name, plan) in enumerate(self.plans.items())}
 
-    def model(self, rosters: Mapping[str, Roster], worlds: int = 1) -> Model:
-        groups, row = {}, 0
+    def model(
+        self, rosters: Mapping[str, Roster] | None = None, worlds: int = 1, earlier: Model | None = None
+    ) -> Model:
+        """Groups that are as they were in an `earlier` one are shared with it, and so is all that they have cached."""
+        groups, row, rosters = {}, 0, rosters or self.first_rosters()
         for name, plan in self.plans.items():
             roster = rosters[name]
             if worlds > 1:
                 count = worlds * len(roster.numbers)
                 roster = dataclasses.replace(roster, numbers=np.arange(count), next_number=count)
             rows = slice(row, row := row + len(roster.numbers))
+            old = earlier and earlier.groups.get(name)
+            if old and old.roster is roster and old.body is plan.body and old.rows == rows:
+                groups[name] = old
+                continue
             turns_on_spot = plan.drive is None or plan.drive.cls.turns_on_spot
             follows_target = plan.drive is not None and not plan.drive.cls.works_by_forces
             groups[name] = GroupModel(name, plan.kind, plan.body, roster, rows, turns_on_spot, follows_target)

@@ -80,11 +80,12 @@ def make_plans(
         if name not in plans:
             body = _body(objects.body, 0.3, OBJECT_COLOR)
             plans[name] = _plan(objects, ("objects", name), OBJECT, body, description)
+    _check_totals(plans)
     for plan in list(plans.values())[len(known or ()) :]:
         _check_fit(plan, settings.physics, surroundings)
+        _check_room(plan, surroundings)
         if plan.body.model:
             read_model_files(Path(plan.body.model), description.files)
-    _check_totals(plans, surroundings)
     _check_given_names(plans)
     return plans
 
@@ -141,26 +142,28 @@ def _check_fit(plan: GroupSpec, physics: str, surroundings: Surroundings) -> Non
         raise SettingError((*keys, "z"), f"should be [lowest, highest], within a tank's depth of {top:g} m.")
 
 
-def _check_totals(plans: Mapping[str, GroupSpec], surroundings: Surroundings) -> None:
+def _check_totals(plans: Mapping[str, GroupSpec]) -> None:
     """Before any array is made for them."""
-    x0, y0, x1, y1 = surroundings.map.bounds
     bodies = beams = 0
     for plan in plans.values():
-        keys = (*plan.start.keys, "count")
         if (bodies := bodies + plan.count) > limits.BODIES:
-            raise SettingError(keys, f"makes more than {limits.BODIES:,} bodies in all. Lower the counts.")
+            problem = f"makes more than {limits.BODIES:,} bodies in all. Lower the counts."
+            raise SettingError((*plan.start.keys, "count"), problem)
         for sensor in plan.sensors.values():
             if (beams := beams + plan.count * getattr(sensor.params, "beams", 0)) > limits.READINGS:
                 problem = f"makes more than {limits.READINGS:,} beams in all. Lower the beams or the count."
                 raise SettingError(sensor.keys, problem)
-        at_random = plan.count - len(plan.start.poses)
-        needs_room = at_random > LEFT_TO_PLACEMENT and plan.body.solid and not isinstance(surroundings.map, Tank)
-        if needs_room and at_random * math.pi * plan.body.inradius**2 > (x1 - x0) * (y1 - y0):
-            raise SettingError(
-                keys,
-                f"there is no room for {plan.count} of radius {plan.body.radius:g} m on a map of "
-                f"{x1 - x0:g} x {y1 - y0:g} m. Lower the count or the radius, or use a larger map.",
-            )
+
+
+def _check_room(plan: GroupSpec, surroundings: Surroundings) -> None:
+    (x0, y0, x1, y1), at_random = surroundings.map.bounds, plan.count - len(plan.start.poses)
+    needs_room = at_random > LEFT_TO_PLACEMENT and plan.body.solid and not isinstance(surroundings.map, Tank)
+    if needs_room and at_random * math.pi * plan.body.inradius**2 > (x1 - x0) * (y1 - y0):
+        raise SettingError(
+            (*plan.start.keys, "count"),
+            f"there is no room for {plan.count} of radius {plan.body.radius:g} m on a map of "
+            f"{x1 - x0:g} x {y1 - y0:g} m. Lower the count or the radius, or use a larger map.",
+        )
 
 
 def _check_given_names(plans: Mapping[str, GroupSpec]) -> None:
@@ -168,10 +171,8 @@ def _check_given_names(plans: Mapping[str, GroupSpec]) -> None:
     for plan in plans.values():
         for index, name in enumerate(plan.names):
             group, _, number = name.rpartition("_")
-            numbered = (
-                group in plans and number.isdigit() and len(plans[group].names) <= int(number) < plans[group].count
-            )
-            if name in seen or numbered:
+            other = plans.get(group)
+            if name in seen or (other and number.isdigit() and len(other.names) <= int(number) < other.count):
                 raise SettingError((*plan.start.keys, "names", index), f"'{name}' is taken. Choose another.")
             seen.add(name)
 

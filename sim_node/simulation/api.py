@@ -114,7 +114,7 @@ class Simulation:
     def reset(self, seed: int | None = None) -> None:
         """Start again exactly as a fresh load would, with this seed or else the current one."""
         seed = self.seed if seed is None else checked_seed(seed)
-        engine = Engine(self._scenario, self._scenario.first_rosters(), seed, self._workers)
+        engine = Engine(self._scenario, self._scenario.model(), seed, self._workers)
         engine.begin()
         self._take(engine, "reset", seed=seed)
 
@@ -258,8 +258,7 @@ class Simulation:
         """
         scenario = self.engine.scenario.with_entry(section, name, settings)
         renewed = None if section == "zones" else name
-        engine = Engine(scenario, self._rosters_for(scenario, renewed), self.seed, self._workers)
-        engine.continue_from(self.engine, renewed)
+        engine = self._engine_with(scenario, self._rosters_for(scenario, renewed), renewed)
         if renewed in scenario.plans:
             for member, pose in zip(
                 engine.world.model.groups[name].names, scenario.plans[name].start.poses, strict=True
@@ -287,9 +286,9 @@ class Simulation:
             for name, plan in scenario.plans.items()
         }
 
-    def _engine_with(self, scenario: Scenario, rosters: Mapping[str, Roster]) -> Engine:
-        engine = Engine(scenario, rosters, self.seed, self._workers)
-        engine.continue_from(self.engine)
+    def _engine_with(self, scenario: Scenario, rosters: Mapping[str, Roster], renewed: str | None = None) -> Engine:
+        engine = Engine(scenario, scenario.model(rosters, earlier=self.engine.world.model), self.seed, self._workers)
+        engine.continue_from(self.engine, renewed)
         return engine
 
     def _check_new_name(self, name: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_node.core.errors import PLUGIN_FAILURES, PluginError, describe
-from sim_node.core.model import ROBOT, GroupModel, Roster
+from sim_node.core.model import ROBOT, GroupModel, Model, Roster
 from sim_node.core.state import ALL_BODIES
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
@@ -25,8 +25,6 @@ from sim_node.scenario.plugins import PLUGIN_KINDS
 from sim_node.simulation.group_runtime import GroupRuntime
 from sim_node.simulation.view import WorldView
 from sim_node.simulation.zone_events import ZoneMonitor
-
-EVERY_ROW = slice(None), slice(None)
 
 
 def runs_many_worlds(scenario: Scenario) -> bool:
@@ -46,15 +44,13 @@ def runs_many_worlds(scenario: Scenario) -> bool:
 
 
 class Engine:
-    def __init__(
-        self, scenario: Scenario, rosters: Mapping[str, Roster], seed: int, workers: Workers, worlds: int = 1
-    ) -> None:
+    def __init__(self, scenario: Scenario, model: Model, seed: int, workers: Workers) -> None:
         """Builds everything with its arrays still blank. Go on with `begin`, `reset_worlds` or `continue_from`.
 
         More than one world needs a scenario for which `runs_many_worlds` holds.
         """
         self.scenario = scenario
-        self.world = World(scenario.model(rosters, worlds), scenario.surroundings, seed, workers)
+        self.world = World(model, scenario.surroundings, seed, workers)
         self.runtimes: dict[str, GroupRuntime] = {}
         self._observer_specs: list[tuple[PluginSpec, Observer]] = []
         with scenario.building():
@@ -71,9 +67,8 @@ class Engine:
             for spec, observer in self._observer_specs:
                 with spec.building():
                     observer.link()
-        self.zone_monitor = ZoneMonitor(
-            self.world, [name for name, zone in scenario.settings.zones.items() if zone.events and worlds == 1]
-        )
+        watched = [name for name, zone in scenario.settings.zones.items() if zone.events and model.worlds == 1]
+        self.zone_monitor = ZoneMonitor(self.world, watched)
 
     @cached_property
     def view(self) -> WorldView:
@@ -162,23 +157,16 @@ class Engine:
     def continue_from(self, old: Engine, renewed: str | None = None) -> None:
         """Take over the state of an engine with other members. Newcomers', and a `renewed` group's, start anew."""
         old.finish_readings()
+        before, after = old.world.model, self.world.model
         moves: dict[str, tuple[Any, Any]] = {}
-        old_rows: list[int] = []
-        new_rows: list[int] = []
-        for name, before in old.world.model.groups.items():
-            after = self.world.model.groups.get(name)
-            if after is None or name == renewed:
-                continue
-            if before.roster is after.roster:
-                moves[name] = EVERY_ROW
-                old_rows += range(before.rows.start, before.rows.stop)
-                new_rows += range(after.rows.start, after.rows.stop)
-                continue
-            _, was, now = np.intersect1d(before.roster.numbers, after.roster.numbers, True, return_indices=True)
-            moves[name] = was, now
-            old_rows += (before.rows.start + was).tolist()
-            new_rows += (after.rows.start + now).tolist()
-        moves[ALL_BODIES] = np.array(old_rows, np.int64), np.array(new_rows, np.int64)
+        for name in old.world.state.owners & after.groups.keys() - {renewed}:
+            numbers = before.groups[name].roster.numbers, after.groups[name].roster.numbers
+            moves[name] = np.intersect1d(*numbers, True, return_indices=True)[1:]
+        # As one complex number each, a body's group and number can be looked up together.
+        was, now = (model.identities @ [1, 1j] for model in (before, after))
+        if renewed in after.groups:
+            now[after.groups[renewed].rows] -= 0.5
+        moves[ALL_BODIES] = np.intersect1d(was, now, True, return_indices=True)[1:]
         self.world.bodies.born[:] = old.world.clock.tick
         self.world.state.copy_rows(old.world.state, moves)
         self.world.streams.move_to(old.world.streams.positions())

@@ -115,7 +115,7 @@ def read_snapshot(
             scenario = first if changed is None else first.with_data(migrated_settings(changed, revision))
             rosters = packing.unpack_rosters(index.rosters, path)
             packing.check_rosters(rosters, scenario, path)
-            engine = Engine(scenario, rosters, index.seed, workers)
+            engine = Engine(scenario, scenario.model(rosters), index.seed, workers)
         world, added = engine.world, engine.added_arrays(revision)
         _read_state(archive, {name: array for name, array in world.state.arrays.items() if name not in added})
     world.clock.tick = index.tick

@@ -10,13 +10,12 @@ from sim_node.core.clock import Clock
 from sim_node.core.model import GroupModel, Model
 from sim_node.core.state import Array, Arrays, State
 from sim_node.core.workers import Workers
-from sim_node.engine.kernels.rays import new_fan
 from sim_node.engine.physics.base import BODY_ARRAYS
 from sim_node.engine.scene import Scene
 from sim_node.engine.world import declare_bodies
 from sim_node.maps.tank import Tank
 from sim_node.plugins.info import FleetInfo, Rays, SensorInfo
-from sim_node.plugins.sensors.base import Sensor, output_arrays
+from sim_node.plugins.sensors.base import Sensor, cast_rays, output_arrays
 from sim_node.plugins.tasks.base import TASK_ARRAYS, path_ahead
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.zone_events import ZoneEvent
@@ -126,8 +125,4 @@ class WorldView:
     def cast(self, rays: Rays, group: GroupModel) -> np.ndarray:
         """(count, rays) metres that these rays would reach now, and inf for a miss."""
         shapes = self.model.shapes._replace(radius=np.where(self.bodies.solid, self.model.shapes.radius, np.nan))
-        ranges = np.empty((group.count, len(rays.mounts), rays.beams), np.float32)
-        scene = Scene(self.model, shapes, self.map.walls, self.bodies.pose.copy(), Workers(1))
-        fan = new_fan(rays.beams, rays.increment or 1.0, rays.range_max)
-        scene.cast(fan, np.add(rays.mounts, (0.0, 0.0, rays.start_angle)), group.rows, ranges)
-        return ranges.reshape(group.count, -1)
+        return cast_rays(Scene(self.model, shapes, self.map.walls, self.bodies.pose.copy(), Workers(1)), rays, group)

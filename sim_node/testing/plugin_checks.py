@@ -200,7 +200,7 @@ class _Checks:
             sensor.info.per_value("noise").any() for sensor in alone.view.sensors
         )
         for moving in (3, 1):
-            engine = Engine(self.scenario, self.scenario.first_rosters(), alone.seed, alone.engine.world.workers, 3)
+            engine = Engine(self.scenario, self.scenario.model(worlds=3), alone.seed, alone.engine.world.workers)
             engine.reset_worlds(np.arange(3), [alone.seed] * 3)
             _command(engine)
             for runtime in engine.runtimes.values():

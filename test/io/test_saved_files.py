@@ -90,7 +90,7 @@ def test_an_image_with_accents_as_linux_and_macos_store_them(name, on_disk, type
         ("scenario.json", '"beams": 8', '"beams": 8,', "no comma after the last"),
         ("scenario.json", '"beams": 8', '"beams": 8 // few', "no comments"),
         ("nav2.yaml", "0.01", "0,01", "decimal comma"),
-        ("nav2.yaml", "[-0.5, -2.25, 0.0]", "[-0,5, -2]", "decimal comma"),
+        ("nav2.yaml", "[-0.5, -2.25, 0.0]", "[-0,5, -2,25, 0]", "decimal comma"),
         ("nav2.yaml", "negate: 0", "mode: raw", "'mode' is already set on line 3"),
         ("polygons.json", "[8, 2]", "[8,5, 2]", "decimal comma"),
         ("polygons.json", "[8, 2]", "[8, 2] /* a fence */", "no comments"),

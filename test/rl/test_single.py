@@ -202,7 +202,7 @@ class Counted(Observation):
     ("settings", "message"),
     [
         ({"rewards": "forward"}, "rewards: unknown key. Did you mean 'reward'"),
-        ({"reward": ["forward", "progres"]}, r"reward\[1\]: unknown type 'progres'. Did you mean 'progress'"),
+        ({"reward": ["forward", "progres"]}, r"reward\[1\].type: unknown type 'progres'. Did you mean 'progress'"),
         ({"reward": "progress"}, "reward: needs a goal"),
         ({"reward": {"weight": 2}}, "needs a `type`"),
         ({"reward": "no_such_module:Mine"}, "there is no module 'no_such_module'"),

@@ -7,6 +7,8 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import RecordEpisodeStatistics
 
 from sim_node import InputError
+from sim_node.core.state import Array
+from sim_node.plugins.sensors.base import Sensor
 from sim_node.rl import SimEnv, SimVectorEnv
 from support.worlds import scenario
 
@@ -135,10 +137,31 @@ def test_each_world_is_drawn_as_its_single_environment_is():
     assert [np.array_equal(frame, single.render()) for frame in native.render()] == [False, True]
 
 
-def test_gymnasium_vectorises_what_cannot_be_stacked():
-    with pytest.raises(InputError, match=r"has dynamic physics.*vectorization_mode='sync'"):
-        SimVectorEnv("sim/Flaky-v0", 2)
-    assert gymnasium.make_vec("sim/Flaky-v0", 2).reset(seed=0)[0].shape == (2, 32)
+class Nearest(Sensor):
+    """Looks at every body in the arrays, as a user's sensor may."""
+
+    def reading(self):
+        return Array((1,))
+
+    def sense(self, out):
+        places = self.world.bodies.pose[:, :2] @ [1, 1j]
+        out[:, 0] = np.sort(np.abs(places[self.group.rows, None] - places), axis=1)[:, 1]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "sim/Flaky-v0",
+        "sim/Crowd-v0",
+        scenario(count=2, sensors={"nearest": {"type": Nearest}}, top={"physics": "kinematic"}),
+        {**BUSY, "groups": {**BUSY["groups"], "walkers": {"count": 3, "drive": {"type": "social_force"}}}},
+        {**BUSY, "faults": [{"type": "wheel_slip", "start": 0.2}]},
+    ],
+    ids=["dynamic physics", "people and a route", "a user's sensor", "social force", "a fault"],
+)
+def test_what_cannot_share_arrays_still_equals_single_environments(source):
+    singles = SyncVectorEnv([lambda: SimEnv(source, time_limit=0.5)] * 2)
+    assert compare(SimVectorEnv(source, 2, time_limit=0.5), singles, 30).sum() >= 2
 
 
 @pytest.mark.parametrize(
@@ -147,7 +170,6 @@ def test_gymnasium_vectorises_what_cannot_be_stacked():
         ({"num_envs": 0}, "num_envs: should be greater"),
         ({"num_envs": 10**8}, "Lower num_envs"),
         ({"autoreset_mode": "later"}, "autoreset_mode: .*NextStep"),
-        ({"overrides": {"faults": [{"type": "command_latency", "delay": 1}]}}, "has faults"),
     ],
 )
 def test_bad_settings_are_explained(settings, message):

@@ -77,7 +77,7 @@ class NoisyAndSeesOtherWorlds(Sound):
     many_worlds = True
 
     def sense(self, out):
-        out[:, 0] = self.world.bodies.pose[:, 0].mean() + self.rng.random(len(out))
+        out[:, 0] = self.world.bodies.pose[:, 0].sum() / 6 + self.rng.random(len(out))
 
 
 class WrongWayRound(Differential):

@@ -12,21 +12,21 @@ IDLE = -1
 
 
 class Lending(NamedTuple):
-    group: np.ndarray  # (n,) each body's group; a stand-in serves one group, whose shape and mass it has
+    group: np.ndarray  # (n,) each body's group; a proxy serves one group, whose shape and mass it has
     drags: np.ndarray  # (n,) whether the floor brakes it, so that it needs the solver whenever it moves
-    stand_in: np.ndarray  # (n,) each body's stand-in, or IDLE
-    borrower: np.ndarray  # (s,) each stand-in's body, or IDLE
-    next_idle: np.ndarray  # (s,) chains each group's idle stand-ins
+    proxy: np.ndarray  # (n,) each body's proxy, or IDLE
+    borrower: np.ndarray  # (s,) each proxy's body, or IDLE
+    next_idle: np.ndarray  # (s,) chains each group's idle proxies
     first_idle: np.ndarray  # (groups,) the start of each chain, or IDLE
-    short_by: np.ndarray  # (groups,) how many more stand-ins the last `lend` needed
+    short_by: np.ndarray  # (groups,) how many more proxies the last `lend` needed
     borrowing: np.ndarray  # (groups,) whether any member needed one
 
 
 @kernel
 def lend(lending: Lending, contact: np.ndarray, velocity: np.ndarray) -> int:
-    """Give a stand-in to each body that needs one, and return how many bodies do.
+    """Give a proxy to each body that needs one, and return how many bodies do.
 
-    A body keeps its stand-in while it needs one, so that pymunk can start from its last solution.
+    A body keeps its proxy while it needs one, so that pymunk can start from its last solution.
     """
     needing = 0
     for group in range(len(lending.short_by)):
@@ -37,17 +37,17 @@ def lend(lending: Lending, contact: np.ndarray, velocity: np.ndarray) -> int:
             needing += 1
             group = lending.group[i]
             lending.borrowing[group] = True
-            if lending.stand_in[i] != IDLE:
+            if lending.proxy[i] != IDLE:
                 continue
             if lending.first_idle[group] == IDLE:
                 lending.short_by[group] += 1
             else:
                 taken = lending.first_idle[group]
                 lending.first_idle[group] = lending.next_idle[taken]
-                lending.stand_in[i], lending.borrower[taken] = taken, i
-        elif lending.stand_in[i] != IDLE:
-            lending.borrower[lending.stand_in[i]] = -2 - lending.group[i]
-            lending.stand_in[i] = IDLE
+                lending.proxy[i], lending.borrower[taken] = taken, i
+        elif lending.proxy[i] != IDLE:
+            lending.borrower[lending.proxy[i]] = -2 - lending.group[i]
+            lending.proxy[i] = IDLE
     return needing
 
 
@@ -55,10 +55,10 @@ def lend(lending: Lending, contact: np.ndarray, velocity: np.ndarray) -> int:
 def pack(
     lending: Lending, pose: np.ndarray, velocity: np.ndarray, dt: float, parking: np.ndarray, records_out: np.ndarray
 ) -> None:
-    """Fill (s, 6) with each stand-in's angle, position, velocity and spin, one substep back in time.
+    """Fill (s, 6) with each proxy's angle, position, velocity and spin, one substep back in time.
 
     pymunk moves bodies before it looks for contacts; this makes it look where they are now. Idle
-    stand-ins stand in a row off the map: `parking` is its x, y and pitch. Those just given back, which
+    proxies stand in a row off the map: `parking` is its x, y and pitch. Those just given back, which
     `lend` marks with their group, spend this substep there, so that pymunk forgets their contacts.
     """
     for slot in range(len(lending.borrower)):

@@ -28,11 +28,8 @@ MAX_SUBSTEPS = 2000
 class Dynamic(Physics):
     def __init__(self, model: Model, map: Map, bodies: Arrays) -> None:
         super().__init__(model, map, bodies)
-        handling = [
-            (group.follows_target, group.body.floor_friction * GRAVITY, group.body.damping, group.body.rest_speed)
-            for group in model.groups.values()
-        ]
-        self._handling = model.per_body(handling, np.float64).reshape(-1, 4)
+        handling = [model.per_body(name) for name in ("follows_target", "floor_friction", "damping", "rest_speed")]
+        self._handling = np.column_stack(handling) * (1, GRAVITY, 1, 1)
         self._travel = TRAVEL * float(model.shapes.inradius.min(initial=1e3))
         self._start = np.empty((model.body_count, 2))
         self._pushes = np.zeros((model.body_count, 2))

@@ -19,7 +19,7 @@ class Kinematic(Physics):
     def __init__(self, model: Model, map: Map, bodies: Arrays) -> None:
         super().__init__(model, map, bodies)
         self._moves = np.empty((model.body_count, 4))
-        self._turns_on_spot = model.per_body([group.turns_on_spot for group in model.groups.values()], np.bool_)
+        self._turns_on_spot = model.per_body("turns_on_spot")
 
     def _pairs_within(self, margin: float) -> np.ndarray:
         if self.model.worlds == 1:

@@ -1,6 +1,6 @@
 """pymunk as a contact solver: poses and velocities in, velocities that respect the contacts out.
 
-Its space holds only the walls that have been touched, and stand-ins for the bodies that touch
+Its space holds only the walls that have been touched, and proxies for the bodies that touch
 something now. So its cost follows the number of contacts, and not the size of the world.
 """
 
@@ -42,10 +42,6 @@ def _buffers_for(owner: object) -> tuple[pymunk.batch.Buffer, pymunk.batch.Buffe
     return buffers
 
 
-def _drags(group: GroupModel) -> bool:
-    return group.kind == OBJECT and group.body.floor_friction > 0 and not group.body.static
-
-
 class ContactSolver:
     def __init__(self, model: Model, walls: Walls, pose: np.ndarray, velocity: np.ndarray) -> None:
         self._groups, self._pose, self._velocity = list(model.groups.values()), pose, velocity
@@ -60,10 +56,12 @@ class ContactSolver:
             self._space.use_spatial_hash(self._hash_cell, 2 * len(radii))
         pitch = 5 * float(radii.max(initial=0.0))
         self._parking = np.array([walls.boxes[0, 0], walls.boxes[0, 3] + 10 * pitch, pitch])
+        made_of = model.constants
+        self._drags = (made_of["kind"] == OBJECT) & (made_of["floor_friction"] > 0) & ~made_of["static"]
         self._lending = Lending(
-            group=model.per_body(range(len(self._groups)), np.int64),
-            drags=model.per_body([_drags(group) for group in self._groups], np.bool_),
-            stand_in=np.full(model.body_count, IDLE),
+            group=model.per_body(np.arange(len(self._groups))),
+            drags=model.per_body(self._drags),
+            proxy=np.full(model.body_count, IDLE),
             borrower=np.empty(0, np.int64),
             next_idle=np.empty(0, np.int64),
             first_idle=np.full(len(self._groups), IDLE),
@@ -78,12 +76,13 @@ class ContactSolver:
         pack(self._lending, pose, velocity, 0.0, self._parking, self._records)
         unpack(self._lending, np.empty(0), velocity)
 
-    def _add_stand_ins(self) -> None:
+    def _add_proxies(self) -> None:
         lending, chains = self._lending, self._lending.next_idle.tolist()
         for index, group in enumerate(self._groups):
             # Some to spare, so that a growing crowd does not need this in every substep.
             for _ in range(lending.short_by[index] + len(chains) // 8 if lending.short_by[index] else 0):
-                self._add_body(group, np.add(self._parking[:2], (len(chains) * self._parking[2], 0)))
+                place = np.add(self._parking[:2], (len(chains) * self._parking[2], 0))
+                self._add_body(group, self._drags[index], place)
                 chains.append(lending.first_idle[index])
                 lending.first_idle[index] = len(chains) - 1
         borrower = np.pad(lending.borrower, (0, len(chains) - len(lending.borrower)), constant_values=IDLE)
@@ -92,7 +91,7 @@ class ContactSolver:
         self._records = np.zeros((len(chains) + 1, 6))
         self._written.set_float_buf(self._records.reshape(-1))
 
-    def _add_body(self, group: GroupModel, position: np.ndarray) -> None:
+    def _add_body(self, group: GroupModel, drags: bool, position: np.ndarray) -> None:
         made_of = group.body
         # Kinematic and not static, because it is moved to wherever it is needed.
         kind = pymunk.Body.KINEMATIC if made_of.static else pymunk.Body.DYNAMIC
@@ -102,7 +101,7 @@ class ContactSolver:
         shape = pymunk.Poly(body, corners, radius=SKIN) if corners else pymunk.Circle(body, made_of.radius + SKIN)
         shape.friction, shape.elasticity = made_of.friction, made_of.restitution
         self._space.add(body, shape)
-        if _drags(group):
+        if drags:
             # Dry friction is a joint to the floor that gives way above a force.
             grip = made_of.floor_friction * made_of.mass * GRAVITY
             sliding = pymunk.PivotJoint(self._floor, body, (0, 0), (0, 0))
@@ -134,7 +133,7 @@ class ContactSolver:
         if not needing and not self._busy:
             return
         if self._lending.short_by.any():
-            self._add_stand_ins()
+            self._add_proxies()
             lend(self._lending, contact, self._velocity)
         self._busy = needing > 0
         self._space.iterations = self._iterations(needing)

@@ -38,7 +38,7 @@ def _lengths(model: Model) -> np.ndarray:
     for group in model.groups.values():
         points = min(GROUP_POINTS // max(group.count, 1), PERSON_POINTS if group.kind == PERSON else MAX_POINTS)
         lengths.append(0 if group.kind == OBJECT or points < MIN_POINTS else points)
-    return model.per_body(lengths, np.int64)
+    return model.per_body(np.array(lengths, np.int64))
 
 
 class Trails:

@@ -45,7 +45,7 @@ class Gripper(Actuator):
         self._jaws = shapely.box(0, -self.params.width / 2, self.params.depth, self.params.width / 2)
         model = self.world.model
         # Snapshots hold the group as a checksum of its name.
-        groups = model.per_body([zlib.crc32(name.encode()) for name in model.groups], np.int64)
+        groups = model.per_body([zlib.crc32(name.encode()) for name in model.groups])
         self._identities = np.column_stack([groups, model.identities[:, 1]])
         self._carried: list[tuple[int, int]] = []
         self.world.physics.pushers.append(self._carry)

@@ -9,12 +9,14 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
+from sim_node.core.model import GroupModel
 from sim_node.core.state import Array
+from sim_node.engine.kernels.rays import new_fan
 from sim_node.engine.scene import Scene
 from sim_node.engine.world import World
 from sim_node.plugins.base import GroupPlugin
 from sim_node.plugins.drives.base import Drive
-from sim_node.plugins.info import SensorInfo
+from sim_node.plugins.info import Rays, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 
 
@@ -24,6 +26,13 @@ def output_arrays(reading: Array) -> dict[str, Array]:
         "tick": Array((), np.int64),  # when each robot's reading was taken
         "fresh": Array((), np.bool_, True),  # whether the last one due was delivered
     }
+
+
+def cast_rays(scene: Scene, rays: Rays, group: GroupModel) -> np.ndarray:
+    ranges = np.empty((group.count, len(rays.mounts), rays.beams), np.float32)
+    fan = new_fan(rays.beams, rays.increment or 1.0, rays.range_max)
+    scene.cast(fan, np.add(rays.mounts, (0.0, 0.0, rays.start_angle)), group.rows, ranges)
+    return ranges.reshape(group.count, len(rays.angles))
 
 
 class Sensor(GroupPlugin):
@@ -55,6 +64,10 @@ class Sensor(GroupPlugin):
     def sense(self, out: np.ndarray) -> None:
         """Fill `out` (robots, *shape) from the world as it stands."""
         raise NotImplementedError
+
+    def cast_rays(self, rays: Rays) -> np.ndarray:
+        """(robots, rays) metres to the nearest wall or other body now, and inf for a miss."""
+        return cast_rays(self.world.scene(), rays, self.group)
 
     def track(self) -> None:
         """Called after every step, due or not, for sensors that add something up."""

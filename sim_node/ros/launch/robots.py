@@ -62,7 +62,7 @@ class LaunchedRobot:
 
 def robots_in(scenario: Scenario, base: str = "/") -> list[LaunchedRobot]:
     """Those that have topics of their own."""
-    groups = scenario.model(scenario.first_rosters()).groups
+    groups = scenario.model().groups
     with scenario.building():
         sensors = {group: robot.sensors for group, robot in scenario.robots.items()}
     return [

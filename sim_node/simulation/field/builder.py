@@ -36,14 +36,14 @@ class Field:
         return copy.deepcopy(self.simulation.scenario.description.data)
 
     def _free_name(self, name: str | None, stem: str) -> str:
-        scenario, model = self.simulation.scenario, self.simulation.view.model
+        scenario, model = self.simulation.scenario, self.simulation.engine.world.model
 
         def is_taken(candidate: str) -> bool:
             return candidate in scenario.plans or candidate in scenario.zones or model.has(candidate)
 
         if name is not None and is_taken(name):
             raise InputError(f"the name '{name}' is taken. Choose another, or remove that first.")
-        return name or next(f"{stem}{number}" for number in itertools.count() if not is_taken(f"{stem}{number}"))
+        return name or next(itertools.filterfalse(is_taken, (f"{stem}{number}" for number in itertools.count())))
 
     def _add(self, section: str, name: str, pose: Sequence[float], body: Mapping[str, Any], **keys: Any) -> None:
         body = dict(body)

@@ -18,6 +18,7 @@ from sim_node.recording.recorded import RecordedPlayback
 from sim_node.recording.recorder import Recorder
 from sim_node.recording.verify import verify
 from sim_node.scenario.trust import Trust
+from support.manual import save_files
 from support.viewing import Tab, is_like, running, watched
 from support.worlds import scenario, write_yaml
 
@@ -246,3 +247,15 @@ def test_exported_html_plays_from_disk(page, playback, tmp_path):
         clock.fill(str(moment))
         tab.sees(robot_at(moment, 1), (robot_at(moment - 1, 1)[0], palette.FLOOR), STATUE, others)
     assert [url for url in asked if not url.startswith(("blob:", "data:"))] == [page.url]
+
+
+def test_the_manuals_own_sensors_and_drive_are_shown_and_driven(page, tmp_path):
+    save_files("plugins.md", tmp_path)
+    simulation = Simulation.load(tmp_path / "tracked.yaml")
+    with watched(simulation) as (runner, url):
+        tab = Tab(page, url)
+        tab.shows("beacon.distance\n3 m")
+        tab.sees(((1 + math.cos(0.5), 0.9 - math.sin(0.5), 0.1), palette.RAY), tolerance=60)
+        tab.tick("Drive")
+        tab.control("Forward").fill("1")
+        tab.until(lambda: runner.call(lambda: simulation.groups["robot"].twist[0, 0]) == pytest.approx(0.5, abs=0.01))

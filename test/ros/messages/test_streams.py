@@ -15,7 +15,9 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from sim_node import Array, Sensor, Simulation
 from sim_node.core import resources
 from sim_node.ros.messages.catalogue import map_stream, streams_of
+from sim_node.ros.messages.cdr import LayoutCache
 from sim_node.ros.messages.incoming import TWIST, TWIST_STAMPED, read_float_array, read_twist
+from sim_node.ros.messages.readings import LaserScans
 from sim_node.ros.messages.stream import Stamps
 from sim_node.ros.poses import planar
 from sim_node.ros.session import message_class
@@ -185,3 +187,29 @@ def test_commands_written_by_rclpy_are_read(frame):
     array = Float64MultiArray(data=[1.0, 2.0])
     array.layout.dim = [MultiArrayDimension(label=frame)]
     assert read_float_array(serialize_message(array)).tolist() == [1, 2]
+
+
+def test_a_spawn_lays_out_only_the_newcomers_messages(monkeypatch):
+    simulation, layouts, laid_out = fleet("turtlebot3"), LayoutCache(), []
+    lay_out = LaserScans.lay_out
+    monkeypatch.setattr(LaserScans, "lay_out", lambda self, frame: laid_out.append(frame) or lay_out(self, frame))
+    streams_of(simulation.view, layouts)
+    assert len(laid_out) == 11
+    simulation.spawn("robot", name="late")
+    streams_of(simulation.view, layouts)
+    assert laid_out[11:] == ["late/base_scan"]
+
+
+def test_stacked_scans_hold_nothing_stale_during_a_dropout():
+    faults = [
+        {"type": "sensor_dropout", "robot": "robot_0", "start": 0.15},
+        {"type": "sensor_dropout", "robot": "robot_1", "start": 0.35},
+    ]
+    simulation, _ = load(count=2, sensors={"scan": LIDAR}, top={"ros": {"topics": "stacked"}, "faults": faults})
+    simulation.step(15)
+    (image,) = decoded(simulation)["robot/stacked/scan"]
+    rows = np.frombuffer(image.data, np.float32).reshape(2, -1)
+    assert np.isnan(rows[0]).all() and not np.isnan(rows[1]).any()
+    assert image.header.stamp.nanosec == 300_000_000
+    simulation.step(5)
+    assert "robot/stacked/scan" not in decoded(simulation)
