@@ -70,7 +70,8 @@ def test_it_reaches_a_goal_under_sim_test(domain, speed, tmp_path):
         ],
         "zones": {"goal": {"circle": [-1.5, -1, 0.35]}},
         "expect": ["no_collision", "goals_succeed", {"type": "reach", "zone": "goal"}],
-        "duration": 40,
+        # At three times real time the stock MPPI misses most of its cycles on two cores, and so drives slowly.
+        "duration": 40 * speed,
         "startup_timeout": PATIENCE,
         **({"speed": speed} if speed > 1 else {}),
     }
