@@ -1,7 +1,7 @@
 # Flakysworld's figures. Two bodies' friction and restitution multiply, so each has the root of 0.5 and 0.2.
 version: 1
 description: Flaky, a triangle with two thrusters and an eye, among 100 loose hexagons.
-map: {x_margin: [-5, 5], y_margin: [-5, 5]}
+map: {x_margin: [-5, 5], y_margin: [-5, 5], wall_friction: 0.707, wall_restitution: 0.447}
 step: 0.05
 groups:
   flaky:

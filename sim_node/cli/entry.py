@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib.util
 import logging
 import os
+import signal
 import sys
 
 from sim_node.core.errors import InputError, SimError
@@ -37,6 +38,8 @@ def _run(arguments: list[str]) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("sim: %(message)s"))
     logging.getLogger("sim").addHandler(handler)
+    # Like Ctrl-C, so that what is half written is cleared away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Everything from --ros-args on is for ROS, whose flags may look like ours.
     split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     try:

@@ -14,6 +14,7 @@ import typer
 
 from sim_node.cli.options import LOOPBACK, Allow, Duration, Seed, Settings, Start, Steps, Threads, load, steps_of
 from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
+from sim_node.io.files import check_writable
 from sim_node.simulation.pacing import parse_speed
 from sim_node.simulation.runner import FrontEnd, Runner
 from sim_node.simulation.signals import on_interrupt
@@ -95,6 +96,7 @@ def run(
     pace = parse_speed(speed or (1 if view else "max"))
     if save:
         check_replaceable(save.expanduser())
+        check_writable(save.expanduser())
     # What a user's plug-in prints must not get into the JSON.
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout), contextlib.ExitStack() as stack:
         simulation = load(source, seed, settings, threads, allow)

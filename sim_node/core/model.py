@@ -140,7 +140,7 @@ class GroupModel:
 
 
 class Shapes(NamedTuple):
-    """Every body's geometry, in the form that kernels take."""
+    """Every body's geometry, in the form that kernels take. Rows after the bodies' own are parts of compound bodies."""
 
     radius: np.ndarray  # (n,) m; in a world's own copy, NaN for a body that is not solid, which meets nothing
     inradius: np.ndarray  # (n,) m
@@ -148,6 +148,7 @@ class Shapes(NamedTuple):
     corners: np.ndarray  # (c, 2) m, body frame
     inverse_mass: np.ndarray  # (n,) 1/kg; 0 for a static body
     kind: np.ndarray  # (n,) ROBOT, OBJECT or PERSON
+    parts: np.ndarray  # (n, 2) start and end of the rows that a body is made of; its own row, unless it has jaws
 
 
 @dataclass(frozen=True)
@@ -208,6 +209,7 @@ class Model:
             corners=np.concatenate([np.empty((0, 2)), *(group.body.polygon for group in self.groups.values())]),
             inverse_mass=~self.per_body("static") / self.per_body("mass"),
             kind=self.per_body("kind"),
+            parts=np.arange(self.body_count, dtype=np.int32)[:, None] + np.arange(2, dtype=np.int32),
         )
 
     @cached_property

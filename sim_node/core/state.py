@@ -88,10 +88,11 @@ class State:
             name: array for name, array in self.arrays.items() if self._owners[name] not in (ALL_BODIES, WHOLE_WORLD)
         }
 
-    def digest(self, tick: int, without: Collection[str] = ()) -> str:
+    def digest(self, tick: int, without: Collection[str] = (), more: Mapping[str, np.ndarray] | None = None) -> str:
         total = hashlib.sha256(str(tick).encode())
-        for name in sorted(self.arrays.keys() - without):
-            array = self.arrays[name]
+        arrays = {**self.arrays, **(more or {})}
+        for name in sorted(arrays.keys() - without):
+            array = arrays[name]
             total.update(f"{name}{array.shape}".encode())
             total.update(array.reshape(-1).view(np.uint8).data)
         return total.hexdigest()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import math
 import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -91,6 +91,8 @@ class World:
         self.bodies = declare_bodies(self.state, model)
         self.physics = physics_named(model.physics)(model, self.map, self.bodies)
         self.plugins: list[Any] = []
+        # Each is given the rows of some robots, the points (n, 2) that they look at, and colours (n, 3) to paint over.
+        self.floor_marks: list[Callable[[slice, np.ndarray, np.ndarray], None]] = []
         self._scene: Scene | None = None
 
     def move(self) -> None:
@@ -130,6 +132,16 @@ class World:
         to_walls = gaps_around(self.physics.shapes, self.bodies.pose, row, self.map.walls, within, to_bodies)
         return to_walls, to_bodies
 
+    def outlines(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bodies as shapely geometries in the map frame, and the metres that each is wider: a disc is a point."""
+        shapes, pose = self.model.shapes, self.bodies.pose[rows]
+        cores, (first, end) = np.asarray(shapely.points(pose[:, :2])), shapes.corner_range[rows].T
+        for count in np.unique((end - first)[end > first]).tolist():
+            alike = end - first == count
+            corners = shapes.corners[first[alike, None] + np.arange(count)] @ [1, 1j] * np.exp(1j * pose[alike, 2:])
+            cores[alike] = shapely.polygons(np.stack([corners.real, corners.imag], axis=-1) + pose[alike, None, :2])
+        return cores, shapes.radius[rows] * (end == first)
+
     def obstacle(self, row: int, pose: tuple[float, float, float]) -> str | None:
         """Why a body could not stand at a pose, if it could not."""
         if not self.map.is_open(np.array([pose[:2]]))[0]:
@@ -145,6 +157,21 @@ class World:
         if to_bodies.min() < -TOLERANCE:
             return f"overlaps {self.model.name_of(int(to_bodies.argmin()))}"
         return None
+
+    def check_static_place(self, name: str, pose: Sequence[float]) -> None:
+        """A static body may stand in a wall or in another, but not off the map or on what can move."""
+        group, index = self.model.find(name)
+        if not group.body.static:
+            return
+        row, (x, y, yaw), (x0, y0, x1, y1) = group.rows.start + index, checked_pose(pose), self.map.bounds
+        if max(x0 - x, x - x1, y0 - y, y - y1) > group.body.radius:
+            raise InputError(f"{name} at ({x:g}, {y:g}) is off the map. Choose a place on it.")
+        kept, self.bodies.pose[row] = self.bodies.pose[row].copy(), (x, y, yaw)
+        to_movable = self.gaps(row, 0.0)[1] * (self.model.shapes.inverse_mass > 0)
+        self.bodies.pose[row] = kept
+        if to_movable.min() < -TOLERANCE and not isinstance(self.map, Tank):
+            other = self.model.name_of(int(to_movable.argmin()))
+            raise InputError(f"{name} at ({x:g}, {y:g}) overlaps {other}. Choose a free place.")
 
     def teleport(self, name: str, pose: Sequence[float], z: float | None = None) -> None:
         """Put a robot or object down at rest. Only a static body may overlap something."""

@@ -5,14 +5,18 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import platform
 import shutil
+import tempfile
 import threading
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import charset_normalizer
+import psutil
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError, suggest
@@ -122,6 +126,36 @@ class Asset(str):
     files: Files = DISK
 
 
+def hidden_name() -> str:
+    """For work in progress. It names its process, so that `remove_leftovers` knows when it is abandoned."""
+    return f".sim-{zlib.crc32(platform.node().encode())}-{os.getpid()}-{threading.get_ident()}.partial"
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete the work in progress of this machine's processes that were killed."""
+    for path in folder.glob(f".sim-{hidden_name().split('-')[1]}-*-*.partial*"):
+        if (pid := path.name.split("-")[2]).isdecimal() and not psutil.pid_exists(int(pid)):
+            with contextlib.suppress(OSError):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Raise now what `replacing` would, before a long run."""
+    folder = next(each for each in Path(os.path.realpath(path)).parents if os.path.lexists(each))
+    with writing(path), tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+        trial.write(b"0")
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Inside, a full disk or a refusal becomes an error that says what to do."""
+    try:
+        yield
+    except OSError as error:
+        remedy = "Make room, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Choose"
+        raise InputError(f"{path}: cannot be written ({error.strerror}). {remedy} another place.") from None
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a path to write, which takes the place of `path` if the block ends well.
@@ -129,20 +163,18 @@ def replacing(path: Path) -> Iterator[Path]:
     Readers see the old file or the whole new one, never a part. A link is followed, and permissions stay.
     """
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.{threading.get_ident()}.partial")
+    partial = target.with_name(f"{hidden_name()}.{target.name[-100:]}.partial")
     try:
-        if target.exists() and not target.is_file():
-            raise InputError(f"{path}: is a folder or a device. Name a file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        with partial.open("r+b") as written:
-            os.fsync(written.fileno())
-        with contextlib.suppress(OSError):
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        remedy = "Make room, or choose" if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else "Choose"
-        raise InputError(f"{path}: cannot be written ({error.strerror}). {remedy} another place.") from None
+        with writing(path):
+            if target.exists() and not target.is_file():
+                raise InputError(f"{path}: is a folder or a device. Name a file.")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())
+            with contextlib.suppress(OSError):
+                shutil.copymode(target, partial)
+            partial.replace(target)
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()

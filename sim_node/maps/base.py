@@ -64,6 +64,8 @@ class Map(ABC):
     zones: Mapping[str, shapely.Geometry] = MappingProxyType({})
     routes: Sequence[MapRoute] = ()
     unknown_is_solid = False
+    # Each is multiplied by that of the body that meets the wall.
+    wall_friction, wall_restitution = 1.0, 1.0
     _has_sampled = False
 
     @abstractmethod

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from sim_node.core import limits, resources
 from sim_node.core.errors import SettingError, suggest
-from sim_node.core.params import Params, Point, Pose, Size
+from sim_node.core.params import NonNegative, Params, Point, Pose, Size
 from sim_node.io.files import DISK, Files
 from sim_node.maps import images
 from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
@@ -41,6 +41,8 @@ class MapSettings(Params):
         None, description="Whether an image has light walls on a dark floor. It replaces a Nav2 file's own `negate`."
     )
     inside: Point | None = Field(None, description="x and y, in metres, of a point in the region where robots start.")
+    wall_friction: NonNegative = Field(1.0, le=10, description="Multiplies the `friction` of a body at a wall.")
+    wall_restitution: NonNegative = Field(1.0, le=1, description="Multiplies the `restitution` of a body at a wall.")
     x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
     y_margin: Point | None = Field(None, description="In place of a file: the lowest and highest y.")
     obstacles: list[Any] = Field(default_factory=list, description="In place of a file: polygons.")
@@ -53,6 +55,12 @@ def is_always_a_map(path: Path) -> bool:
 
 def load_map(settings: MapSettings, folder: Path, files: Files = DISK) -> Map:
     """Faults in the scenario's own `map` key are SettingErrors; those in a map file name that file."""
+    loaded = _geometry(settings, folder, files)
+    loaded.wall_friction, loaded.wall_restitution = settings.wall_friction, settings.wall_restitution
+    return loaded
+
+
+def _geometry(settings: MapSettings, folder: Path, files: Files) -> Map:
     drawn = settings.model_dump(include={"x_margin", "y_margin", "obstacles"}, exclude_unset=True)
     if settings.file is None:
         return _checked(read_margins(drawn, ("map",)).to_map("the scenario's map", settings.resolution), settings)

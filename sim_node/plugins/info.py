@@ -130,6 +130,7 @@ class SensorInfo:
     details: Mapping[str, float | str | list[str] | None] = field(default_factory=dict)  # that only one kind has
     routes: Sequence[Sequence[tuple[float, float]]] = ()  # a task's waypoints, in the map frame
     shape: tuple[int, ...] | None = None  # follows from the columns and rows if None
+    exact: bool = False  # whether an array is also published in double precision, as NAME/exact
     # These come from the settings that every sensor has.
     rate: float | None = None
     best_effort: bool = False

@@ -217,7 +217,10 @@ class RecordedGroup(RecordedBodies):
         return (*own, "odom")
 
     def read(self, sensor: str) -> Series:
-        """Each reading once, with the time at which it was taken. `odom` is x, y, yaw, vx, vy and yaw rate."""
+        """Each reading once, with the time at which it was taken. `odom` is x, y, yaw, vx, vy and yaw rate.
+
+        A robot that has no reading of that time, because of a fault or a spawn, has NaN.
+        """
         if "." in sensor:
             return self._read_column(sensor)
         if sensor not in self.sensors:
@@ -226,21 +229,20 @@ class RecordedGroup(RecordedBodies):
         if sensor == "odom":
             halves = [self._fixed(f"{self.name}/drive/odom_{half}", 3) for half in ("pose", "twist")]
             return Series(recording.time, np.concatenate(halves, axis=2))
-        steps: list[np.ndarray] = []
-
-        def new_readings(part: StoredPart, frames: np.ndarray) -> np.ndarray:
-            track = f"{self.name}/sensors/{sensor}/output/tick"
-            if track not in part.track_names:
-                return frames[:0]
-            stored, taken = part.tracks([track])[track]
-            newest = stored.reshape(len(stored), -1).real.max(axis=1, initial=0)[taken[frames]]
-            taken_at = part.steps[frames] - (part.ticks[frames] - newest)
-            is_new = np.diff(taken_at, prepend=steps[-1][-1] if steps else -1) > 0
-            steps.extend([taken_at[is_new]] if is_new.any() else [])
-            return frames[is_new]
-
-        values = self._gather(readings_track(self.name, sensor), new_readings)
-        return Series(recording._seconds(np.concatenate([np.empty(0), *steps])), values)
+        # (frames, n) the step at which each reading was taken. Steps go on across resets, and ticks do not.
+        ticks = self._fixed(f"{self.name}/sensors/{sensor}/output/tick").real
+        taken = ticks + np.concatenate([(part.steps - part.ticks)[own] for part, own in recording._frames])[:, None]
+        is_new = taken > np.fmax.accumulate(np.vstack([np.full_like(taken[:1], -1), taken[:-1]]))
+        has_news = is_new.any(axis=1)
+        of_parts = iter(np.split(has_news, np.cumsum([len(own) for _, own in recording._frames])))
+        values = self._gather(readings_track(self.name, sensor), lambda _, own: own[next(of_parts)])
+        frames, robots = np.nonzero(is_new[has_news])
+        steps, rows = np.unique(taken[is_new], return_inverse=True)
+        if len(steps) != len(values) or not is_new[has_news].all() or (rows != frames).any():
+            dtype = values.dtype if values.dtype.kind in "fc" else np.float64
+            values, by_frame = np.full((len(steps), *values.shape[1:]), np.nan, dtype), values
+            values[rows, robots] = by_frame[frames, robots]
+        return Series(recording._seconds(steps), values)
 
     def _read_column(self, name: str) -> Series:
         whole, recording = self.read(name.partition(".")[0]), self._recording

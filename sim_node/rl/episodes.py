@@ -35,6 +35,9 @@ class Episodes:
         self.ticks, self.has_goal = ticks, task.goal is not None
         self.most_steps = math.ceil(task.clock.ticks(settings.time_limit) / ticks)
         self._scale = settings.action_scale * np.array(drive.limits(drive.params))
+        # As in robot_sf, changes never take a robot with a speed into reverse.
+        self._accumulates, self._most = settings.actions == "changes", np.array(drive.limits(drive.params))
+        self._least = -self._most * np.array([drive.raw_topic is not None, *[True] * (len(self._most) - 1)])
         self._randomization = DomainRandomization(settings.randomize, task.clock, len(members), len(self._scale))
         period = ticks * task.clock.step
         self.agents = Agents(engine, group, members, period, settings.time_limit, self._randomization)
@@ -68,6 +71,7 @@ class Episodes:
             agents.random[agent] = Streams(seed).fresh(f"{name}/episode")
             self._randomization.draw(agent, agents.random[agent])
         agents.steps[which] = agents.action[which] = agents.contact[which] = agents.arrived[which] = 0
+        self._commands[which] = 0
         agents.previous_pose[which] = agents.pose[which]
         for plugin in self._plugins:
             _call(plugin, "reset", which)
@@ -89,7 +93,11 @@ class Episodes:
         """Take checked actions (n, k) for the coming step."""
         agents = self.agents
         agents.action[:], agents.previous_pose[:], agents.contact[:] = actions, agents.pose, 0
-        self._commands = agents.action * self._scale * self._randomization.limits
+        asked, shares = agents.action * self._scale, self._randomization.limits
+        if self._accumulates:
+            self._commands = np.clip(self._commands + asked, self._least * shares, self._most * shares)
+        else:
+            self._commands = asked * shares
 
     def before_tick(self) -> None:
         self.agents.runtime.command(self.agents.members, self._randomization.delay(self._commands), None)

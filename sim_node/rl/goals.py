@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+import logging
+
 import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, SettingError, check_known
 from sim_node.core.streams import Streams
+from sim_node.engine.free_space import FreeSpace
 from sim_node.maps.polygon_map import sample_inside
 from sim_node.rl.plugins import Goal
 
@@ -17,8 +21,14 @@ MIN_DRAWS, MAX_DRAWS, DRAWS_PER_SQUARE_METRE = 20_000, 1_000_000, 100
 TRIES = (32, 1024)
 
 
+@functools.cache
+def _warn_of_pocket() -> None:
+    message = "goal: a robot starts behind a gap that it does not fit, so its goal is nearer than `distance`."
+    logging.getLogger("sim").warning("%s Give it a `zone` to start in.", message)
+
+
 class Point(Goal):
-    """A random place with room for the robot, clear of walls and static bodies. The way there may be long."""
+    """A random place with room for the robot, clear of walls and static bodies. The walls leave a way there."""
 
     class Params(kinds.Params):
         distance: tuple[kinds.NonNegative, kinds.Positive] = Field((1.0, 5.0), description="Least and most m away.")
@@ -34,6 +44,8 @@ class Point(Goal):
         self._static = np.flatnonzero(shapes.inverse_mass[rows] == 0)
         self._kept_off = shapes.radius[rows[self._static]] + room
         self._places = self._find_places(room)
+        self._space = FreeSpace(self.agents.world.map.walls, self.agents.robots.info.body.inradius)
+        self._regions = self._space.region_of(self._places)
 
     def _find_places(self, room: float) -> np.ndarray:
         """(m,) x + iy in the map frame; the same for every seed."""
@@ -58,14 +70,21 @@ class Point(Goal):
 
     def _draw(self, rng: np.random.Generator, start: complex, obstacles: np.ndarray) -> complex:
         least, most = (0, np.inf) if self.params.zone else self.params.distance
+        region, is_shut_in = self._space.region_of(start), False
         for tries in (*TRIES, None):
-            places = (
-                self._places[rng.integers(len(self._places), size=tries)] if tries else rng.permutation(self._places)
-            )
-            away = np.abs(places - start)
-            for place in places[(away >= least) & (away <= most)]:
-                if (np.abs(obstacles - place) >= self._kept_off).all():
-                    return place
+            picks = rng.integers(len(self._places), size=tries) if tries else rng.permutation(len(self._places))
+            away = np.abs(self._places[picks] - start)
+            for pick in picks[(away >= least) & (away <= most)]:
+                if (np.abs(obstacles - self._places[pick]) >= self._kept_off).all():
+                    if region in (0, self._regions[pick]):
+                        return self._places[pick]
+                    is_shut_in = True
+        if is_shut_in and not self.params.zone:
+            _warn_of_pocket()
+            return rng.choice(self._space.places_in(int(region)))
+        if is_shut_in:
+            problem = f"no gap that the robot fits leads from ({start.real:.2f}, {start.imag:.2f})"
+            raise InputError(f"goal: {problem} to zone '{self.params.zone}'. Give the robot a `zone` to start in.")
         if self.params.zone:
             raise InputError(f"goal: static bodies fill zone '{self.params.zone}'. Move them, or widen the zone.")
         where = f"{least:g} to {most:g} m from ({start.real:.2f}, {start.imag:.2f})"

@@ -11,7 +11,8 @@ from pydantic import Field
 from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, SettingError, suggest
 from sim_node.core.model import ROBOT
-from sim_node.core.params import Count, Params, Positive, validate
+from sim_node.core.params import Count, Fraction, Params, Positive, validate
+from sim_node.plugins.sensors.lidar import Lidar
 from sim_node.rl.catalogue import choose_many, choose_one
 from sim_node.rl.randomization import RandomizationRanges
 from sim_node.rl.tasks import TASKS
@@ -28,6 +29,8 @@ class Settings(Params):
     period: Positive | None = Field(None, description="Seconds an action is held; the first lidar's period if absent.")
     time_limit: Positive = Field(60.0, description="Simulated seconds until an episode is truncated.")
     action_scale: Annotated[Positive, Field(le=1)] = Field(1.0, description="The share of the limits that 1 asks for.")
+    actions: Literal["speeds", "changes"] = Field("speeds", description="changes are added to the last command.")
+    scan_noise: tuple[Fraction, Fraction] | None = Field(None, description="Every lidar's dropout and false_hits.")
     randomize: RandomizationRanges = Field(RandomizationRanges(), description="What is drawn anew for each episode.")
     render_mode: Literal["rgb_array"] | None = None
     render_size: Annotated[Count, Field(ge=64, le=8192)] = Field(512, description="Pixels along the longer side.")
@@ -43,6 +46,10 @@ class Task:
             source = keywords.pop("source")
         self.settings = settings = validate(Settings, dict(keywords))
         self.scenario = load_scenario(source, settings.overrides)
+        if settings.scan_noise:
+            self.scenario = load_scenario(
+                source, {**(settings.overrides or {}), **self._noisy_lidars(*settings.scan_noise)}
+            )
         for index, event in enumerate(self.scenario.settings.timeline):
             if event.spawn or event.delete:
                 problem = "changes who is in the world, which an environment's spaces fix. Teleport a body instead."
@@ -54,6 +61,18 @@ class Task:
         self.terminations = choose_many("termination", settings.termination, description)
         self.clock = Clock(self.scenario.settings.step)
         self._model = self.scenario.model()
+
+    def _noisy_lidars(self, dropout: float, false_hits: float) -> dict[str, float]:
+        lidars = [
+            f"groups.{group}.sensors.{name}"
+            for group, plan in self.scenario.plans.items()
+            for name, sensor in plan.sensors.items()
+            if issubclass(sensor.cls, Lidar)
+        ]
+        if not lidars:
+            raise SettingError(("scan_noise",), "needs a lidar. Add one, or leave this out.")
+        errors = {"dropout": dropout, "false_hits": false_hits}
+        return {f"{lidar}.{key}": value for lidar in lidars for key, value in errors.items()}
 
     def groups(self, names: str | Sequence[str] | None) -> list[str]:
         """The groups named, or else those without a controller, or else all."""

@@ -26,6 +26,7 @@ from sim_node.maps.floor import Floor
 from sim_node.maps.load import load_map
 from sim_node.maps.tank import Tank
 from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.faults.base import SensorFault
 from sim_node.plugins.files import plugins_reading
 from sim_node.plugins.info import ActuatorInfo, FleetInfo
 from sim_node.plugins.robot import RobotInfo
@@ -92,7 +93,7 @@ class Scenario:
             for name, each in plan.actuators.items()
         }
         period = plan.controller.params.period if plan.controller else None
-        has_faults = any(applies_to(fault, group, plan) for fault in self.faults)
+        has_faults = any(applies_to(fault, group, self.plans) for fault in self.faults)
         return FleetInfo(robot.drive, robot.sensors, actuators, bool(plan.controller), period, has_faults)
 
     @property
@@ -212,12 +213,15 @@ def _surroundings(settings: ScenarioSettings, world_map: Map) -> Surroundings:
     return Surroundings(world_map, zones, routes, Floor(settings.floor, world_map.bounds, paint))
 
 
-def applies_to(fault: PluginSpec, group: str, plan: GroupSpec) -> bool:
-    """Whether a fault names this group, one of its robots, or no robot in particular."""
-    target = fault.params.robot
+def applies_to(fault: PluginSpec, group: str, plans: Mapping[str, GroupSpec]) -> bool:
+    """Whether a fault names this group or one of its robots, or names none and can strike this group."""
+    target, plan = fault.params.robot, plans[group]
     if target is None:
-        return plan.kind == ROBOT
-    return target in (group, *plan.names) or re.fullmatch(rf"{group}_\d+", target) is not None
+        return plan.kind == ROBOT and (not issubclass(fault.cls, SensorFault) or fault.params.sensor in plan.sensors)
+    if target == group or target in plan.names:
+        return True
+    is_taken = target in plans or any(target in other.names for other in plans.values())
+    return not is_taken and re.fullmatch(rf"{group}_\d+", target) is not None
 
 
 def _check_fault_targets(faults: tuple[PluginSpec, ...], plans: Mapping[str, GroupSpec]) -> None:
@@ -229,8 +233,13 @@ def _check_fault_targets(faults: tuple[PluginSpec, ...], plans: Mapping[str, Gro
         if target not in (None, *counts, *given) and not (number.isdigit() and int(number) < counts.get(group, 0)):
             known = [*counts, *(f"{name}_{n}" for name, count in counts.items() for n in range(min(count, 100)))]
             raise SettingError((*fault.keys, "robot"), f"there is no robot '{target}'. {suggest(target, known)}")
+        robots = {name: plan for name, plan in plans.items() if plan.kind == ROBOT}
+        if target is None and robots and not any(applies_to(fault, name, plans) for name in robots):
+            hint = suggest(fault.params.sensor, {name for plan in robots.values() for name in plan.sensors})
+            whose = f"group '{next(iter(robots))}' has no" if len(robots) == 1 else "no group has a"
+            raise SettingError((*fault.keys, "sensor"), f"{whose} sensor '{fault.params.sensor}'. {hint}")
         for name, plan in plans.items() if fault.cls.needs_wheels else ():
-            if plan.drive and not plan.drive.cls.can_slip and applies_to(fault, name, plan):
+            if plan.drive and not plan.drive.cls.can_slip and applies_to(fault, name, plans):
                 log.warning("%s has no effect on group '%s', whose drive has no wheels.", dotted(fault.keys), name)
 
 

@@ -191,7 +191,7 @@ class Description:
                 if keys[-2:-1] == ["body"] and part in BODY_SHAPES:
                     for shape in BODY_SHAPES:
                         holder.pop(shape, None)
-                holder[keys[-1]] = plain_copy(value)
+                holder[keys[-1]] = _anchored(plain_copy(value), folder, self.files, part)
                 if value is None and depth == 1 and keys[0] in SECTIONS:
                     del holder[part]
             else:

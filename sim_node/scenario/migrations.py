@@ -28,7 +28,7 @@ class Migration:
 
 
 # Entry i takes revision i + 1 to revision i + 2.
-MIGRATIONS: list[Migration] = []
+MIGRATIONS: list[Migration] = [Migration("sensors", "route", arrays={"start": None})]
 
 
 def current_revision() -> int:

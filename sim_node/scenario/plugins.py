@@ -8,14 +8,12 @@ import importlib.metadata
 import importlib.util
 import inspect
 import pkgutil
-import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from pathlib import Path
 from typing import Any
 
-from sim_node.core.errors import PLUGIN_FAILURES, KeyPath, SettingError, describe, suggest
+from sim_node.core.errors import KeyPath, SettingError, suggest
 from sim_node.core.params import Params, validate
 from sim_node.plugins.actuators.base import Actuator
 from sim_node.plugins.base import PluginSpec
@@ -25,6 +23,7 @@ from sim_node.plugins.faults.base import Fault
 from sim_node.plugins.observers.base import Observer
 from sim_node.plugins.sensors.base import Sensor
 from sim_node.scenario.description import Description
+from sim_node.scenario.user_modules import import_user_module
 
 
 @dataclass(frozen=True)
@@ -126,32 +125,3 @@ def _find(kind: PluginKind, name: str, keys: KeyPath, description: Description) 
         classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
         raise SettingError(keys, f"{module_name} has no class '{class_name}'. {suggest(class_name, classes)}")
     return getattr(module, class_name)
-
-
-def _forget_namesake(name: str, folders: Sequence[Path]) -> None:
-    """Two projects may each have a `controller.py`. What was built from the first one's goes on working."""
-    loaded = getattr(sys.modules.get(name), "__file__", None)
-    if not loaded or name in ("sim_node", "__main__", *sys.stdlib_module_names) or "-packages" in loaded:
-        return
-    beside = importlib.machinery.PathFinder.find_spec(name, [str(folder.resolve()) for folder in folders])
-    if beside and beside.origin and Path(beside.origin).resolve() != Path(loaded).resolve():
-        for each in [each for each in sys.modules if each.partition(".")[0] == name]:
-            del sys.modules[each]
-
-
-def import_user_module(name: str, keys: KeyPath, folders: Sequence[Path]) -> Any:
-    """Look beside the scenario, then in the working directory, then among the installed packages."""
-    kept = sys.path[:]
-    sys.path[:0] = [str(folder.resolve()) for folder in (*folders, Path.cwd())]
-    importlib.invalidate_caches()
-    _forget_namesake(name.partition(".")[0], folders)
-    try:
-        return importlib.import_module(name)
-    except PLUGIN_FAILURES as error:
-        if isinstance(error, ModuleNotFoundError) and f"{name}.".startswith(f"{error.name}."):
-            hint = suggest(name, [path.stem for path in (*folders, Path())[0].glob("*.py")])
-            remedy = hint if hint.startswith("Did") else f"Put {name}.py beside the scenario, or install it."
-            raise SettingError(keys, f"there is no module '{name}'. {remedy}") from None
-        raise SettingError(keys, f"importing {name} failed: {describe(error)}") from error
-    finally:
-        sys.path[:] = kept

@@ -17,6 +17,7 @@ from sim_node.core.params import check_ros_name
 from sim_node.core.workers import Workers, default_threads
 from sim_node.engine.placement import free_pose, heights
 from sim_node.engine.world import checked_pose, checked_velocity
+from sim_node.io.files import remove_leftovers
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
 from sim_node.scenario.ros_checks import check_namespace
@@ -91,6 +92,7 @@ class Simulation:
         check_replaceable(path)
         # First, so that a plug-in that cannot be built again leaves no file behind.
         engine = self._engine_with(self.engine.scenario, self.engine.rosters)
+        remove_leftovers(path.parent)
         self.snapshot().write(path)
         self._take(engine, "save")
 
@@ -187,6 +189,7 @@ class Simulation:
     def teleport(self, name: str, pose: Sequence[float], z: float | None = None) -> None:
         """Put a robot or object at x, y, yaw. Its odometry does not jump. A place that is not free is refused."""
         pose = _as_floats(pose)
+        self.engine.world.check_static_place(name, pose)
         self.engine.world.teleport(name, pose, z)
         self.engine.refresh_sensors()
         self.event_bus.publish("teleport", name=name, pose=pose, z=None if z is None else float(z))
@@ -235,6 +238,7 @@ class Simulation:
             pose = free_pose(engine.world, group, group.rows.stop - 1, start.zone, rng)
         if pose is None:
             raise InputError(f"there is no room for another {kind}. Give a pose, or delete something first.")
+        engine.world.check_static_place(group.names[-1], pose)
         engine.world.teleport(group.names[-1], pose, float(heights(engine.world, group, start, number)[-1]))
         engine.start_members(kind, slice(-1, None))
         self._take(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -41,6 +42,11 @@ def runs_many_worlds(scenario: Scenario) -> bool:
         each.many_worlds for each in scenario.specs()
     )
     return is_declared and not acts_alone
+
+
+@functools.cache
+def _warn_of_renamed_metric(plugin: str, name: str, renamed: str) -> None:
+    logging.getLogger("sim").warning("%s's metric '%s' is there already, so it is called '%s'.", plugin, name, renamed)
 
 
 class Engine:
@@ -172,7 +178,7 @@ class Engine:
         self.world.streams.move_to(old.world.streams.positions())
         self.world.clock.tick = old.world.clock.tick
         self.world.displaced()
-        self.zone_monitor.recall(*old.zone_monitor.memory())
+        self.zone_monitor.recall(*old.zone_monitor.memory(), old.zone_monitor.forgotten)
 
     def refresh_sensors(self) -> None:
         self.world.physics.refresh()
@@ -209,8 +215,8 @@ class Engine:
                 }
         return {name: make for name, make in added.items() if name in self.world.state.arrays}
 
-    def digest(self, revision: int | None = None) -> str:
-        """As a revision would have made it. Arrays that came after the first count only once they are in use."""
+    def digest(self, revision: int | None = None, retired: Mapping[str, np.ndarray] | None = None) -> str:
+        """As a revision would have made it, with its `retired` arrays. Later ones count only once they are in use."""
         self.finish_readings()
         state = self.world.state
         unused = [
@@ -218,7 +224,9 @@ class Engine:
             for name in self.added_arrays(1)
             if np.array_equal(state.arrays[name], np.full_like(state.arrays[name], state.fills[name]), equal_nan=True)
         ]
-        return state.digest(self.world.clock.tick, [*unused, *(self.added_arrays(revision) if revision else ())])
+        return state.digest(
+            self.world.clock.tick, [*unused, *(self.added_arrays(revision) if revision else ())], retired
+        )
 
     def finish_readings(self) -> None:
         """Cast the rays that nobody has asked for yet, so that the state is whole."""
@@ -239,10 +247,14 @@ class Engine:
         }
         controllers = [(runtime.group, runtime.controller) for runtime in self.runtimes.values() if runtime.controller]
         sources = [*((getattr(plugin, "group", None), plugin) for plugin in self.world.plugins), *controllers]
-        for (group, _), own in zip(sources, self._notify([source for _, source in sources], "metrics")):
+        for (group, source), own in zip(sources, self._notify([source for _, source in sources], "metrics")):
             for name, value in own.items():
                 # A second group that reports the same figure puts its name in front.
-                figures[f"{group.name}_{name}" if name in figures and group else name] = np.asarray(value).item()
+                free = f"{group.name}_{name}" if name in figures and group else name
+                while free in figures:
+                    free = f"{type(source).__name__.lower()}_{free}"
+                    _warn_of_renamed_metric(type(source).__name__, name, free)
+                figures[free] = np.asarray(value).item()
         return figures
 
     def _observer(self, spec: PluginSpec, group: GroupModel | None) -> Observer:

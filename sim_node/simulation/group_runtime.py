@@ -85,7 +85,7 @@ class GroupRuntime:
                 if robot.sensors[name].shape not in (None, self.sensors[name].output.values.shape[1:]):
                     raise SettingError((), "its `reading` and its `describe_output` give different shapes. Keep one.")
         self.faults: list[Fault] = []
-        for spec in (each for each in scenario.faults if applies_to(each, group.name, plan)):
+        for spec in (each for each in scenario.faults if applies_to(each, group.name, scenario.plans)):
             with spec.building():
                 path = f"{group.name}/faults/{spec.keys[-1]}"
                 self.faults.append(spec.cls(spec.params, world, path, self.drive, self.sensors))

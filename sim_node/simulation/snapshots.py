@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -51,6 +51,7 @@ class _Index(Params):
     streams: dict[str, tuple[_Bits128, _Bits128, _Bit, _Bits32]]
     inside_zones: list[tuple[str, str]]
     uncollected_events: list[tuple[float, str, str, str]]
+    forgotten_events: Whole = 0
     digest: Sha256
 
 
@@ -77,6 +78,7 @@ class Snapshot:
             streams=world.streams.positions(),
             inside_zones=inside,
             uncollected_events=list(uncollected),
+            forgotten_events=engine.zone_monitor.forgotten,
             digest=engine.digest(),
         )
         return cls(index.model_dump(), {name: array.copy() for name, array in world.state.arrays.items()}, files)
@@ -117,9 +119,11 @@ def read_snapshot(
             packing.check_rosters(rosters, scenario, path)
             engine = Engine(scenario, scenario.model(rosters), index.seed, workers)
         world, added = engine.world, engine.added_arrays(revision)
-        _read_state(archive, {name: array for name, array in world.state.arrays.items() if name not in added})
+        retired = {name: archive.array(f"state/{name}") for name in _idle_faults(archive, engine, revision)}
+        own = {name: array for name, array in world.state.arrays.items() if name not in added}
+        _read_state(archive, own, retired)
     world.clock.tick = index.tick
-    if engine.digest(revision) != index.digest:
+    if engine.digest(revision, retired) != index.digest:
         raise Damaged(path, "its arrays do not give its digest")
     for name, make in added.items():
         if make:
@@ -127,12 +131,24 @@ def read_snapshot(
     _check_plugins(engine, path)
     world.streams.move_to(index.streams)
     world.displaced()
-    engine.zone_monitor.recall(index.inside_zones, [ZoneEvent(*event) for event in index.uncollected_events])
+    uncollected = [ZoneEvent(*event) for event in index.uncollected_events]
+    engine.zone_monitor.recall(index.inside_zones, uncollected, index.forgotten_events)
     return first, engine
 
 
-def _read_state(archive: Archive, arrays: Mapping[str, np.ndarray]) -> None:
-    stored = {name[len("state/") : -len(".npy")] for name in archive.names if name.startswith("state/")}
+def _stored_names(archive: Archive) -> set[str]:
+    return {name[len("state/") : -len(".npy")] for name in archive.names if name.startswith("state/")}
+
+
+def _idle_faults(archive: Archive, engine: Engine, revision: int) -> list[str]:
+    """Revision 1 built a fault that was aimed at `robot_big` for `robot` too, where it struck nobody."""
+    targets = enumerate(fault.params.robot or "" for fault in engine.scenario.faults) if revision == 1 else ()
+    paths = tuple(f"{target.rpartition('_')[0]}/faults/{index}/" for index, target in targets)
+    return [name for name in _stored_names(archive) - engine.world.state.arrays.keys() if name.startswith(paths)]
+
+
+def _read_state(archive: Archive, arrays: Mapping[str, np.ndarray], retired: Collection[str]) -> None:
+    stored = _stored_names(archive).difference(retired)
     if odd := sorted(stored ^ arrays.keys()):
         raise Misfit(archive.path, f"it {'holds' if odd[0] in stored else 'lacks'} the array {odd[0]}")
     for name, array in arrays.items():

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import logging
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +13,8 @@ import shapely
 
 from sim_node.engine.world import World
 
-# Events that nobody collects are forgotten beyond this many.
-MAX_KEPT = 10_000
+# Events that nobody collects are forgotten beyond this many, oldest first.
+MAX_KEPT = 200_000
 
 
 class ZoneEvent(NamedTuple):
@@ -25,45 +27,66 @@ class ZoneEvent(NamedTuple):
 class ZoneMonitor:
     def __init__(self, world: World, zones: Sequence[str]) -> None:
         self._world, self.zones = world, zones
-        self._inside: set[tuple[str, str]] = set()
+        self._inside = np.zeros((len(zones), world.model.body_count), np.bool_)
+        self._gone: list[tuple[str, str]] = []  # bodies that were deleted in a zone, and so leave it in the next step
         self._uncollected: collections.deque[ZoneEvent] = collections.deque(maxlen=MAX_KEPT)
+        self.forgotten = 0
         self.latest: list[ZoneEvent] = []  # of the last step
+        self._areas = np.array([world.zones[zone] for zone in zones], object)
+        self._bounds = shapely.bounds(self._areas).reshape(-1, 4)
+        self._is_box = shapely.equals(self._areas, shapely.envelope(self._areas))
+        shapely.prepare(self._areas)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [name for group in self._world.model.groups.values() for name in group.names]
+
+    def _named(self, flags: np.ndarray) -> list[tuple[str, str]]:
+        return [(self.zones[zone], self._names[row]) for zone, row in np.argwhere(flags).tolist()]
 
     def memory(self) -> tuple[list[tuple[str, str]], list[ZoneEvent]]:
         """Which zone holds which body, and the events that nobody has collected."""
-        return sorted(self._inside), list(self._uncollected)
+        return sorted(self._named(self._inside) + self._gone), list(self._uncollected)
 
-    def recall(self, inside: Sequence[tuple[str, str]], uncollected: Sequence[ZoneEvent]) -> None:
-        self._inside = {(zone, name) for zone, name in inside if zone in self.zones}
-        self._uncollected = collections.deque(uncollected, MAX_KEPT)
+    def recall(self, inside: Sequence[tuple[str, str]], uncollected: Sequence[ZoneEvent], forgotten: int = 0) -> None:
+        zones = {zone: index for index, zone in enumerate(self.zones)}
+        rows = {name: row for row, name in enumerate(self._names)} if inside else {}
+        for zone, name in inside:
+            if zone in zones and name in rows:
+                self._inside[zones[zone], rows[name]] = True
+            elif zone in zones:
+                self._gone.append((zone, name))
+        self._uncollected, self.forgotten = collections.deque(uncollected, MAX_KEPT), forgotten
 
     def take(self) -> list[ZoneEvent]:
+        if self.forgotten:
+            message = "events() keeps the last %d events, and %d earlier ones are lost. Call it more often."
+            logging.getLogger("sim").warning(message, MAX_KEPT, self.forgotten)
+        self.forgotten = 0
         return [self._uncollected.popleft() for _ in range(len(self._uncollected))]
 
     def update(self) -> None:
         if not self.zones:
             return
-        inside = {(zone, name) for zone in self.zones for name in self._overlapping(self._world.zones[zone])}
-        changes = [("exit", self._inside - inside), ("entry", inside - self._inside)]
-        self.latest = [
-            ZoneEvent(self._world.clock.time, kind, *pair) for kind, pairs in changes for pair in sorted(pairs)
-        ]
-        self._uncollected += self.latest
-        self._inside = inside
+        inside, self.latest = self._overlaps(), []
+        if self._gone or not np.array_equal(inside, self._inside):
+            left, entered = self._named(self._inside & ~inside) + self._gone, self._named(inside & ~self._inside)
+            time, changes = self._world.clock.time, [("exit", left), ("entry", entered)]
+            self.latest = [ZoneEvent(time, kind, *pair) for kind, pairs in changes for pair in sorted(pairs)]
+            self.forgotten += max(len(self._uncollected) + len(self.latest) - MAX_KEPT, 0)
+            self._uncollected += self.latest
+            self._inside, self._gone = inside, []
 
-    def _overlapping(self, zone: shapely.Geometry) -> list[str]:
-        world = self._world
-        pose, radius, (x0, y0, x1, y1) = world.bodies.pose, world.physics.shapes.radius, zone.bounds
-        outside_by = np.maximum(
-            np.maximum(x0 - pose[:, 0], pose[:, 0] - x1), np.maximum(y0 - pose[:, 1], pose[:, 1] - y1)
-        )
-        found = []
-        for row in np.flatnonzero(outside_by <= radius).tolist():
-            (x, y, yaw), (first, end) = pose[row], world.model.shapes.corner_range[row]
-            corners = (world.model.shapes.corners[first:end] @ [1, 1j]) * np.exp(1j * yaw) + complex(x, y)
-            core = (
-                shapely.Polygon(np.column_stack([corners.real, corners.imag])) if end > first else shapely.Point(x, y)
-            )
-            if zone.distance(core) <= (0 if end > first else radius[row]):
-                found.append(world.model.name_of(row))
-        return found
+    def _overlaps(self) -> np.ndarray:
+        """(zones, bodies) whether any part of each solid body is in each zone."""
+        pose, radius = self._world.bodies.pose, self._world.physics.shapes.radius
+        (x, y), (x0, y0, x1, y1) = pose[:, :2].T, self._bounds.T[..., None]
+        outside_by = np.maximum(np.maximum(x0 - x, x - x1), np.maximum(y0 - y, y - y1))
+        near = outside_by <= radius
+        inside = near & (outside_by <= 0) & self._is_box[:, None]
+        zones, rows = np.nonzero(near & ~inside)
+        if len(rows):
+            inside[zones, rows] = by_centre = shapely.intersects_xy(self._areas[zones], x[rows], y[rows])
+            zones, rows = zones[~by_centre], rows[~by_centre]
+            inside[zones, rows] = shapely.dwithin(self._areas[zones], *self._world.outlines(rows))
+        return inside

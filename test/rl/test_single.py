@@ -15,7 +15,7 @@ from sim_node.recording.verify import verify
 from sim_node.rl import Observation, Reward, SimEnv
 from sim_node.rl.tasks import TASKS
 from sim_node.scenario.trust import Trust
-from support.worlds import LIDAR, scenario, write_yaml
+from support.worlds import LIDAR, ROOM, scenario, write_yaml
 
 AHEAD = np.array([1.0, 0.0])
 DRIVE = {"max_speed": 1.0, "max_turn_rate": 2.0}
@@ -282,3 +282,41 @@ def test_episodes_can_be_recorded_and_repeated(tmp_path):
                 env.step([1.0, 0.3])
     verdict = verify(tmp_path / "r", Trust.of(()))
     assert verdict.digest == env.simulation.digest() and verdict.steps == 2 * env.simulation.steps > 0
+
+
+def test_a_point_goal_never_lies_behind_a_gap_that_the_robot_does_not_fit():
+    walls = [[[3, -1], [3, 1.87]], [[3, 2.13], [3, 5]]]
+    env = SimEnv(scenario(top={"map": {**ROOM, "obstacles": walls}}), goal="point")
+    starts_and_goals = np.array(
+        [(info["pose"][0], info["goal"][0]) for _, info in (env.reset(seed=k) for k in range(40))]
+    )
+    sides = starts_and_goals > 3
+    assert (sides[:, 0] == sides[:, 1]).all()
+    assert 0 < sides[:, 0].sum() < 40
+
+
+def test_crowd_takes_robot_sfs_actions_and_lidar_noise():
+    env = gymnasium.make("sim/Crowd-v0", actions="changes", scan_noise=(0.005, 0.002)).unwrapped
+    env.reset(seed=0)
+    (robot,) = [group for name, group in env.simulation.groups.items() if name != "people"]
+    speeds = []
+    for action in (0.25, 0, 0.25, -1, 0.25):
+        # The drive needs some steps to get there.
+        for change in (action, 0, 0, 0, 0, 0):
+            env.step([change, 0])
+        speeds.append(robot.twist[0, 0])
+    assert speeds == pytest.approx([0.5, 0.5, 1, 0, 0.5])
+    env.reset(seed=0)
+    env.step([0, 0])
+    assert robot.twist[0, 0] == 0
+
+
+def test_scan_noise_loses_and_shortens_its_shares_of_the_beams():
+    source = scenario(poses=[[3, 2, 0]], sensors={"scan": {"type": "lidar", "beams": 10_000}})
+    clean, noisy = (SimEnv(source, scan_noise=noise) for noise in (None, (0.1, 0.2)))
+    for env in (clean, noisy):
+        env.reset(seed=0)
+    shares = np.divide(*(env.simulation.groups["robot"].read("scan")[0] for env in (noisy, clean)))
+    assert np.isinf(shares).mean() == pytest.approx(0.1, abs=0.015)
+    assert (shares < 1).mean() == pytest.approx(0.9 * 0.2, abs=0.015)
+    assert shares[shares < 1].mean() == pytest.approx(0.5, abs=0.03)

@@ -15,7 +15,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from sim_node import Simulation
 from support.peer import seconds
-from support.worlds import SIM
+from support.worlds import SIM, scenario, write_yaml
 
 
 def test_the_crowd_launch_publishes_people_and_the_robots_task(ros):
@@ -102,3 +102,15 @@ def test_a_properties_file_launches(ros, samples):
     rays, odometry = ros.listen(Float32MultiArray, "/robot_0/rays"), ros.listen(Odometry, "/robot_0/odom")
     ros.until(lambda: rays and odometry and odometry[-1].pose.pose.position.x > 0.05)
     assert [axis.size for axis in rays[-1].layout.dim] == [8, 8]
+
+
+def test_the_radio_has_a_topic_that_keeps_every_digit(ros, tmp_path):
+    radio = {"type": "signal", "size": 2}
+    data = scenario(poses=[[0, 0, 0], [0.5, 0, 0]], actuators={"radio": radio}, sensors={"inbox": {"type": "inbox"}})
+    ros.world(write_yaml(tmp_path / "radio.yaml", data))
+    exact = ros.listen(Float64MultiArray, "/robot_1/inbox/exact")
+    single = ros.listen(Float32MultiArray, "/robot_1/inbox")
+    sender, message = ros.publisher(Float64MultiArray, "/robot_0/radio"), Float64MultiArray(data=[1.0, 16777217.0])
+    ros.until(lambda: exact and single and single[-1].data[4] == 16777216, repeating=lambda: sender.publish(message))
+    ros.until(lambda: exact[-1].data[4] == 16777217)
+    assert [axis.size for axis in exact[-1].layout.dim] == [8, 5]

@@ -134,3 +134,28 @@ def test_scenarios_include_others_but_not_in_a_circle(tmp_path):
     (tmp_path / "base/b.yaml").write_text("include: [../a.yaml]\n")
     with pytest.raises(InputError, match=r"b\.yaml:1: include.*a\.yaml -> b\.yaml -> a\.yaml"):
         Simulation.load(tmp_path / "a.yaml")
+
+
+def test_echo_state_reentrant_and_transmission_keys_take_effect_and_objects_paint_their_ids(project, caplog):
+    keys = """gControllerType = 3
+gESNReservoirSize = 20
+gESNFixedInputToReservoirConnections = false
+gESNAddSinInputBias = true
+gReentrantMapping_motorOutputs = true
+gReentrantMapping_virtualOutputs = true
+gVirtualOutputs = 2
+gLimitGenomeTransmission = true
+gMaxNbGenomeTransmission = 3
+"""
+    project.write_text(MAIN.replace("TemplateWander", "TemplateMedea") + keys)
+    simulation = Simulation.load(project)
+    assert not [line for line in keys.splitlines() if line.split()[0] in caplog.text]
+    plan = simulation.scenario.plans["robot"]
+    # Two rays, four re-entrant inputs, a bias and a sine go into 20 neurons; four outputs read those and themselves.
+    assert plan.sensors["inbox"].params.size == 2 + 8 * 20 + 4 * 24
+    assert plan.actuators["radio"].params.max_receivers == 3
+    x, y, _ = simulation.objects["movable"].pose2d[0]
+    simulation.teleport("robot_2", [x + 0.095, y, 0])
+    assert (simulation.groups["robot"].read("ground")[0] * 255).round().tolist() == [0, 0, 2]
+    simulation.step(20)
+    assert simulation.metrics()["distance"] > 0

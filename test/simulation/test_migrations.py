@@ -1,5 +1,7 @@
 """Stored runs open, and go on as they would have, after a built-in plug-in has gained an array and a setting."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -69,3 +71,11 @@ def test_without_a_migration_the_snapshot_is_refused(tmp_path, monkeypatch):
     upgrade(monkeypatch, declared=False)
     with pytest.raises(InputError, match="lacks the array robot/sensors/battery/used"):
         Simulation.restore(tmp_path / "old")
+
+
+def test_a_released_snapshot_opens_although_it_built_a_fault_for_a_group_of_a_similar_name():
+    simulation = Simulation.restore(Path(__file__).parent / "data" / "similar_names.snapshot")
+    assert simulation.steps == 20
+    simulation.step(10)
+    ticks = [simulation.view.fleets[name].sensors["scan"].output.tick[0] for name in ("robot", "robot_big")]
+    assert ticks == [30, 4]

@@ -39,6 +39,7 @@ NEEDED = {
     "visits": {"zone": "here"},
     "command_latency": {"delay": 0.1},
     "sensor_latency": {"delay": 0.1},
+    "floor_mark": {"footprint": 0.5, "ids": [7]},
     "lidar": {"beams": 8},
     "social_force": {"density": 0.1},
 }
@@ -94,7 +95,7 @@ def with_plugin(kind, name, cls):
     if kind == "faults":
         data["faults"] = [block]
         return data, ("faults", 0)
-    group = {"item": LANDMARK, "predator": ("objects", "predator")}.get(name, group)
+    group = {"item": LANDMARK, "floor_mark": LANDMARK, "predator": ("objects", "predator")}.get(name, group)
     holder = data[group[0]][group[1]]
     if kind in ("drives", "controllers"):
         holder[kind[:-1]] = block

@@ -50,6 +50,7 @@ def account_for_step(
     before: np.ndarray,
     pose: np.ndarray,
     contact: np.ndarray,
+    met: np.ndarray,
     dt: float,
     twist_out: np.ndarray,
     travelled: np.ndarray,
@@ -69,6 +70,7 @@ def account_for_step(
             travelled[i] += dt * math.sqrt(vx * vx + vy * vy)
         twist_out[i, 0], twist_out[i, 1], twist_out[i, 2] = vx, vy, turn / dt
         pose[i, 2] = wrapped(pose[i, 2])
-        if contact[i, 0] & ~touching[i]:
-            collisions[i] += 1
+        for column in range(4 if contact[i, 0] else 0):
+            # All the walls count as one thing, and so does what a teleport has brought into touch.
+            collisions[i] += max(met[i, column], np.int64(contact[i, 0] & ~touching[i]) >> column & 1)
         touching[i] = contact[i, 0]

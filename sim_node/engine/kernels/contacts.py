@@ -64,3 +64,19 @@ def find_contacts(
             _mark(contact_out, pose, i, shapes.kind[j], -nx, -ny)
             _mark(contact_out, pose, j, shapes.kind[i], nx, ny)
     return new_walls
+
+
+@kernel
+def count_meetings(
+    shapes: Shapes, before: np.ndarray, pose: np.ndarray, pairs: np.ndarray, met_out: np.ndarray
+) -> None:
+    """Fill met_out (n, 4) with how many bodies of each kind each body touches now, and did not at `before`."""
+    for i in range(len(pose)):
+        for column in range(4):
+            met_out[i, column] = 0
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        if body_to_body(shapes, pose, i, j)[0] < TOUCH <= body_to_body(shapes, before, i, j)[0]:
+            for column in range(4):
+                met_out[i, column] += shapes.kind[j] >> column & 1
+                met_out[j, column] += shapes.kind[i] >> column & 1

@@ -3,6 +3,8 @@
 Each function returns (gap, nx, ny): the gap in metres, negative for an overlap, and the unit
 direction in which the first shape would have to move to widen it. Between two shapes with corners
 a positive gap is a lower bound; overlaps are always exact.
+
+`i` and `j` are bodies, and so rows of `pose`. `a` and `b` are their convex parts, and so rows of `shapes`.
 """
 
 from __future__ import annotations
@@ -52,12 +54,12 @@ def point_to_segment(x: float, y: float, ax: float, ay: float, bx: float, by: fl
 
 
 @helper
-def point_to_polygon(x: float, y: float, shapes: Shapes, pose: np.ndarray, i: int) -> Gap:
+def point_to_polygon(x: float, y: float, shapes: Shapes, pose: np.ndarray, i: int, a: int) -> Gap:
     cos, sin = math.cos(pose[i, 2]), math.sin(pose[i, 2])
     x, y = rotated(x - pose[i, 0], y - pose[i, 1], cos, -sin)
     best, nx, ny, side = np.inf, 1.0, 0.0, -1.0
-    for corner in range(shapes.corner_range[i, 0], shapes.corner_range[i, 1]):
-        ax, ay, bx, by = edge_of(shapes, i, corner)
+    for corner in range(shapes.corner_range[a, 0], shapes.corner_range[a, 1]):
+        ax, ay, bx, by = edge_of(shapes, a, corner)
         if (bx - ax) * (y - ay) - (by - ay) * (x - ax) < 0:
             side = 1.0
         distance, ux, uy = point_to_segment(x, y, ax, ay, bx, by)
@@ -68,61 +70,93 @@ def point_to_polygon(x: float, y: float, shapes: Shapes, pose: np.ndarray, i: in
 
 
 @helper
-def _lowest(shapes: Shapes, pose: np.ndarray, i: int, nx: float, ny: float) -> float:
+def _lowest(shapes: Shapes, pose: np.ndarray, i: int, a: int, nx: float, ny: float) -> float:
     """The least that any corner of a polygon reaches along a direction in the map frame."""
     ux, uy = rotated(nx, ny, math.cos(pose[i, 2]), -math.sin(pose[i, 2]))
     lowest = np.inf
-    for corner in range(shapes.corner_range[i, 0], shapes.corner_range[i, 1]):
+    for corner in range(shapes.corner_range[a, 0], shapes.corner_range[a, 1]):
         lowest = min(lowest, shapes.corners[corner, 0] * ux + shapes.corners[corner, 1] * uy)
     return lowest + pose[i, 0] * nx + pose[i, 1] * ny
 
 
 @helper
-def _face(shapes: Shapes, pose: np.ndarray, i: int, corner: int) -> tuple[float, float, float]:
+def _face(shapes: Shapes, pose: np.ndarray, i: int, a: int, corner: int) -> tuple[float, float, float]:
     """An edge's outward normal in the map frame, and how far the edge lies along it."""
-    ax, ay, bx, by = edge_of(shapes, i, corner)
+    ax, ay, bx, by = edge_of(shapes, a, corner)
     length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
     ux, uy = (by - ay) / length, (ax - bx) / length
     nx, ny = rotated(ux, uy, math.cos(pose[i, 2]), math.sin(pose[i, 2]))
     return nx, ny, ax * ux + ay * uy + pose[i, 0] * nx + pose[i, 1] * ny
 
 
+@inlined
+def _disc_to_disc(pose: np.ndarray, i: int, j: int, touching: float) -> Gap:
+    dx, dy = pose[i, 0] - pose[j, 0], pose[i, 1] - pose[j, 1]
+    distance = math.sqrt(dx * dx + dy * dy)
+    return (distance - touching, dx / distance, dy / distance) if distance else (-touching, 1.0, 0.0)
+
+
 @helper
-def body_to_body(shapes: Shapes, pose: np.ndarray, i: int, j: int) -> Gap:
-    if is_disc(shapes, i) and is_disc(shapes, j):
-        dx, dy = pose[i, 0] - pose[j, 0], pose[i, 1] - pose[j, 1]
-        distance, touching = math.sqrt(dx * dx + dy * dy), shapes.radius[i] + shapes.radius[j]
-        return (distance - touching, dx / distance, dy / distance) if distance else (-touching, 1.0, 0.0)
-    if is_disc(shapes, i) or is_disc(shapes, j):
-        disc, polygon, sign = (i, j, 1.0) if is_disc(shapes, i) else (j, i, -1.0)
-        distance, nx, ny = point_to_polygon(pose[disc, 0], pose[disc, 1], shapes, pose, polygon)
-        return distance - shapes.radius[disc], sign * nx, sign * ny
+def _part_to_part(shapes: Shapes, pose: np.ndarray, i: int, a: int, j: int, b: int) -> Gap:
+    if is_disc(shapes, a):
+        if is_disc(shapes, b):
+            return _disc_to_disc(pose, i, j, shapes.radius[a] + shapes.radius[b])
+        distance, nx, ny = point_to_polygon(pose[i, 0], pose[i, 1], shapes, pose, j, b)
+        return distance - shapes.radius[a], nx, ny
+    if is_disc(shapes, b):
+        distance, nx, ny = point_to_polygon(pose[j, 0], pose[j, 1], shapes, pose, i, a)
+        return distance - shapes.radius[b], -nx, -ny
     best, best_x, best_y = -np.inf, 1.0, 0.0
-    for owner, other, sign in ((i, j, -1.0), (j, i, 1.0)):
-        for corner in range(shapes.corner_range[owner, 0], shapes.corner_range[owner, 1]):
-            nx, ny, offset = _face(shapes, pose, owner, corner)
-            gap = _lowest(shapes, pose, other, nx, ny) - offset
+    for owner, part, other, other_part, sign in ((i, a, j, b, -1.0), (j, b, i, a, 1.0)):
+        for corner in range(shapes.corner_range[part, 0], shapes.corner_range[part, 1]):
+            nx, ny, offset = _face(shapes, pose, owner, part, corner)
+            gap = _lowest(shapes, pose, other, other_part, nx, ny) - offset
             if gap > best:
                 best, best_x, best_y = gap, sign * nx, sign * ny
     return best, best_x, best_y
 
 
 @helper
-def body_to_wall(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, s: int) -> Gap:
+def body_to_body(shapes: Shapes, pose: np.ndarray, i: int, j: int) -> Gap:
+    if is_disc(shapes, i) and is_disc(shapes, j):
+        return _disc_to_disc(pose, i, j, shapes.radius[i] + shapes.radius[j])
+    best, best_x, best_y = np.inf, 1.0, 0.0
+    for a in range(shapes.parts[i, 0], shapes.parts[i, 1]):
+        for b in range(shapes.parts[j, 0], shapes.parts[j, 1]):
+            gap, nx, ny = _part_to_part(shapes, pose, i, a, j, b)
+            if gap < best:
+                best, best_x, best_y = gap, nx, ny
+    return best, best_x, best_y
+
+
+@helper
+def _part_to_wall(shapes: Shapes, pose: np.ndarray, i: int, a: int, walls: Walls, s: int) -> Gap:
     ax, ay, bx, by = walls.segments[s, 0], walls.segments[s, 1], walls.segments[s, 2], walls.segments[s, 3]
-    if is_disc(shapes, i):
+    if is_disc(shapes, a):
         distance, nx, ny = point_to_segment(pose[i, 0], pose[i, 1], ax, ay, bx, by)
-        return distance - shapes.radius[i], nx, ny
+        return distance - shapes.radius[a], nx, ny
     length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
     best_x, best_y = (ay - by) / length, (bx - ax) / length
-    if (pose[i, 0] - ax) * best_x + (pose[i, 1] - ay) * best_y < 0:
-        best_x, best_y = -best_x, -best_y
-    best = _lowest(shapes, pose, i, best_x, best_y) - (ax * best_x + ay * best_y)
-    for corner in range(shapes.corner_range[i, 0], shapes.corner_range[i, 1]):
-        nx, ny, offset = _face(shapes, pose, i, corner)
+    best = _lowest(shapes, pose, i, a, best_x, best_y) - (ax * best_x + ay * best_y)
+    behind = _lowest(shapes, pose, i, a, -best_x, -best_y) + (ax * best_x + ay * best_y)
+    # A body leaves on the side of its centre. A jaw need not, since the wall may end between the two.
+    if behind > best if a > shapes.parts[i, 0] else (pose[i, 0] - ax) * best_x + (pose[i, 1] - ay) * best_y < 0:
+        best, best_x, best_y = behind, -best_x, -best_y
+    for corner in range(shapes.corner_range[a, 0], shapes.corner_range[a, 1]):
+        nx, ny, offset = _face(shapes, pose, i, a, corner)
         gap = min(ax * nx + ay * ny, bx * nx + by * ny) - offset
         if gap > best:
             best, best_x, best_y = gap, -nx, -ny
+    return best, best_x, best_y
+
+
+@inlined
+def body_to_wall(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, s: int) -> Gap:
+    best, best_x, best_y = np.inf, 1.0, 0.0
+    for a in range(shapes.parts[i, 0], shapes.parts[i, 1]):
+        gap, nx, ny = _part_to_wall(shapes, pose, i, a, walls, s)
+        if gap < best:
+            best, best_x, best_y = gap, nx, ny
     return best, best_x, best_y
 
 
@@ -155,3 +189,14 @@ def gaps_around(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, within: 
         near = j != i and (pose[i, 0] - pose[j, 0]) ** 2 + (pose[i, 1] - pose[j, 1]) ** 2 < apart * apart
         out[j] = min(body_to_body(shapes, pose, i, j)[0], within) if near else within
     return body_to_walls(shapes, pose, i, walls, within)[0]
+
+
+@kernel
+def smallest_gaps(shapes: Shapes, pose: np.ndarray, walls: Walls, pairs: np.ndarray, out: np.ndarray) -> None:
+    """Fill out (n,) with each body's deepest overlap with a wall or in `pairs` (p, 2), as a gap of 0 or less."""
+    for i in range(len(pose)):
+        out[i] = body_to_walls(shapes, pose, i, walls, 0.0)[0]
+    for pair in range(len(pairs)):
+        i, j = pairs[pair, 0], pairs[pair, 1]
+        gap = body_to_body(shapes, pose, i, j)[0]
+        out[i], out[j] = min(out[i], gap), min(out[j], gap)

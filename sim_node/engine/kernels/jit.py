@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import logging
 import os
 import re
+import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -13,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,15 +43,46 @@ def _cache_folder(module: str) -> str:
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
 
+class _ForgivingCache(FunctionCache):
+    """A cache only saves time, so a damaged entry is compiled again, and one that cannot be written is done without."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling a damaged file can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        try:
+            super().save_overload(sig, data)
+        except Exception as error:  # also if a damaged index could not be replaced
+            _warn_of_no_cache(getattr(error, "strerror", None) or "it is damaged")
+
+
+@cache
+def _warn_of_no_cache(reason: str) -> None:
+    message = (
+        "the kernel cache cannot be written (%s), so every run compiles. Set NUMBA_CACHE_DIR to a folder with room."
+    )
+    logging.getLogger("sim").warning(message, reason)
+
+
 def kernel(function: Function) -> Function:
     """Compile a loop that Python calls. It releases the GIL, and is kept between runs."""
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder(function.__module__)
+    compiled, folder = numba.njit(nogil=True, **_OPTIONS)(function), _cache_folder(function.__module__)
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder can be written to
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+        # Given a folder that it cannot write to, numba would fall back on the install's own.
+        os.makedirs(folder, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        compiled._cache = _ForgivingCache(function)
+    except (OSError, RuntimeError) as error:
+        _warn_of_no_cache(getattr(error, "strerror", None) or "numba refuses it")
     finally:
         numba.config.CACHE_DIR = previous
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

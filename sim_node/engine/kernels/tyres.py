@@ -24,12 +24,16 @@ def roll(
     dt: float,
     impulses: np.ndarray,
     velocity: np.ndarray,
+    skids: np.ndarray,
 ) -> None:
     """Change velocity (n, 3), in the map frame, by what the wheels (w, 11) do with power (n, channels) over dt.
 
     A motor's force falls from its limit at rest to nothing at its free speed. A plain wheel also resists sliding
     aside. Together they stay within GRIP, in newtons. The wheels are solved in turns, and implicitly, so that stiff
-    ones are stable at any step; impulses (w, 2) is working space.
+    ones are stable at any step; impulses (w, 3) is working space.
+
+    A driven wheel that has lost its grip spins as fast as its motor can against that force. Such seconds, and the
+    metres that its rim turns in them, are added to skids (n, w, 2).
     """
     for i in range(len(pose)):
         cos, sin = math.cos(pose[i, 2]), math.sin(pose[i, 2])
@@ -61,8 +65,13 @@ def roll(
                 holding = min(max(holding, -wheel[GRIP] * dt), wheel[GRIP] * dt)
             share = min(1.0, wheel[GRIP] * dt / max(math.sqrt((driving * wheel[SLANT]) ** 2 + holding**2), 1e-300))
             along, aside = share * driving - impulses[w, 0], share * holding - impulses[w, 1]
-            impulses[w, 0], impulses[w, 1] = share * driving, share * holding
+            impulses[w, 0], impulses[w, 1], impulses[w, 2] = share * driving, share * holding, share
             vx, vy = vx + (along * dx + aside * sx) / mass, vy + (along * dy + aside * sy) / mass
             spin += (along * dr + aside * sr) / moment
         velocity[i, 0], velocity[i, 1] = rotated(vx, vy, cos, sin)
         velocity[i, 2] = spin
+        for w in range(len(wheels)):
+            if wheels[w, CHANNEL] >= 0 and impulses[w, 2] < 1:
+                unloaded = power[i, int(wheels[w, CHANNEL])] * dt - impulses[w, 0] / wheels[w, MOTOR_FORCE]
+                skids[i, w, 0] += dt
+                skids[i, w, 1] += unloaded * wheels[w, FREE_SPEED]

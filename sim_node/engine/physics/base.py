@@ -11,7 +11,7 @@ import numpy as np
 from sim_node.core.model import Model, Shapes
 from sim_node.core.state import Array, Arrays
 from sim_node.engine.kernels.arcs import account_for_step
-from sim_node.engine.kernels.contacts import find_contacts
+from sim_node.engine.kernels.contacts import count_meetings, find_contacts
 from sim_node.engine.kernels.gaps import TOUCH
 from sim_node.engine.kernels.grid import fill_grid, find_pairs, new_grid
 from sim_node.maps.base import Map
@@ -46,8 +46,10 @@ class Physics(ABC):
         count = model.body_count
         self._near_wall = np.zeros(count, np.bool_)
         self._before = np.empty((count, 3))
+        self.met = np.zeros((count, 4), np.int64)  # how many bodies of each of the `KINDS` it met in the last step
         self._grid = new_grid(count)
         self._pairs = np.empty((count + 16, 2), np.int64)
+        self._near_pairs, self._any_met = self._pairs[:0], True
         self._wall_seen = np.zeros(len(walls.segments), np.bool_)
         self._new_walls = np.empty(len(walls.segments), np.int64)
         self._displaced = True
@@ -63,15 +65,24 @@ class Physics(ABC):
             )
         return self._shapes
 
+    @property
+    def contact_shapes(self) -> Shapes:
+        """What touches and pushes, which may be more than rays see."""
+        return self.shapes
+
     def step(self) -> None:
         bodies = self.bodies
         self.refresh()
         self._before[:] = bodies.pose
         self._move()
+        if self._any_met or len(self._near_pairs):
+            count_meetings(self.contact_shapes, self._before, bodies.pose, self._near_pairs, self.met)
+            self._any_met = len(self._near_pairs) > 0
         account_for_step(
             self._before,
             bodies.pose,
             bodies.contact,
+            self.met,
             self.model.step,
             bodies.twist,
             bodies.travelled,
@@ -96,15 +107,16 @@ class Physics(ABC):
 
     def _pairs_within(self, margin: float) -> np.ndarray:
         """(p, 2) bodies whose bounding discs are less than `margin` apart."""
-        fill_grid(self._grid, self.bodies.pose, self.shapes.radius)
+        fill_grid(self._grid, self.bodies.pose, self.contact_shapes.radius)
         while (found := find_pairs(self._grid, margin, self._pairs)) > len(self._pairs):
             self._pairs = np.empty((2 * found, 2), np.int64)
         return self._pairs[:found]
 
     def _find_contacts(self, pairs: np.ndarray) -> np.ndarray:
         """Returns the wall segments that are touched for the first time."""
+        self._near_pairs = pairs
         new_walls = find_contacts(
-            self.shapes,
+            self.contact_shapes,
             self.bodies.pose,
             self.walls,
             pairs,

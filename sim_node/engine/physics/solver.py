@@ -6,6 +6,7 @@ something now. So its cost follows the number of contacts, and not the size of t
 
 from __future__ import annotations
 
+import math
 import weakref
 
 import numpy as np
@@ -13,10 +14,12 @@ import pymunk
 import pymunk.batch
 from pymunk.batch import BodyFields
 
-from sim_node.core.model import OBJECT, GroupModel, Model
+from sim_node.core.model import OBJECT, Model
+from sim_node.core.state import Arrays
 from sim_node.engine.kernels.gaps import TOUCH
 from sim_node.engine.kernels.proxies import IDLE, Lending, lend, pack, unpack
 from sim_node.engine.kernels.walls import Walls
+from sim_node.engine.physics.jaws import Grip
 
 GRAVITY = 9.81
 # Shapes are this much fatter in pymunk, so that it sees every contact that we do without any overlap.
@@ -25,6 +28,9 @@ SKIN = 0.6 * TOUCH
 HASH_FROM = 200
 # Iterations for equal masses, and the most that iterations times bodies may come to for unequal ones.
 ITERATIONS, MAX_WORK = 10, 100_000
+
+# A grip makes up half of its error in 20 ms, and at this many m/s or rad/s at most.
+GRIP_ERROR_LEFT_PER_SECOND, GRIP_RECOVERY = 0.5**50, 1.0
 
 _READ = BodyFields.VELOCITY | BodyFields.ANGULAR_VELOCITY
 _WRITTEN = BodyFields.ANGLE | BodyFields.POSITION | _READ
@@ -43,8 +49,15 @@ def _buffers_for(owner: object) -> tuple[pymunk.batch.Buffer, pymunk.batch.Buffe
 
 
 class ContactSolver:
-    def __init__(self, model: Model, walls: Walls, pose: np.ndarray, velocity: np.ndarray) -> None:
-        self._groups, self._pose, self._velocity = list(model.groups.values()), pose, velocity
+    def __init__(self, model: Model, walls: Walls, bodies: Arrays, friction: float, restitution: float) -> None:
+        """`friction` and `restitution` are the walls'."""
+        self._groups, self._bodies, self._wall_material = list(model.groups.values()), bodies, (friction, restitution)
+        self._reach = model.shapes.radius * (model.per_body("corners") > 0)
+        self.fingers: dict[str, list[np.ndarray]] = {}  # each group's (4, 2) outlines
+        self.grips: list[Grip] = []
+        self.gripping = np.zeros(model.body_count, np.bool_)
+        self._joints: dict[tuple[Grip, int, int], tuple[pymunk.PivotJoint, pymunk.GearJoint]] = {}
+        self._proxies: list[pymunk.Body] = []
         self._space = pymunk.Space()
         # Overlaps are undone outside pymunk, where the walls always win.
         self._space.collision_slop = 1e9
@@ -54,54 +67,79 @@ class ContactSolver:
         if len(radii) > HASH_FROM and radii.max() < 8 * radii.min():
             self._hash_cell = 4 * float(radii.mean())
             self._space.use_spatial_hash(self._hash_cell, 2 * len(radii))
-        pitch = 5 * float(radii.max(initial=0.0))
-        self._parking = np.array([walls.boxes[0, 0], walls.boxes[0, 3] + 10 * pitch, pitch])
+        self._corner, self._largest = walls.boxes[0, [0, 3]], float(radii.max(initial=0.0))
+        self._parking = np.zeros(3)
         made_of = model.constants
         self._drags = (made_of["kind"] == OBJECT) & (made_of["floor_friction"] > 0) & ~made_of["static"]
         self._lending = Lending(
-            group=model.per_body(np.arange(len(self._groups))),
+            form=model.per_body(2 * np.arange(len(self._groups))),
             drags=model.per_body(self._drags),
+            driven=model.shapes.kind != OBJECT,
+            gripping=self.gripping,
+            solved_speed=np.zeros(model.body_count),
             proxy=np.full(model.body_count, IDLE),
             borrower=np.empty(0, np.int64),
+            made_for=np.empty(0, np.int64),
             next_idle=np.empty(0, np.int64),
-            first_idle=np.full(len(self._groups), IDLE),
-            short_by=np.zeros(len(self._groups), np.int64),
-            borrowing=np.zeros(len(self._groups), np.bool_),
+            first_idle=np.full(2 * len(self._groups), IDLE),
+            short_by=np.zeros(2 * len(self._groups), np.int64),
+            borrowing=np.zeros(2 * len(self._groups), np.bool_),
         )
         self._read, self._written = _buffers_for(self)
         self._records = np.zeros((1, 6))
         self._written.set_float_buf(self._records.reshape(-1))
         self._busy = False
         # Compile now what the first contact will need, so that a world in real time does not stall then.
-        pack(self._lending, pose, velocity, 0.0, self._parking, self._records)
-        unpack(self._lending, np.empty(0), velocity)
+        pack(self._lending, bodies.pose, bodies.velocity, 0.0, self._parking, self._records)
+        unpack(self._lending, np.empty(0), bodies.contact, bodies.target, self._reach, bodies.velocity)
+
+    def set_solid_jaws(self, solid: np.ndarray) -> None:
+        """(n,) whose fingers meet things."""
+        self._lending.form[:] = self._lending.form // 2 * 2 + solid
+
+    def set_grips(self, grips: list[Grip]) -> None:
+        self.grips, self.gripping[:] = grips, False
+        self.gripping[[row for grip in grips for row in grip[:2]]] = True
 
     def _add_proxies(self) -> None:
-        lending, chains = self._lending, self._lending.next_idle.tolist()
-        for index, group in enumerate(self._groups):
+        lending, chains, forms = self._lending, self._lending.next_idle.tolist(), self._lending.made_for.tolist()
+        reach = [np.linalg.norm(outlines, axis=-1).max() for outlines in self.fingers.values()]
+        pitch = 5 * max([self._largest, *reach])
+        self._parking[:] = self._corner[0], self._corner[1] + 10 * pitch, pitch
+        for form in np.flatnonzero(lending.short_by).tolist():
             # Some to spare, so that a growing crowd does not need this in every substep.
-            for _ in range(lending.short_by[index] + len(chains) // 8 if lending.short_by[index] else 0):
-                place = np.add(self._parking[:2], (len(chains) * self._parking[2], 0))
-                self._add_body(group, self._drags[index], place)
-                chains.append(lending.first_idle[index])
-                lending.first_idle[index] = len(chains) - 1
-        borrower = np.pad(lending.borrower, (0, len(chains) - len(lending.borrower)), constant_values=IDLE)
-        self._lending = lending._replace(borrower=borrower, next_idle=np.array(chains, np.int64))
+            for _ in range(lending.short_by[form] + len(chains) // 8):
+                self._add_body(form, np.add(self._parking[:2], (len(chains) * pitch, 0)))
+                chains.append(lending.first_idle[form])
+                forms.append(form)
+                lending.first_idle[form] = len(chains) - 1
+        self._lending = lending._replace(
+            borrower=np.pad(lending.borrower, (0, len(chains) - len(lending.borrower)), constant_values=IDLE),
+            made_for=np.array(forms, np.int64),
+            next_idle=np.array(chains, np.int64),
+        )
         # pymunk lists bodies in the order added, and then the static floor. It does not check the length.
         self._records = np.zeros((len(chains) + 1, 6))
         self._written.set_float_buf(self._records.reshape(-1))
 
-    def _add_body(self, group: GroupModel, drags: bool, position: np.ndarray) -> None:
+    def _add_body(self, form: int, position: np.ndarray) -> None:
+        group = self._groups[form // 2]
         made_of = group.body
         # Kinematic and not static, because it is moved to wherever it is needed.
         kind = pymunk.Body.KINEMATIC if made_of.static else pymunk.Body.DYNAMIC
         body = pymunk.Body(made_of.mass, made_of.moment, kind)
         body.position = tuple(position)
-        corners = [tuple(corner) for corner in made_of.polygon.tolist()]
-        shape = pymunk.Poly(body, corners, radius=SKIN) if corners else pymunk.Circle(body, made_of.radius + SKIN)
-        shape.friction, shape.elasticity = made_of.friction, made_of.restitution
-        self._space.add(body, shape)
-        if drags:
+        shapes = [
+            pymunk.Poly(body, outline.tolist(), radius=SKIN)
+            if len(outline)
+            else pymunk.Circle(body, made_of.radius + SKIN)
+            for outline in [made_of.polygon, *(self.fingers[group.name] if form % 2 else ())]
+        ]
+        for shape in shapes:
+            shape.friction, shape.elasticity = made_of.friction, made_of.restitution
+        self._space.add(body, *shapes)
+        self._proxies.append(body)
+        if self._drags[form // 2]:
             # Dry friction is a joint to the floor that gives way above a force.
             grip = made_of.floor_friction * made_of.mass * GRAVITY
             sliding = pymunk.PivotJoint(self._floor, body, (0, 0), (0, 0))
@@ -118,28 +156,56 @@ class ContactSolver:
             points = np.linspace(segment[:2], segment[2:], 2 + int(slant / (8 * self._hash_cell))).tolist()
             for start, end in zip(points, points[1:]):
                 wall = pymunk.Segment(self._floor, start, end, SKIN)
-                wall.friction = wall.elasticity = 1.0
+                wall.friction, wall.elasticity = self._wall_material
                 self._space.add(wall)
 
     def _iterations(self, bodies: int) -> int:
         """A light body between a heavy one and a wall passes on only its share of the push in each iteration."""
-        involved = zip(self._groups, self._lending.borrowing.tolist())
+        involved = zip(self._groups, self._lending.borrowing.reshape(-1, 2).any(axis=1).tolist())
         masses = [group.body.mass for group, borrows in involved if borrows and not group.body.static] or [1.0]
         return int(max(ITERATIONS, min(ITERATIONS * max(masses) / min(masses), MAX_WORK / max(bodies, 20))))
 
-    def solve(self, contact: np.ndarray, dt: float) -> None:
-        """Change the velocities by the impulses of contacts and floor friction over dt."""
-        needing = lend(self._lending, contact, self._velocity)
+    def _join_grips(self) -> None:
+        """Joints follow the proxies, which come and go."""
+        proxy, yaw = self._lending.proxy, self._bodies.pose[:, 2]
+        wanted = dict.fromkeys((grip, int(proxy[grip.holder]), int(proxy[grip.held])) for grip in self.grips)
+        for key in [key for key in self._joints if key not in wanted]:
+            self._space.remove(*self._joints.pop(key))
+        for key in wanted:
+            grip, holder, held = key[0], self._proxies[key[1]], self._proxies[key[2]]
+            if key not in self._joints:
+                joints = pymunk.PivotJoint(holder, held, grip.pose[:2], (0, 0)), pymunk.GearJoint(holder, held, 0, 1)
+                for joint, lever in zip(joints, (1.0, math.sqrt(held.moment / held.mass))):
+                    joint.max_force, joint.collide_bodies = grip.force * lever, False
+                    joint.error_bias, joint.max_bias = GRIP_ERROR_LEFT_PER_SECOND, GRIP_RECOVERY
+                self._space.add(*joints)
+                self._joints[key] = joints
+            # Each yaw wraps round on its own.
+            turn = yaw[grip.held] - yaw[grip.holder]
+            self._joints[key][1].phase = turn - math.remainder(turn - grip.pose[2], math.tau)
+
+    def solve(self, dt: float) -> None:
+        """Change the velocities by the impulses of contacts, grips and floor friction over dt."""
+        contact, pose, velocity = self._bodies.contact, self._bodies.pose, self._bodies.velocity
+        needing, wedged = lend(self._lending, contact, pose, velocity)
         if not needing and not self._busy:
             return
         if self._lending.short_by.any():
             self._add_proxies()
-            lend(self._lending, contact, self._velocity)
+            lend(self._lending, contact, pose, velocity)
+        if self.grips or self._joints:
+            self._join_grips()
         self._busy = needing > 0
         self._space.iterations = self._iterations(needing)
-        pack(self._lending, self._pose, self._velocity, dt, self._parking, self._records)
-        pymunk.batch.set_space_bodies(self._space, _WRITTEN, self._written)
-        self._space.step(dt)
+        # Steps for which pymunk remembers a contact. A wedged robot may get this proxy back in the next.
+        self._space.collision_persistence = 1 if wedged else 3
+        # pymunk scales the impulses that it starts from by a change of dt, and keeps the surplus as a kick.
+        # So the first solution after such a change is dropped.
+        for _ in range(1 if self._space.current_time_step in (0, dt) else 2):
+            pack(self._lending, pose, velocity, dt, self._parking, self._records)
+            pymunk.batch.set_space_bodies(self._space, _WRITTEN, self._written)
+            self._space.step(dt)
         self._read.clear()
         pymunk.batch.get_space_bodies(self._space, _READ, self._read)
-        unpack(self._lending, np.frombuffer(self._read.float_buf()), self._velocity)
+        solved = np.frombuffer(self._read.float_buf())
+        unpack(self._lending, solved, contact, self._bodies.target, self._reach, velocity)

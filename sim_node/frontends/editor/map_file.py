@@ -14,7 +14,7 @@ from pathlib import Path
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.frontends.editor.opening import template_for
-from sim_node.io.files import DISK, decoded
+from sim_node.io.files import DISK, decoded, hidden_name, remove_leftovers
 
 
 class ChangedOnDisk(InputError):
@@ -69,7 +69,8 @@ class MapFile:
         # Renaming would get round the file's own permissions.
         if old and not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
             raise InputError(f"{self.path}: is read-only. Make it writable, or download a copy.")
-        partial = target.with_name(f".sim-edit-{secrets.token_hex(8)}.partial")
+        remove_leftovers(target.parent)
+        partial = target.with_name(f"{hidden_name()}.{secrets.token_hex(8)}.partial")
         try:
             with partial.open("xb") as file:
                 if old:

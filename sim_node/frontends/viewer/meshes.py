@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.core.model import Body
+from sim_node.engine.physics.jaws import fingers
 from sim_node.plugins.info import WheelInfo
 
 
@@ -105,10 +106,9 @@ def wheels(described: Sequence[WheelInfo]) -> list[Mesh]:
 
 def jaws(mount: Sequence[float], depth: float, width: float, height: float) -> Mesh:
     """A gripper's, open. `mount` is x, y and yaw."""
-    finger = np.array([[0, 0], [depth, 0], [depth, 0.04 * width], [0, 0.1 * width]]) + np.array([0, width / 2])
     root = np.array([[-0.1, -0.6], [0, -0.6], [0, 0.6], [-0.1, 0.6]]) * width
     x, y, yaw = mount
-    outlines = finger, finger[::-1] * (1, -1), root
+    outlines = *fingers((0, 0, 0), depth, width), root
     return joined(*(prism(each, 0.2 * height, 0.5 * height) for each in outlines)).moved(x, y, 0, yaw)
 
 

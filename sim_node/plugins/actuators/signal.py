@@ -1,7 +1,9 @@
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
@@ -15,9 +17,33 @@ class Signal(Actuator):
     class Params(kinds.Params):
         size: kinds.Count = Field(1, ge=1, le=100_000, description="How many numbers.")
         initial: kinds.Number = Field(0.0, description="What each starts as.")
+        max_receivers: kinds.Count | None = Field(
+            None, le=10_000, description="How many robots one message reaches at most; see the manual on swarms."
+        )
 
     many_worlds = True
 
     @classmethod
     def setting(cls, params: Any) -> Array:
         return Array((params.size,), fill=params.initial)
+
+    def arrays(self) -> Mapping[str, Array]:
+        if self.params.max_receivers is None:
+            return {}
+        # A message is known by its first number, and a receiver by its group's number and its own.
+        return {"message": Array(), "receivers": Array((self.params.max_receivers, 2), np.int64, -1)}
+
+    def act(self) -> None:
+        if self.params.max_receivers is not None:
+            self.state.receivers[self.value[:, 0] != self.state.message] = -1
+            self.state.message = self.value[:, 0]
+
+    def admit(self, pairs: np.ndarray) -> np.ndarray:
+        """Those of (p, 2) rows of senders and receivers that are among the first to get the sender's message."""
+        senders, lists = pairs[:, 0] - self.group.rows.start, self.state.receivers
+        receivers = self.world.model.identities[pairs[:, 1]]
+        has_room = (self.value[senders, 0] > 0) & (lists[senders, :, 1] < 0).any(axis=1)
+        for sender, receiver in zip(senders[has_room], receivers[has_room]):
+            if not (lists[sender] == receiver).all(axis=1).any():
+                lists[sender, np.flatnonzero(lists[sender, :, 1] < 0)[:1]] = receiver
+        return pairs[(lists[senders] == receivers[:, None]).all(axis=2).any(axis=1)]

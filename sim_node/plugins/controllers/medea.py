@@ -14,7 +14,7 @@ from sim_node.core.params import Count, Fraction, NonNegative, Positive, Span
 from sim_node.core.state import Array
 from sim_node.engine.kernels import probes
 from sim_node.engine.kernels.genomes import FITNESS, SELECTIONS, SIGMA, WEIGHTS, collect
-from sim_node.plugins.controllers.networks import Network
+from sim_node.plugins.controllers.networks import EchoStateNetwork, Network, Reentrant, Reservoir
 from sim_node.plugins.controllers.steering import RayController
 from sim_node.plugins.sensors.energy import Energy
 from sim_node.plugins.sensors.ground import Ground
@@ -27,9 +27,16 @@ MAX_COUNTED = 1024
 _LIGHTS = np.array([(1.0, 0, 0), (0, 0, 1), (0, 1, 0)])  # active, deaf, listening
 
 
-def network_of(params: Any, rays: int, landmarks: int) -> Network:
+def network_of(params: Any, rays: int, landmarks: int) -> Network | EchoStateNetwork | Reentrant:
     inputs = rays * len(params.ray_inputs) + 3 * bool(params.ground) + 2 * landmarks + bool(params.energy)
-    return Network(params.network, inputs, params.hidden, 2)
+    first, outputs = 0 if params.reentrant_motors else 2, 2 + params.virtual_outputs
+    inputs += outputs - first
+    network = (
+        EchoStateNetwork(params.reservoir, inputs, outputs)
+        if params.network == "echo_state"
+        else Network(params.network, inputs, params.hidden, outputs)
+    )
+    return Reentrant(network, first, outputs) if outputs > first else network
 
 
 class Medea(RayController):
@@ -48,10 +55,15 @@ class Medea(RayController):
         landmarks: str | None = Field(None, description="A landmarks sensor, for two more for each mark.")
         landmark_scale: Positive = Field(10.0, description="m that read as 1.")
         energy: str | None = Field(None, description="An energy sensor, for one more. Empty, a robot goes inactive.")
-        network: Literal["perceptron", "mlp", "elman"] = Field("perceptron", description="The controller.")
+        network: Literal["perceptron", "mlp", "elman", "echo_state"] = Field(
+            "perceptron", description="The controller."
+        )
         hidden: list[Annotated[Count, Field(ge=1, le=10_000)]] = Field(
             [5], max_length=100, description="The widths of the hidden layers."
         )
+        reservoir: Reservoir = Field(Reservoir(), description="Of an echo_state network.")
+        reentrant_motors: bool = Field(False, description="Whether the last two motor outputs are inputs too.")
+        virtual_outputs: Count = Field(0, le=1000, description="Further outputs that only come back as inputs.")
         generation: Positive = Field(40.0, description="Seconds.")
         selection: Literal["random", "first", "best", "proportionate"] = Field(
             "random", description="Among the genomes received. The last two go by fitness."
@@ -67,7 +79,7 @@ class Medea(RayController):
         revive: bool = Field(True, description="Whether a genome brings an inactive robot back.")
 
     @cached_property
-    def _network(self) -> Network:
+    def _network(self) -> Network | EchoStateNetwork | Reentrant:
         params = self.params
         landmarks = self.sensor_of("landmarks", Landmarks).nearest if params.landmarks else 0
         return network_of(params, len(self.sensor_of("sensor", Proximity).angles), landmarks)
@@ -99,6 +111,7 @@ class Medea(RayController):
         if params.energy or params.fitness == "energy":
             self._capacity = self.sensor_of("energy", Energy).capacity
         self._channel, self._selection = inbox.channel, SELECTIONS.index(params.selection)
+        self._is_limited = getattr(self.robots.actuators[inbox.channel], "max_receivers", None) is not None
         self._lifetime, self._deaf_for = max(1, round(params.generation / self.dt)), round(params.deaf_for / self.dt)
         self._hears_until = (
             math.inf if params.listen_for is None else self._deaf_for + round(params.listen_for / self.dt)
@@ -128,6 +141,9 @@ class Medea(RayController):
             fitness = readings[params.energy][:, 1] - memory.score
         radio = getattr(self.outputs, self._channel)
         memory.own[:, FITNESS] = radio[:, 1 + FITNESS] = fitness
+        if self._is_limited:
+            # To the signal, each generation is a new message, and a deaf robot uses up no transmission.
+            radio[:, 0] = np.where(memory.active, 1 + (memory.age - 1) // self._lifetime, listening - 1.0)
         if "led" in self.robots.actuators:
             self.outputs.led = _LIGHTS.take(np.where(memory.active, 0, 1 + listening), axis=0)
         return self.moving(outputs[:, 0], outputs[:, 1])

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.streams import Streams
 
 
 class Network:
@@ -35,3 +40,67 @@ class Network:
                 own[:] = values
             used, remembered = used + rows * columns, remembered + rows * recurrent
         return values
+
+
+class Reservoir(kinds.Params):
+    size: kinds.Count = Field(100, ge=1, le=1000, description="Neurons.")
+    density: kinds.Fraction = Field(0.1, description="The share of the links among them that exist.")
+    spectral_radius: kinds.NonNegative = Field(0.88, le=10, description="Below 1, an input's echo fades.")
+    updates: kinds.Count = Field(10, ge=1, le=100, description="Of the network, in each decision.")
+    input_weights: Literal["fixed", "evolved", "none"] = Field("fixed", description="From the inputs to the reservoir.")
+    input_to_output: bool = Field(False, description="Whether the outputs also see the inputs.")
+    output_to_output: bool = Field(True, description="Whether they see their own last values.")
+    output_to_reservoir: bool = Field(True, description="Whether the reservoir does.")
+    bias: bool = Field(True, description="Whether there is an input that is always 1.")
+    sine: kinds.Number | None = Field(
+        None, description="Radians a decision of an input that is a sine; none if absent."
+    )
+
+
+class EchoStateNetwork:
+    """All robots share one random reservoir, the same for every seed. A genome says how to read the outputs from it."""
+
+    def __init__(self, reservoir: Reservoir, inputs: int, outputs: int) -> None:
+        self._params, self._outputs, size = reservoir, outputs, reservoir.size
+        rng, inputs = Streams(0).fresh("reservoir"), inputs + reservoir.bias + (reservoir.sine is not None)
+        links = rng.choice([-1.0, 1.0], (size, size)) * (rng.random((size, size)) < reservoir.density)
+        # Rounded, since the last digits of an eigenvalue depend on the machine.
+        self.links = links * reservoir.spectral_radius / max(round(float(np.abs(np.linalg.eigvals(links)).max()), 4), 1)
+        self._fixed_input = rng.uniform(-1, 1, (size, inputs)) * (reservoir.input_weights == "fixed")
+        self._feedback = rng.uniform(-1, 1, (size, outputs)) * reservoir.output_to_reservoir
+        self._read = size + inputs * reservoir.input_to_output + outputs * reservoir.output_to_output
+        self.weights = outputs * self._read + size * inputs * (reservoir.input_weights == "evolved")
+        self.memory = size + outputs + 1  # the last counts decisions
+
+    def run(self, genomes: np.ndarray, values: np.ndarray, context: np.ndarray) -> np.ndarray:
+        """As `Network.run`. It avoids BLAS, whose rounding depends on how many robots there are."""
+        params, count, used = self._params, len(values), self._outputs * self._read
+        neurons, outputs, age = np.split(context, [params.size, -1], axis=1)
+        extra = [np.ones_like(age)] * params.bias + ([] if params.sine is None else [np.sin(params.sine * age)])
+        values = np.hstack([values, *extra])
+        readout = genomes[:, :used].reshape(count, self._outputs, self._read)
+        if params.input_weights == "evolved":
+            driven = np.einsum("nrc,nc->nr", genomes[:, used:].reshape(count, *self._fixed_input.shape), values)
+        else:
+            driven = np.einsum("rc,nc->nr", self._fixed_input, values)
+        for _ in range(params.updates):
+            echo = np.einsum("rc,nc->nr", self.links, neurons) + np.einsum("rc,nc->nr", self._feedback, outputs)
+            neurons[:] = np.tanh(driven + echo)
+            seen = np.hstack([neurons, *[values] * params.input_to_output, *[outputs] * params.output_to_output])
+            outputs[:] = np.tanh(np.einsum("nrc,nc->nr", readout, seen))
+        age += 1
+        return outputs.copy()
+
+
+class Reentrant:
+    """A network whose outputs from `first` on come back as its last inputs in the next decision."""
+
+    def __init__(self, network: Network | EchoStateNetwork, first: int, outputs: int) -> None:
+        self._network, self._first = network, first
+        self.weights, self.memory = network.weights, network.memory + outputs - first
+
+    def run(self, genomes: np.ndarray, values: np.ndarray, context: np.ndarray) -> np.ndarray:
+        inner, last = np.split(context, [self._network.memory], axis=1)
+        outputs = self._network.run(genomes, np.hstack([values, last]), inner)
+        last[:] = outputs[:, self._first :]
+        return outputs

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,14 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.model import Body
+from sim_node.core.state import Array
 from sim_node.engine.kernels.tyres import roll
 from sim_node.plugins.drives.base import Drive, ForceDrive
 from sim_node.plugins.info import WheelInfo
 
 GRAVITY = 9.81
+# Of the closed loop: power for each unit of power that the error is worth, at once and in each second.
+PROPORTIONAL_GAIN, INTEGRAL_GAIN = 0.5, 8.0
 
 
 class Wheel(kinds.Params):
@@ -59,6 +62,7 @@ class Wheels(ForceDrive):
 
     class Params(Drive.Params):
         wheels: list[Wheel] = Field(default_factory=list, max_length=64, description="Any layout.")
+        closed_loop: bool = Field(False, description="Adjust the powers until it moves as they would with no load.")
 
     raw_topic = "motors"
 
@@ -76,9 +80,12 @@ class Wheels(ForceDrive):
 
     @classmethod
     def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
-        """Without feedback. If a motor would pass full power all are scaled down, which keeps the path's shape."""
+        """With no load. If a motor would pass full power all are scaled down, which keeps the path's shape."""
         power = (twist[:, None, :3] * _mixing(params)).sum(axis=2)
         return power / np.maximum(np.abs(power).max(axis=1, keepdims=True), 1)
+
+    def arrays(self) -> Mapping[str, Array]:
+        return {**super().arrays(), **({"trim": Array((len(self.command_fields),))} if self.params.closed_loop else {})}
 
     def setup(self) -> None:
         wheels, channels = self.params.wheels, _channels(self.params)
@@ -93,12 +100,29 @@ class Wheels(ForceDrive):
             ]
             for wheel in wheels
         ]
-        self._wheels, self._impulses = np.array(rows, np.float64).reshape(-1, 11), np.empty((len(wheels), 2))
+        self._wheels, self._impulses = np.array(rows, np.float64).reshape(-1, 11), np.empty((len(wheels), 3))
+        self._mixing, self._power = _mixing(self.params), np.zeros_like(self.state.output)
+        self._skids = np.zeros((self.group.count, len(wheels), 2))  # of this step; see `roll`
+
+    def apply(self, commands: np.ndarray) -> None:
+        super().apply(commands)
+        self._power[:], self._skids[:] = self.state.output, 0
+        if self.params.closed_loop:
+            self._close_loop()
+
+    def _close_loop(self) -> None:
+        """A PI controller on the body's own twist, as with a gyro, because the wheels of a skid-steered robot slide."""
+        state, is_driven = self.state, self.state.output.any(axis=1, keepdims=True)
+        error = ((self.commanded_twist() - self._moved)[:, None] * self._mixing).sum(axis=2)
+        # A long step must not overshoot, and a motor at full power must not wind up.
+        trim = state.trim + min(INTEGRAL_GAIN * self.dt, 0.3) * error
+        state.trim = np.clip(trim, -1 - state.output, 1 - state.output) * is_driven
+        self._power[:] = np.clip(state.output + state.trim + PROPORTIONAL_GAIN * error, -1, 1) * is_driven
 
     def push(self, dt: float) -> None:
         body = self.group.body
-        power = self.state.output if self.slip is None else self.state.output * (1 - self.slip[:, None])
-        roll(self._wheels, power, body.mass, body.moment, self.pose, dt, self._impulses, self.velocity)
+        power = self._power if self.slip is None else self._power * (1 - self.slip[:, None])
+        roll(self._wheels, power, body.mass, body.moment, self.pose, dt, self._impulses, self.velocity, self._skids)
 
     @classmethod
     def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
@@ -111,4 +135,6 @@ class Wheels(ForceDrive):
         return self.state.output @ self._unmixing
 
     def wheel_speeds(self) -> np.ndarray:
-        return (self.state.odom_twist[:, None] * self._wheels[:, :3]).sum(axis=2) / self._wheel_table[3]
+        rolling = (self.state.odom_twist[:, None] * self._wheels[:, :3]).sum(axis=2)
+        skidding, spun = np.moveaxis(self._skids, 2, 0) / self.dt
+        return (rolling * (1 - skidding) + spun) / self._wheel_table[3]

@@ -48,7 +48,8 @@ class Social(Observer):
         state, shapes, bodies = self.state, self.world.model.shapes, self.world.bodies
         under_way = ~self._routes[0].state.done if self._routes else np.ones(self.group.count, np.bool_)
         touching = bodies.contact[self.group.rows, 0] * under_way
-        state.collisions += (touching & ~state.touching)[:, None] & list(KINDS.values()) != 0
+        first = (touching & ~state.touching)[:, None] & list(KINDS.values()) != 0
+        state.collisions += np.maximum(first, self.world.physics.met[self.group.rows] * under_way[:, None])
         state.touching = touching
         pairs = self.world.scene().near(self.group.rows, self._reach)
         own, other = pairs[shapes.kind[pairs[:, 1]] == PERSON].T

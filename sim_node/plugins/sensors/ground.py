@@ -29,7 +29,10 @@ class Ground(Sensor):
         if x or y:
             cos, sin = np.cos(pose[:, 2]), np.sin(pose[:, 2])
             points = points + np.column_stack([cos * x - sin * y, sin * x + cos * y])
-        np.divide(self.world.floor.colors(points), 255, out=out)
+        colors = self.world.floor.colors(points)
+        for paint in self.world.floor_marks:
+            paint(self.group.rows, points, colors)
+        np.divide(colors, 255, out=out)
 
     def refresh(self) -> None:
         self.take()

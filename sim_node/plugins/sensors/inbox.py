@@ -35,7 +35,7 @@ class Inbox(Sensor):
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
         sender = [Column("group"), Column("number"), Column("distance", "m"), Column("bearing", "rad")]
-        return SensorInfo([*sender, Column("data", width=params.size)], rows=params.slots)
+        return SensorInfo([*sender, Column("data", width=params.size)], rows=params.slots, exact=True)
 
     def link(self) -> None:
         params = self.params
@@ -65,14 +65,22 @@ class Inbox(Sensor):
             pairs = pairs[~blocked]
         return pairs
 
+    def _of_listeners(self, pairs: np.ndarray) -> np.ndarray:
+        """The pairs whose receiver is one of ours, and has not said that it is deaf."""
+        listens = np.zeros(self.world.model.body_count, np.bool_)
+        own = [signal.value[:, 0] >= 0 for signal, _ in self._senders if signal.group is self.group]
+        listens[self.group.rows] = own[0] if own else True
+        return pairs[listens[pairs[:, 1]]]
+
     def sense(self, out: np.ndarray) -> None:
         world, loss = self.world, self.params.loss
         key = world.streams.key(self.path, world.clock.tick) if loss else 0
         empty_inboxes(out)
         for signal, rays in self._senders:
             rows = signal.group.rows.start, self.group.rows.start
+            pairs = self._pairs(signal, rays)
             deliver(
-                self._pairs(signal, rays),
+                signal.admit(self._of_listeners(pairs)) if signal.params.max_receivers is not None else pairs,
                 world.bodies.pose,
                 world.model.identities,
                 signal.value,

@@ -20,6 +20,7 @@ class RangingParams(MountedParams):
     range_max: Size = Field(8.0, description="m.")
     noise: NonNegative = Field(0.0, description="Standard deviation in metres.")
     dropout: Fraction = Field(0.0, description="The chance that a beam reads as a miss.")
+    false_hits: Fraction = Field(0.0, description="The chance that a beam reads a random share of its range.")
     miss: Sentinel = Field(math.inf, description="What a beam reads when it hits nothing.")
     too_near: Sentinel = Field(-math.inf, description="What a beam reads under range_min.")
 
@@ -45,6 +46,10 @@ def add_errors(ranges: np.ndarray, params: Any, streams: Streams, path: str, tic
         ranges += error * np.float32(params.noise)
         np.maximum(ranges, 0, out=ranges)
         ranges[ranges > np.float32(params.range_max)] = np.inf
+    if params.false_hits:
+        chance, share = streams.fresh(f"{path}/false_hits", tick).random((2, *ranges.shape), np.float32)
+        wrong = chance < params.false_hits
+        ranges[wrong] = np.minimum(ranges[wrong], np.float32(params.range_max)) * share[wrong]
     if params.dropout:
         lost = streams.fresh(f"{path}/dropout", tick).random(ranges.shape, np.float32) < params.dropout
         ranges[lost] = np.inf

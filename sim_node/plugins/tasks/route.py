@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from pydantic import Field
 from sim_node.core.errors import SettingError
 from sim_node.core.params import Size
 from sim_node.core.state import Array
+from sim_node.engine.free_space import FreeSpace
 from sim_node.engine.routes import area_of, places_in
 from sim_node.engine.world import Surroundings
 from sim_node.maps import base as maps
@@ -36,7 +38,8 @@ class Route(Task):
     """A task: start in a route's spawn zone, pass its waypoints, and reach a random point of its goal zone.
 
     Reads the next waypoint's distance and bearing, the turn that follows it, and 1 once the goal is reached. Adds the
-    metrics success (the share of robots), and the means of time_to_goal and path_length, which stop at the goal.
+    metrics success (the share of robots), spl (success weighted by path length), and the means of time_to_goal and
+    path_length over the robots that have arrived.
     """
 
     class Params(Task.Params):
@@ -50,12 +53,17 @@ class Route(Task):
         return SensorInfo(columns, "task", routes=routes)
 
     def arrays(self) -> Mapping[str, Array]:
-        return {**super().arrays(), "effort": Array((2,))}  # seconds and metres until it is done
+        return {
+            **super().arrays(),
+            "effort": Array((2,)),  # seconds and metres until it is done
+            "start": Array((2,), fill=math.nan),  # m, map frame
+        }
 
     def setup(self) -> None:
         self._routes = _routes_in(self.drive.robot_info.surroundings, self.params)
         self._waypoints = [route.waypoints for route in self._routes]
         self._pose = self.world.bodies.pose[self.group.rows]
+        self._shortest = functools.cache(FreeSpace(self.world.map.walls, self.group.body.inradius).distance)
 
     def _assign(self, index: int, route: int) -> None:
         chosen = self._routes[route]
@@ -95,6 +103,8 @@ class Route(Task):
                 state.waypoint[index] += len(path) > 1
 
     def sense(self, out: np.ndarray) -> None:
+        waiting = self.state.effort[:, 0] == 0
+        self.state.start[waiting] = self._pose[waiting, :2]
         for index, (x, y, yaw) in enumerate(self._pose.tolist()):
             legs = np.diff(self.path_of(index)[:2] @ [1, 1j], prepend=complex(x, y))
             bearing, turn = np.angle(legs[0] * np.exp(-1j * yaw)), np.angle(legs[-1] * legs[0].conjugate())
@@ -104,6 +114,19 @@ class Route(Task):
         self.take()
 
     def metrics(self) -> Mapping[str, float]:
-        count = max(self.group.count, 1)
-        seconds, metres = self.state.effort.sum(axis=0) / count
-        return {"success": self.state.done.sum() / count, "time_to_goal": seconds, "path_length": metres}
+        state, count = self.state, max(self.group.count, 1)
+        seconds, metres = state.effort[state.done].mean(axis=0) if state.done.any() else (math.nan, math.nan)
+        spl = sum(map(self._directness, np.flatnonzero(state.done))) / count
+        return {"success": state.done.sum() / count, "spl": spl, "time_to_goal": seconds, "path_length": metres}
+
+    def _directness(self, index: int) -> float:
+        """The shortest way of a robot that has arrived, over the way that it took."""
+        start, goal, driven = (
+            complex(*self.state.start[index]),
+            complex(*self.state.goal[index]),
+            self.state.effort[index, 1],
+        )
+        if math.isnan(start.real):  # from a snapshot that did not keep it
+            return math.nan
+        shortest = self._shortest(start, goal, self.group.body.radius + self.params.tolerance)
+        return shortest / driven if driven > shortest else 1.0

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from sim_node.core.errors import InputError
+from sim_node.io.files import hidden_name, remove_leftovers
 
 
 def _is_taken(path: Path) -> bool:
@@ -24,7 +25,8 @@ def staging(targets: Sequence[Path], force: bool) -> Iterator[Path]:
             if not force and _is_taken(target):
                 raise InputError(f"{target}: exists already. Choose another --out, or add --force.")
         parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".sim-export-", dir=parent) as folder:
+        remove_leftovers(parent)
+        with tempfile.TemporaryDirectory(prefix=hidden_name(), dir=parent) as folder:
             yield Path(folder)
             for made in [path for path in Path(folder).rglob("*") if path.is_file()]:
                 target = parent / made.relative_to(folder)

@@ -38,7 +38,10 @@ def export_csv(playback: Playback, out: Path, force: bool) -> list[Path]:
         def opened(name: str) -> Any:
             return stack.enter_context((folder / name).open("w", newline="", encoding="utf-8"))
 
-        trajectories, seen = table(out.name if is_one else "trajectories.csv", *TRAJECTORY), dict[str, float]()
+        trajectories, seen = (
+            table(out.name if is_one else "trajectories.csv", *TRAJECTORY),
+            dict[tuple[str, str], float](),
+        )
         for frame, time in enumerate(playback.times.tolist()):
             view = playback.seek(frame)
             trajectories.writerows(_bodies(view, time))
@@ -46,7 +49,20 @@ def export_csv(playback: Playback, out: Path, force: bool) -> list[Path]:
                 _write_readings(view, time, seen, table)
         if not is_one:
             _write_others(playback, table)
+            outdated = [path for path in out.glob("*.csv") if _is_our_table(path) and not (folder / path.name).exists()]
+    for path in [] if is_one else outdated:
+        path.unlink()
     return [out]
+
+
+def _is_our_table(path: Path) -> bool:
+    """Whether an earlier export wrote it. A user's own files in the folder stay."""
+    others = {"events.csv": "time,type,zone,name", "commands.csv": "time,name,to,column,value"}
+    start = others.get(path.name) or (f"time,name,{path.stem.partition('.')[2]}" if "." in path.stem else None)
+    if start is None or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(start.encode())) == start.encode()
 
 
 def _bodies(view: WorldView, time: float) -> Iterable[Sequence]:
@@ -57,23 +73,27 @@ def _bodies(view: WorldView, time: float) -> Iterable[Sequence]:
             yield time, group.name, name, *row, int(present)
 
 
-def _write_readings(view: WorldView, time: float, seen: dict[str, float], table: Callable) -> None:
-    """`seen` has the time of each sensor's last reading, so that each is written once."""
+def _write_readings(view: WorldView, time: float, seen: dict[tuple[str, str], float], table: Callable) -> None:
+    """`seen` has the step of each robot's last reading from each sensor, so that each is written once."""
     clock = view.clock
     for group, fleet in view.fleets.items():
         for name, sensor in fleet.sensors.items():
             if not (fleet.group.count and sensor.is_available):
                 continue
-            step = round(time / clock.step) - (clock.tick - int(sensor.output.tick.max()))
-            if step > seen.get(sensor.path, -math.inf):
-                seen[sensor.path], values = step, sensor.output.values
-                columns = ("_".join(map(str, (name, *place))) for place in np.ndindex(values.shape[1:]))
-                # As text of their own type, so that a float32 does not get seventeen digits.
-                rows = (values.view(np.uint8) if values.dtype == bool else values).astype(str)
-                table(f"{group}.{name}.csv", "time", "name", *columns).writerows(
-                    (clock.seconds(step), member, *row)
-                    for member, row in zip(fleet.group.names, rows.reshape(len(rows), -1).tolist())
-                )
+            steps = round(time / clock.step) - clock.tick + sensor.output.tick
+            keys = [(sensor.path, member) for member in fleet.group.names]
+            new = np.flatnonzero(steps > [seen.get(key, -math.inf) for key in keys]).tolist()
+            if not new:
+                continue
+            seen.update((keys[index], steps[index]) for index in new)
+            values = sensor.output.values[new]
+            columns = ("_".join(map(str, (name, *place))) for place in np.ndindex(values.shape[1:]))
+            # As text of their own type, so that a float32 does not get seventeen digits.
+            rows = (values.view(np.uint8) if values.dtype == bool else values).astype(str)
+            table(f"{group}.{name}.csv", "time", "name", *columns).writerows(
+                (clock.seconds(int(steps[index])), fleet.group.names[index], *row)
+                for index, row in zip(new, rows.reshape(len(rows), -1).tolist())
+            )
 
 
 def _write_others(playback: Playback, table: Callable) -> None:

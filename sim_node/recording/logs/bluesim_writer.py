@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from sim_node.core.errors import InputError
-from sim_node.io.files import write_atomically
+from sim_node.io.files import write_atomically, writing
 from sim_node.maps.tank import Tank
 from sim_node.plugins.info import SensorInfo
 from sim_node.recording.logs.bluesim import SCALE, paths_of
@@ -39,13 +39,13 @@ class BluesimWriter:
         self._period = self._fleet.info.controller_period or USUAL_PERIOD
         self._schedule, self._steps = view.clock.at_rate(1 / self._period), 0
         self._yaw = view.bodies.pose[self._rows, 2]
-        self._meta_path, data_path = paths_of(prefix)
+        self._meta_path, self._data_path = paths_of(prefix)
         try:
             if self._meta_path.exists():
                 raise FileExistsError(17, "File exists")
-            self._data = data_path.open("x", buffering=1)
+            self._data = self._data_path.open("x", buffering=1)
         except OSError as error:
-            raise InputError(f"{data_path}: cannot be made ({error.strerror}). Choose another prefix.") from None
+            raise InputError(f"{self._data_path}: cannot be made ({error.strerror}). Choose another prefix.") from None
         self._write_meta()
         self._write_row()
 
@@ -87,10 +87,12 @@ class BluesimWriter:
         places = np.column_stack([bodies.pose[rows, :2], bodies.z[rows], self._yaw]) * SCALE + (0, *self._size[1:], 0)
         planar = (bodies.twist[rows, :2] @ [1, 1j]) * np.exp(1j * self._yaw)
         rates = np.column_stack([planar.real, planar.imag, bodies.climb[rows], bodies.twist[rows, 2]]) * SCALE + 0.0
-        np.savetxt(self._data, np.vstack([places[:fish], rates[:fish], places[fish:]]).reshape(1, -1), "%.2f", ",")
+        with writing(self._data_path):
+            np.savetxt(self._data, np.vstack([places[:fish], rates[:fish], places[fish:]]).reshape(1, -1), "%.2f", ",")
 
     def close(self) -> None:
-        self._data.close()
+        with writing(self._data_path):
+            self._data.close()
         self._write_meta()
 
 

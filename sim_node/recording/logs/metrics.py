@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sim_node.core.errors import InputError
 from sim_node.io.csv_cells import as_text
+from sim_node.io.files import writing
 from sim_node.simulation.api import Simulation
 
 
@@ -21,15 +22,20 @@ class MetricsLog:
             self._file = path.open("x", newline="", buffering=1)
         except OSError as error:
             raise InputError(f"{path}: cannot be made ({error.strerror}). Choose another name for --log.") from None
-        self._writer = csv.writer(self._file)
-        self._writer.writerow(["step", "time", *map(as_text, self._names)])
+        self._path = path
+        self._write(["step", "time", *map(as_text, self._names)])
+
+    def _write(self, row: list) -> None:
+        with writing(self._path):
+            csv.writer(self._file).writerow(row)
 
     def after_step(self) -> None:
         simulation = self._simulation
         # The step after a period's end, in which a new generation has begun.
         if self._schedule.due(simulation.steps - 1):
             metrics = simulation.metrics()
-            self._writer.writerow([simulation.steps, simulation.time, *(metrics.get(name, "") for name in self._names)])
+            self._write([simulation.steps, simulation.time, *(metrics.get(name, "") for name in self._names)])
 
     def close(self) -> None:
-        self._file.close()
+        with writing(self._path):
+            self._file.close()

@@ -11,7 +11,7 @@ from sim_node.ros.messages.cdr import CdrWriter, LayoutCache
 from sim_node.ros.messages.markers import Markers
 from sim_node.ros.messages.motion import Odometry, Transforms, static_transforms
 from sim_node.ros.messages.names import MAP_FRAME, RobotNames, names_in
-from sim_node.ros.messages.readings import stream_class
+from sim_node.ros.messages.readings import ExactValues, stream_class
 from sim_node.ros.messages.stacked import stacked_streams
 from sim_node.ros.messages.stream import Latched, Stream
 from sim_node.ros.messages.tasks import PeoplePoses, PeopleStates, RouteStream, ZoneEvents
@@ -79,5 +79,6 @@ def _own_streams(
         *([] if fleet.plan.ros.mirror else [Odometry(fleet, robots, layouts, truth=False)]),
         Odometry(fleet, robots, layouts, truth=True),
         *(RouteStream(fleet, each, robots, goal) for each in sensors if each.task for goal in (True, False)),
+        *(ExactValues(fleet, sensor, robots, layouts) for sensor in sensors if sensor.info.exact),
         *(stream_class(sensor.info)(fleet, sensor, robots, layouts) for sensor in sensors),
     ]

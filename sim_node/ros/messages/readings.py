@@ -24,6 +24,7 @@ class SensorStream(Stream):
     message_type = "std_msgs/msg/Float32MultiArray"
     topic_per_value: ClassVar[bool] = False
     shows_readings = True
+    ending, number_code = "", "f"
 
     def __init__(
         self, fleet: FleetView, sensor: SensorView, robots: Sequence[RobotNames], layouts: LayoutCache
@@ -33,8 +34,10 @@ class SensorStream(Stream):
         self._parts = math.prod(self._shape) if self.topic_per_value else 1
         frames = [frame.name for frame in sensor_frames(sensor.name, self.info)] or ["base_link"]
         frames = list(itertools.islice(itertools.cycle(frames), self._parts))
-        self.topics = [robot.topic(part) for robot in robots for part in part_names(sensor.name, self._parts)]
-        kind = repr(self.info)
+        self.topics = [
+            robot.topic(part + self.ending) for robot in robots for part in part_names(sensor.name, self._parts)
+        ]
+        kind = repr(self.info) + self.ending
         self.template = Template(
             layouts.get(kind, self.lay_out, robot.frame(frame)) for robot in robots for frame in frames
         )
@@ -44,7 +47,7 @@ class SensorStream(Stream):
         message, size = CdrWriter().put("I", len(self._shape)), math.prod(self._shape)
         for axis, length in enumerate(self._shape):
             message.text(f"axis{axis}").put("I", length, math.prod(self._shape[axis:]))
-        return message.put("I", 0, size).slot("values", "f", size)
+        return message.put("I", 0, size).slot("values", self.number_code, size)
 
     def fill_values(self, values: np.ndarray) -> None:
         self.template.fill("values", values.reshape(len(self.topics), -1))
@@ -62,6 +65,11 @@ class SensorStream(Stream):
         else:
             self.template.stamp(stamps.now(kind))
         return super().messages(wanted, stamps)
+
+
+class ExactValues(SensorStream):
+    message_type = "std_msgs/msg/Float64MultiArray"
+    ending, number_code = "/exact", "d"
 
 
 class LaserScans(SensorStream):

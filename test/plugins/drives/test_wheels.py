@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from sim_node import Field, InputError, Simulation, from_first
-from support.worlds import ROOT
+from support.worlds import ROOT, load
 
 CORNERS = [(0.15, 0.15), (0.15, -0.15), (-0.15, 0.15), (-0.15, -0.15)]
 
@@ -180,3 +180,31 @@ def test_a_gripper_keeps_its_load_when_another_group_is_added():
     simulation.spawn("epuck")
     simulation.step(10)
     assert simulation.groups["robot"].read("held")[0, 0]
+
+
+@pytest.mark.parametrize(("max_force", "rim_speed"), [(50, 1 - 0.5 * 5 * 9.81 / 4 / 50), (2, 0)])
+def test_against_a_wall_a_strong_motor_spins_its_wheel_and_a_weak_one_stalls(max_force, rim_speed):
+    field = Field.empty(2, 2)
+    robot = rover(field, max_force=max_force, grip=0.5)
+    robot.add_encoders()
+    robot.group.command([1, 1])
+    field.simulation.step(200)
+    assert robot.group.twist[0, 0] == pytest.approx(0, abs=1e-6)
+    (encoders,) = field.simulation.view.fleets[robot.group.name].sensors
+    np.testing.assert_allclose(robot.group.read(encoders)[0, 1] * 0.05, rim_speed, atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_in_closed_loop_a_skid_steered_robot_turns_as_asked(seed):
+    rng = np.random.default_rng(seed)
+    mass, wanted = 10 ** rng.uniform(0, 1.7), [rng.uniform(-0.4, 0.4), 0, rng.choice([-1, 1]) * rng.uniform(0.3, 1)]
+    motor = {"max_force": mass * rng.uniform(5, 20), "free_speed": 2, "grip": 0.8}
+    wheels = [{"position": [2 * x / 3, y], "channel": int(y < 0), **motor} for x, y in CORNERS]
+    errors = []
+    for closed_loop in (False, True):
+        drive, top = {"type": "wheels", "wheels": wheels, "closed_loop": closed_loop}, {"step": [0.02, 0.05][seed % 2]}
+        simulation, robot = load(top=top, poses=[[3, 2, 0]], body={"box": [0.3, 0.3], "mass": mass}, drive=drive)
+        robot.command(simulation.view.fleets["robot"].from_twist(np.array([wanted])))
+        simulation.step(round(3 / simulation.dt))
+        errors.append(np.abs(robot.twist[0] - wanted)[[0, 2]].max())
+    assert errors[1] < 0.02 < 0.1 < errors[0]

@@ -46,14 +46,12 @@ def _add_evolution(
 ) -> None:
     number, integer, sensors = properties.number, properties.integer, group["sensors"]
     network = integer("gControllerType", 1, 0, 3)
-    if network == 3:
-        log.warning("%s", properties.error("gControllerType", "sim has no echo state network, and uses an Elman one."))
     mutation = ("redraw", "adaptive", "fixed")[integer("gMutationOperator", 1, 0, 2)]
     listen_for = number("gListeningStateDelay", -1, -1)
     asked = {key: properties.switch(f"gSensoryInputs_{key}", key == "distanceToContact") for key in RAY_INPUTS}
     controller: dict[str, Any] = {
         "ray_inputs": [name for key, name in RAY_INPUTS.items() if asked[key]],
-        "network": ("mlp", "perceptron", "elman", "elman")[network],
+        "network": ("mlp", "perceptron", "elman", "echo_state")[network],
         "hidden": [integer("gNbNeuronsPerHiddenLayer", 5, 1, 1000)] * integer("gNbHiddenLayers", 1, 0, 10),
         "generation": units.seconds(number("gEvaluationTime", 400, 1)),
         "selection": SELECTIONS[integer("gSelectionMethod", 3 if by_fitness else 0, 0, 3)],
@@ -68,6 +66,12 @@ def _add_evolution(
         "revive": properties.switch("gEnergyRefill", True),
         "energy": "energy" if "energy" in sensors else None,
     }
+    if network == 3:
+        controller["reservoir"] = _reservoir(properties)
+    if properties.switch("gReentrantMapping_motorOutputs", False):
+        controller["reentrant_motors"] = True
+    if properties.switch("gReentrantMapping_virtualOutputs", False):
+        controller["virtual_outputs"] = integer("gVirtualOutputs", 0, 0, 1000)
     if properties.switch("gSensoryInputs_groundSensors", False):
         controller["ground"] = "ground"
     seen = (0, min(1, landmarks), landmarks)[integer("gSensoryInputs_landmarkTrackerMode", 0, 0, 2)]
@@ -77,4 +81,23 @@ def _add_evolution(
     size = WEIGHTS + network_of(validate(Medea.Params, controller), rays, seen).weights
     sensors["inbox"] = {"type": "inbox", "size": size, "rays": "rays"}
     group["actuators"] = {"radio": {"type": "signal", "size": size + 1}, "led": {"type": "led"}}
+    if properties.switch("gLimitGenomeTransmission", False):
+        group["actuators"]["radio"]["max_receivers"] = integer("gMaxNbGenomeTransmission", 10_000, 0, 10_000)
     group["controller"] = {"type": "medea", **controller}
+
+
+def _reservoir(properties: Properties) -> dict[str, Any]:
+    switch = properties.switch
+    input_weights = "fixed" if switch("gESNFixedInputToReservoirConnections", True) else "evolved"
+    return {
+        "size": properties.integer("gESNReservoirSize", 100, 1, 1000),
+        "density": properties.number("gESNDensityOfConnections", 0.1, 0, 1),
+        "spectral_radius": properties.number("gESNAlpha", 0.88, 0, 10),
+        "updates": properties.integer("gESNStepsBySimulationStep", 10, 1, 100),
+        "input_weights": input_weights if switch("gESNAllowInputToReservoirConnections", True) else "none",
+        "input_to_output": switch("gESNAllowInputToOutputDirectConnections", False),
+        "output_to_output": switch("gESNAllowOutputSelfRecurrentConnections", True),
+        "output_to_reservoir": switch("gESNAllowOutputToReservoirConnections", True),
+        "bias": switch("gESNAddConstantInputBias", True),
+        "sine": properties.number("gESNSinBiasPeriod", 0.01) if switch("gESNAddSinInputBias", False) else None,
+    }

@@ -57,8 +57,10 @@ class _Object:
             body.update(static=False, mass=0.1, floor_friction=1.0)
         if not self.switch("visible", True):
             body["solid"] = False
+        paints = self._properties.switch("sim.paint_ids", True) and (item.get("footprint") or item.get("footprint_box"))
+        marks = [{**item, "type": "floor_mark", "ids": []}] if paints else []
         if self.type in (ROUND, MOVABLE):
-            return {"body": body}
+            return {"body": body, "observers": marks}
         if self.type == ENERGY:
             mode = int(self._number("energyMode", 0, 0, 3))
             item["energy"] = 0 if mode == 3 else self._number("energy", 100)
@@ -66,7 +68,7 @@ class _Object:
         if (regrow := self._number("regrowTimeMax", -1, -1)) >= 0:
             item.update(regrow=self._units.seconds(regrow), overwrite=self.switch("overwrite", False))
             item.update({"relocate": True, "zone": ZONE} if self.switch("relocate", False) else {})
-        return {"body": body, "observers": [{**item, **({"opens": opens} if opens else {})}]}
+        return {"body": body, "observers": [{**item, **({"opens": opens} if opens else {})}, *marks]}
 
 
 def physical_objects(properties: Properties, units: Units) -> dict[str, dict[str, Any]]:
@@ -88,6 +90,8 @@ def physical_objects(properties: Properties, units: Units) -> dict[str, dict[str
         group = groups.setdefault(name, {"count": 0, "poses": [], "names": [], "zone": ZONE, **settings})
         group["count"] += 1
         group["names"].append(f"object_{index}")
+        for mark in (observer for observer in group["observers"] if observer["type"] == "floor_mark"):
+            mark["ids"].append(index + properties.integer("gPhysicalObjectIndexStartOffset", 1, 0, 2**23))
         group["poses"] += filter(None, [each.pose()])
     return groups
 
