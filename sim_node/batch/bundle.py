@@ -31,7 +31,7 @@ class Bundle:
         files, description = scenario.files, scenario.description
         plugins = sorted(set(_plugin_modules(description.resolved())))
         modules = local_modules(plugins, [files.key(description.folder), files.cwd], files)
-        packed, contents = pack(scenario, _importable_name)
+        packed, contents = pack(scenario, importable_name)
         return cls(packed, modules, contents)
 
     def to_data(self) -> tuple[dict[str, Any], Mapping[str, bytes]]:
@@ -71,7 +71,7 @@ class Bundle:
             yield scenario
 
 
-def _importable_name(cls: type) -> str:
+def importable_name(cls: type) -> str:
     if cls.__module__ == "__main__" or "." in cls.__qualname__:
         raise InputError(f"the class {cls.__qualname__} cannot be packed. Define it at the top of a module.")
     return name_of_class(cls)

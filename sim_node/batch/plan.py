@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sim_node.batch.bundle import Bundle
+from sim_node.batch.bundle import Bundle, importable_name
 from sim_node.batch.controller_tests import SuiteVariant, is_test_file
 from sim_node.batch.run import run_one, run_within
 from sim_node.core.clock import Clock
@@ -21,6 +21,7 @@ from sim_node.core.errors import InputError, PluginError
 from sim_node.core.seeds import MAX_RUNS
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
+from sim_node.scenario.packing import as_plain_data
 from sim_node.simulation.api import Simulation
 
 # A crowded map may have no room under one seed. Only a variant that starts under none of these is bad input.
@@ -120,7 +121,9 @@ def make_plan(
         variants.append(Variant(parameters, Bundle.from_data(data, blobs), ticks, timeout))
     length = "the swept duration" if "duration" in swept and steps is duration is None else ", ".join(sorted(lengths))
     if isinstance(source, Mapping):
-        return Plan("the scenario", fixed, length, swept, chosen or [], variants, data["source"])
+        return Plan(
+            "the scenario", fixed, length, swept, chosen or [], variants, as_plain_data(source, importable_name)
+        )
     return Plan(os.path.basename(source), fixed, length, swept, chosen or [], variants, None)
 
 

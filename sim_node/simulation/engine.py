@@ -170,7 +170,7 @@ class Engine:
             moves[name] = np.intersect1d(*numbers, True, return_indices=True)[1:]
         # As one complex number each, a body's group and number can be looked up together.
         was, now = (model.identities @ [1, 1j] for model in (before, after))
-        if renewed in after.groups:
+        if renewed and renewed in after.groups:
             now[after.groups[renewed].rows] -= 0.5
         moves[ALL_BODIES] = np.intersect1d(was, now, True, return_indices=True)[1:]
         self.world.bodies.born[:] = old.world.clock.tick

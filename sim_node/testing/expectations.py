@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -161,7 +162,9 @@ class Metric(Expectation):
     def conclude(self) -> None:
         name, least, most = self.params.name, self.params.min, self.params.max
         value = self.simulation.metrics()[name]
-        if least is not None and not value >= least:
+        if math.isnan(value):
+            self.failure = f"{name} has no value, as when no robot has arrived"
+        elif least is not None and not value >= least:
             self.failure = f"{name} ended at {value:g}, below {least:g}"
         elif most is not None and not value <= most:
             self.failure = f"{name} ended at {value:g}, above {most:g}"

@@ -115,13 +115,13 @@ def test_a_bundle_runs_elsewhere_once_its_sources_are_gone(tmp_path, monkeypatch
 
 def test_built_in_files_come_from_the_bundle_wherever_sim_is_installed(tmp_path, monkeypatch):
     expected, bundle = pack("turtlebot3")
+    assert all(name.startswith("built-in ") for name in bundle.fingerprints())
     for folder in ("config", "maps"):
         shutil.copytree(resources.share() / folder, tmp_path / "install" / folder)
     (tmp_path / "install/config/profiles/turtlebot3_burger.yaml").write_text("broken: [")
     monkeypatch.setattr(resources, "share", lambda: tmp_path / "install")
 
     assert run_packed(bundle) == expected
-    assert all(name.startswith("built-in ") for name in bundle.fingerprints())
 
 
 def test_a_file_that_appears_later_does_not_replace_a_built_in_map(tmp_path):

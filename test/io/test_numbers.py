@@ -57,7 +57,10 @@ def refusal(data, keys, value):
     for name, array in simulation.engine.world.state.arrays.items():
         if name.startswith("bodies/") or "/drive/" in name:
             assert np.isfinite(array).all(), (keys, value, name)
-    assert all(map(math.isfinite, simulation.metrics().values())), (keys, value)
+    metrics = simulation.metrics()
+    # They are means over the robots that have arrived.
+    undefined = ("time_to_goal", "path_length") if metrics.get("success") == 0 else ()
+    assert all(math.isfinite(metrics[name]) for name in metrics.keys() - undefined), (keys, value)
     return None
 
 

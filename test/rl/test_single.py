@@ -305,7 +305,7 @@ def test_crowd_takes_robot_sfs_actions_and_lidar_noise():
         for change in (action, 0, 0, 0, 0, 0):
             env.step([change, 0])
         speeds.append(robot.twist[0, 0])
-    assert speeds == pytest.approx([0.5, 0.5, 1, 0, 0.5])
+    assert speeds == pytest.approx(1.2 * np.array([0.25, 0.25, 0.5, 0, 0.25]))
     env.reset(seed=0)
     env.step([0, 0])
     assert robot.twist[0, 0] == 0

@@ -32,7 +32,7 @@ def test_a_groups_number_in_readings_stays_when_another_group_is_added(tmp_path)
         scenario(poses=[[1, 1, 0]], sensors={"rays": {"type": "proximity", "count": 1}}, top={"objects": crate})
     )
     assert simulation.groups["robot"].read("rays.group") == [[1]]
-    simulation.spawn("turtlebot3", [3, 3, 0])
+    simulation.spawn("turtlebot3_burger", [3, 3, 0])
     simulation.step()
     simulation.save(tmp_path / "saved")
     for each in (simulation, Simulation.restore(tmp_path / "saved")):

@@ -161,7 +161,7 @@ class ContactSolver:
 
     def _iterations(self, bodies: int) -> int:
         """A light body between a heavy one and a wall passes on only its share of the push in each iteration."""
-        involved = zip(self._groups, self._lending.borrowing.reshape(-1, 2).any(axis=1).tolist())
+        involved = zip(self._groups, (self._lending.borrowing[::2] | self._lending.borrowing[1::2]).tolist())
         masses = [group.body.mass for group, borrows in involved if borrows and not group.body.static] or [1.0]
         return int(max(ITERATIONS, min(ITERATIONS * max(masses) / min(masses), MAX_WORK / max(bodies, 20))))
 

@@ -116,7 +116,7 @@ class Route(Task):
     def metrics(self) -> Mapping[str, float]:
         state, count = self.state, max(self.group.count, 1)
         seconds, metres = state.effort[state.done].mean(axis=0) if state.done.any() else (math.nan, math.nan)
-        spl = sum(map(self._directness, np.flatnonzero(state.done))) / count
+        spl = sum(map(self._directness, np.flatnonzero(state.done).tolist())) / count
         return {"success": state.done.sum() / count, "spl": spl, "time_to_goal": seconds, "path_length": metres}
 
     def _directness(self, index: int) -> float:

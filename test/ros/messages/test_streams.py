@@ -190,7 +190,7 @@ def test_commands_written_by_rclpy_are_read(frame):
 
 
 def test_a_spawn_lays_out_only_the_newcomers_messages(monkeypatch):
-    simulation, layouts, laid_out = fleet("turtlebot3"), LayoutCache(), []
+    simulation, layouts, laid_out = fleet("turtlebot3_burger"), LayoutCache(), []
     lay_out = LaserScans.lay_out
     monkeypatch.setattr(LaserScans, "lay_out", lambda self, frame: laid_out.append(frame) or lay_out(self, frame))
     streams_of(simulation.view, layouts)
