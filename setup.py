@@ -70,7 +70,7 @@ EXTRAS = {
     "record": ["av>=12", "rosbags>=0.11"],
     "rl": ["gymnasium>=1.1", "pettingzoo>=1.25"],
     # The viewer's guard against other sites' pages hooks into parts of viser that are not public.
-    "viewer": ["trimesh>=4", "viser>=1.1,<1.2"],
+    "viewer": ["viser>=1.1,<1.2"],
 }
 
 setup(
@@ -101,13 +101,16 @@ setup(
         "numba>=0.58",
         "Pillow>=10.1",
         "psutil>=5.9",
+        "pycollada>=0.7",
         "pydantic>=2.5,<3",
         "pymunk>=7.4,<8",
         "PyYAML>=5.4",
         "rich>=13",
         "shapely>=2.0",
         "svgelements>=1.9",
+        "trimesh>=4",
         "typer>=0.12",
+        "xacro>=2.0",
         *numpy_and_opencv(),
     ],
     extras_require={

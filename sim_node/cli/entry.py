@@ -10,7 +10,10 @@ import sys
 
 from sim_node.core.errors import InputError, SimError
 
-NEEDED = "PIL charset_normalizer cv2 numba numpy psutil pydantic pymunk rich shapely svgelements typer yaml"
+NEEDED = (
+    "PIL charset_normalizer collada cv2 numba numpy psutil pydantic pymunk rich shapely svgelements trimesh typer "
+    "xacro yaml"
+)
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
 

@@ -51,6 +51,8 @@ def check(source: Start, seed: Seed = None, settings: Settings = None, allow: Al
         driver = plan.controller.cls.__name__ if plan.controller else "outside commands"
         sensors = ", ".join(plan.sensors) or "none"
         print(f"  {name}: {count} robots, {plan.drive.cls.__name__} drive, sensors: {sensors}; driven by {driver}")
+    for file, notes in scenario.description.notes.items():
+        print(f"  from {file}:", *notes.lines(), sep="\n    ")
 
 
 def render(

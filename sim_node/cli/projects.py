@@ -11,6 +11,7 @@ import typer
 
 from sim_node.cli.options import Seed, Settings, Source, overrides_from
 from sim_node.core.errors import InputError, suggest
+from sim_node.scenario.importers.formats import format_of, is_importable
 
 
 def _relative(value: Any, folder: Path, origins: list[Path]) -> Any:
@@ -33,7 +34,7 @@ def convert(
     seed: Seed = None,
     settings: Settings = None,
 ) -> None:
-    """Write the scenario YAML that a .properties file, a map or another scenario stands for."""
+    """Write the scenario YAML that a .properties file, a world or a map stands for, or the profile of a robot."""
     import yaml
 
     from sim_node.io.files import write_atomically
@@ -42,6 +43,10 @@ def convert(
     scenario = load_scenario(source, {**overrides_from(settings), **({} if seed is None else {"seed": seed})})
     data = {"version": 1, **scenario.description.data}
     data["groups"] = {name: group for name, group in (data.get("groups") or {}).items() if name in scenario.plans}
+    if is_importable(source) and format_of(Path(source).expanduser()) == "robot":
+        profile = scenario.description.resolved()["groups"]["robot"]
+        data = {"version": 1, **{key: value for key, value in profile.items() if key != "profile"}}
+        del data["ros"]["namespace"]
     data = _relative(data, out.parent if out else Path(), scenario.description.folders)
     text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
     if out is None:

@@ -131,6 +131,10 @@ Span = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
 # What a sensor reports in place of a measurement, and the only kind of number that may be infinite or NaN.
 Sentinel = Annotated[float, Field(allow_inf_nan=True), BeforeValidator(_not_a_switch), AfterValidator(_sentinel)]
 Name = Annotated[str, AfterValidator(check_ros_name)]
+# YAML makes numbers and switches of what xacro takes as text.
+XacroArgs = dict[
+    str, Annotated[str, BeforeValidator(lambda value: str(value).lower() if isinstance(value, bool) else str(value))]
+]
 TopicName = Annotated[str, AfterValidator(_ros_path)]
 
 Schema = TypeVar("Schema", bound=BaseModel)

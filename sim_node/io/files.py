@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import hashlib
 import os
 import platform
 import shutil
@@ -11,7 +12,7 @@ import tempfile
 import threading
 import unicodedata
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -117,6 +118,16 @@ class AssetStore(Files):
             self.contents[key] = super().read_bytes(path, max_bytes)
             self.found.add(key)
         _check_size(path, len(self.contents[key]), max_bytes)
+        return self.contents[key]
+
+    def derived(self, path: Path, purpose: str, make: Callable[[], bytes]) -> bytes:
+        """What `make` works out from a file and those that it names. That is kept in their place."""
+        key = f"{self.key(path)}#{hashlib.sha256(purpose.encode()).hexdigest()[:12]}"
+        if key not in self.contents:
+            if self.sealed:
+                raise InputError(f"{path}: {self.missing(path)}")
+            self.contents[key] = make()
+            self.found.add(key)
         return self.contents[key]
 
 

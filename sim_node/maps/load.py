@@ -12,13 +12,14 @@ from pydantic import Field
 
 from sim_node.core import limits, resources
 from sim_node.core.errors import SettingError, suggest
-from sim_node.core.params import NonNegative, Params, Point, Pose, Size
+from sim_node.core.params import NonNegative, Params, Point, Pose, Size, Span, XacroArgs
 from sim_node.io.files import DISK, Files
 from sim_node.maps import images
 from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
 from sim_node.maps.grid_map import GridMap
 from sim_node.maps.image_checks import grey_warning, mostly_wall_warning
 from sim_node.maps.margins import read_margins
+from sim_node.maps.movingai import read_movingai
 from sim_node.maps.nav2 import Nav2File, decode_image, read_nav2
 from sim_node.maps.polygon_files import is_map_data, is_nav2_data, is_svg, parse_map_text, read_polygons
 from sim_node.maps.polygon_map import PolygonMap
@@ -41,6 +42,9 @@ class MapSettings(Params):
         None, description="Whether an image has light walls on a dark floor. It replaces a Nav2 file's own `negate`."
     )
     inside: Point | None = Field(None, description="x and y, in metres, of a point in the region where robots start.")
+    xacro_args: XacroArgs = Field(default_factory=dict, description="The arguments of a world that is a xacro file.")
+    heights: Span = Field((0.05, 0.35), description="In a Gazebo world, what lies between these z in m is a wall.")
+    objects: bool = Field(True, description="Whether a world's loose models and blocks become objects.")
     wall_friction: NonNegative = Field(1.0, le=10, description="Multiplies the `friction` of a body at a wall.")
     wall_restitution: NonNegative = Field(1.0, le=1, description="Multiplies the `restitution` of a body at a wall.")
     x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
@@ -50,12 +54,17 @@ class MapSettings(Params):
 
 def is_always_a_map(path: Path) -> bool:
     """Whether a file's extension alone says that it is a map."""
-    return path.suffix.lower() in images.SUFFIXES or is_svg(path)
+    return path.suffix.lower() in (*images.SUFFIXES, ".map") or is_svg(path)
 
 
-def load_map(settings: MapSettings, folder: Path, files: Files = DISK) -> Map:
-    """Faults in the scenario's own `map` key are SettingErrors; those in a map file name that file."""
-    loaded = _geometry(settings, folder, files)
+def load_map(settings: MapSettings, folder: Path, files: Files = DISK, walls: PolygonMap | None = None) -> Map:
+    """Faults in the scenario's own `map` key are SettingErrors; those in a map file name that file.
+
+    `walls` are those of a world that has been imported from the file.
+    """
+    for key in sorted(settings.model_fields_set & {"xacro_args", "heights"}) if walls is None else ():
+        raise SettingError(("map", key), "is for Gazebo's worlds. Remove it.")
+    loaded = _geometry(settings, folder, files) if walls is None else _checked(walls, settings)
     loaded.wall_friction, loaded.wall_restitution = settings.wall_friction, settings.wall_restitution
     return loaded
 
@@ -70,6 +79,11 @@ def _geometry(settings: MapSettings, folder: Path, files: Files) -> Map:
     if path.suffix.lower() in images.SUFFIXES:
         bare = Nav2File(image=path.name, resolution=BARE_IMAGE_RESOLUTION, origin=(0, 0, 0))
         return _image_map(path, path, bare, settings, files)
+    if path.suffix.lower() == ".map":
+        if settings.negate:
+            raise SettingError(("map", "negate"), "is for images. Remove it.")
+        grid = read_movingai(files.read_text(path), path, settings.resolution or 1.0, settings.origin or (0, 0, 0))
+        return GridMap(str(path), grid, inside=settings.inside)
     document = parse_map_text(files.read_text(path), path)
     if is_nav2_data(document.data):
         return _image_map(path, *read_nav2(document, path.parent, files), settings, files)

@@ -13,6 +13,7 @@ import numpy as np
 
 from sim_node.core import limits
 from sim_node.core.errors import UnknownName, suggest
+from sim_node.core.transforms import transform
 
 Pose = tuple[float, float, float]  # x, y and yaw in the body frame
 
@@ -79,6 +80,7 @@ class Rays:
     range_min: float = 0.0
     miss: float = math.inf  # what a ray reads if it hits nothing
     too_near: float = -math.inf  # and if it hits under range_min
+    upside_down: bool = False  # if so, its beams go clockwise as seen from above
 
     def __post_init__(self) -> None:
         _require(0 <= self.range_min < self.range_max <= limits.METRES, "rays need 0 <= range_min < range_max")
@@ -89,7 +91,10 @@ class Rays:
     @cached_property
     def angles(self) -> np.ndarray:
         """(rays,) radians in the body frame."""
-        return (np.array(self.mounts)[:, 2:] + self.start_angle + self.increment * np.arange(self.beams)).ravel()
+        sign = -1 if self.upside_down else 1
+        return (
+            np.array(self.mounts)[:, 2:] + sign * self.start_angle + sign * self.increment * np.arange(self.beams)
+        ).ravel()
 
     def decode(self, ranges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Finite metres, in which a miss reads range_max and what is too near range_min; and which rays hit."""
@@ -130,6 +135,7 @@ class SensorInfo:
     details: Mapping[str, float | str | list[str] | None] = field(default_factory=dict)  # that only one kind has
     routes: Sequence[Sequence[tuple[float, float]]] = ()  # a task's waypoints, in the map frame
     shape: tuple[int, ...] | None = None  # follows from the columns and rows if None
+    upside_down: bool = False  # whether its frames are rolled over by half a turn
     exact: bool = False  # whether an array is also published in double precision, as NAME/exact
     # These come from the settings that every sensor has.
     rate: float | None = None
@@ -199,6 +205,18 @@ class SensorInfo:
     def distances(self, values: np.ndarray) -> np.ndarray:
         """(rays,) as read, from one robot's reading."""
         return self.column(values, self.columns[0].name).ravel()
+
+
+def part_names(name: str, parts: int) -> list[str]:
+    """A ring named ps has the topics ps0, ps1 and so on; a single sensor keeps its name."""
+    return [name] if parts == 1 else [f"{name}{part}" for part in range(parts)]
+
+
+def sensor_frames(name: str, info: SensorInfo) -> dict[str, np.ndarray]:
+    """The (4, 4) pose on the body of the frame of each of a sensor's parts; none if it is not mounted anywhere."""
+    names = [part if info.frame else f"{part}_link" for part in part_names(info.frame or name, len(info.mounts))]
+    roll, z = math.pi * info.upside_down, info.height or 0.0
+    return {part: transform((x, y, z), (roll, 0, yaw)) for part, (x, y, yaw) in zip(names, info.mounts)}
 
 
 ODOMETRY = SensorInfo(

@@ -3,24 +3,48 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
+import logging
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from sim_node.core import limits
+from sim_node.core.errors import dotted
 from sim_node.core.model import Body
+from sim_node.core.transforms import yaw_of
 from sim_node.engine.world import Surroundings
 from sim_node.plugins.base import PluginSpec
-from sim_node.plugins.info import Column, DriveInfo, SensorInfo, WheelInfo
+from sim_node.plugins.info import Column, DriveInfo, SensorInfo, WheelInfo, sensor_frames
 
 # A robot that cannot move along some axis can still be pushed along it, and bounds need some width.
 MIN_TOP_SPEED = 0.01
 # With more commands than this there are too many combinations of their limits to try.
 MAX_COMBINED_COMMANDS = 12
+
+
+@functools.lru_cache(100)
+def _warn_once(message: str) -> None:
+    logging.getLogger("sim").warning("%s", message)
+
+
+def _claim_frames(name: str, info: SensorInfo, frames: dict[str, np.ndarray | None]) -> bool:
+    """Add a sensor's frames, unless one exists at another place. A height that is not given agrees with any."""
+    own = sensor_frames(name, info)
+    for frame, pose in own.items() if info.frame else ():
+        if frame in frames and not frame.startswith("/"):
+            known, rows = frames[frame], slice(2 if info.height is None else 3)
+            # A description's sensor may be tilted a little, and is simulated as level.
+            if known is None or np.abs(known[rows, 3] - pose[rows, 3]).max() > 1e-3 or known[2, 2] * pose[2, 2] < 0.98:
+                return False
+            if abs(math.remainder(yaw_of(known) - yaw_of(pose), math.tau)) > 2e-3:
+                return False
+    frames.update({frame: pose for frame, pose in own.items() if frame not in frames})
+    return True
 
 
 @dataclass(frozen=True)
@@ -32,6 +56,8 @@ class RobotInfo:
     dt: float  # s, one step
     group_count: int
     duration: float = math.inf  # s for which bounds must hold
+    # The TF frames that it has anyway, each with its (4, 4) pose on the body, or None if it is not on the body.
+    frames: Mapping[str, np.ndarray | None] = field(default_factory=dict)
 
     @property
     def radius(self) -> float:
@@ -50,10 +76,16 @@ class RobotInfo:
 
     @cached_property
     def sensors(self) -> dict[str, SensorInfo]:
-        infos = {}
+        infos, frames = {}, dict(self.frames)
         for name, spec in self.sensor_specs.items():
             with spec.building():
                 info, params = spec.cls.describe_output(spec.params, self), spec.params
+                if not _claim_frames(name, info, frames):
+                    message = (
+                        "%s: the frame '%s' is somewhere else on the robot, so this sensor has its own, '%s_link'."
+                    )
+                    _warn_once(message % (dotted(spec.keys), info.frame, name))
+                    info = dataclasses.replace(info, frame=None)
                 height = self.body.height / 2 if info.height is None else info.height
                 infos[name] = dataclasses.replace(info, rate=params.rate, best_effort=params.best_effort, height=height)
         return infos

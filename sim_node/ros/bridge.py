@@ -121,7 +121,8 @@ class Bridge:
     def _on_scan(self, name: str, lidar: Rays, scan: LaserScan) -> None:
         yaw = lidar.mounts[0][2] if self._options.lidar_yaw is None else self._options.lidar_yaw
         ranges = np.asarray(scan.ranges, np.float32)
-        angles = yaw + scan.angle_min + scan.angle_increment * np.arange(len(ranges))
+        sign = -1 if lidar.upside_down else 1
+        angles = yaw + sign * scan.angle_min + sign * scan.angle_increment * np.arange(len(ranges))
         # An empty scan shows nothing, and must not read as a clear way.
         if len(ranges) and np.isfinite(angles).all():
             self._accept(name, resample(ranges, angles, scan.range_min, scan.range_max, lidar), scan.header.stamp)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import importlib.util
 import itertools
 import logging
 import math
@@ -12,7 +14,14 @@ from dataclasses import dataclass
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from sim_node.ros.messages.incoming import CMD_VEL_TYPES, FLOAT_ARRAY, read_float_array, read_twist
+from sim_node.ros.messages.incoming import (
+    ACKERMANN,
+    CMD_VEL_TYPES,
+    FLOAT_ARRAY,
+    read_ackermann,
+    read_float_array,
+    read_twist,
+)
 from sim_node.ros.messages.names import names_in, stacked_topic
 from sim_node.ros.subscriptions import FleetNode, PolledSubscription
 from sim_node.simulation.api import Simulation
@@ -28,6 +37,11 @@ LOSSLESS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 CHECKS_PER_STEP = 50
 # Most polls find nothing, so beyond this many channels they are spaced out: a thousand are polled every 50 ms.
 LARGE_FLEET, SECONDS_PER_CHANNEL = 300, 50e-6
+
+
+@functools.cache
+def _has_ackermann_msgs() -> bool:
+    return importlib.util.find_spec("ackermann_msgs") is not None
 
 
 @dataclass
@@ -75,6 +89,8 @@ class Commands:
                 add(robot.name, fleet, index, robot.topic("cmd_vel"), CMD_VEL_TYPES[ros.cmd_vel])
                 if raw := fleet.drive.raw_topic:
                     add(f"{robot.name}/{raw}", fleet, index, robot.topic(raw), FLOAT_ARRAY)
+                if fleet.drive.command_fields == ("speed", "steering") and _has_ackermann_msgs():
+                    add(f"{robot.name}/ackermann drive", fleet, index, robot.topic("drive"), ACKERMANN)
                 for name in fleet.info.actuators:
                     add(f"{robot.name}/{name}", fleet, index, robot.topic(name), FLOAT_ARRAY, name)
             if ros.topics != "per_robot":
@@ -128,6 +144,8 @@ class Commands:
                 self._apply_stacked(channel, read_float_array(message))
             elif message_type == FLOAT_ARRAY:
                 self._apply_row(channel, channel.index, read_float_array(message))
+            elif message_type == ACKERMANN:
+                self._apply_row(channel, channel.index, read_ackermann(message))
             elif all(map(math.isfinite, twist := read_twist(message, message_type))):
                 twists.setdefault(channel.fleet, {})[channel.index] = twist
             else:
@@ -176,7 +194,9 @@ class Commands:
         publishers = self._node.get_publishers_info_by_topic(subscription.topic)
         fitting = [each for each in publishers if each.topic_type == subscription.message_type]
         others = {each.topic_type for each in publishers} - {subscription.message_type}
-        settings = {kind: name for name, kind in CMD_VEL_TYPES.items() if subscription.message_type != FLOAT_ARRAY}
+        settings = {
+            kind: name for name, kind in CMD_VEL_TYPES.items() if subscription.message_type in CMD_VEL_TYPES.values()
+        }
         for other in sorted(others):
             if other not in settings:
                 self._warn_once(

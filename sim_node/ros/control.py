@@ -13,7 +13,6 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from sim_node.core.errors import InputError, SimError
-from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.ros.poses import height, planar
 from sim_node.scenario.compile import checked_seed
 from sim_node.simulation.pacing import parse_speed
@@ -65,7 +64,7 @@ class Controls:
     def _set_pose(self, message: PoseStamped) -> None:
         def teleport() -> None:
             name = message.header.frame_id
-            if name in ("", MAP_FRAME):
+            if name in ("", self._simulation.scenario.settings.ros.frames.map):
                 name = next((robots.names[0] for robots in self._simulation.groups.values() if len(robots)), name)
             self._simulation.teleport(name, planar(message.pose), height(self._simulation, message.pose))
 

@@ -12,7 +12,7 @@ from rclpy.qos import QoSProfile
 from rclpy.serialization import deserialize_message
 
 from sim_node.core.errors import SimError
-from sim_node.ros.messages.names import MAP_FRAME, RobotNames, names_in
+from sim_node.ros.messages.names import RobotNames, names_in
 from sim_node.ros.messages.stream import Stamps
 from sim_node.ros.poses import height, planar, set_planar
 from sim_node.ros.subscriptions import FleetNode, PolledSubscription
@@ -59,8 +59,8 @@ class PoseEstimates:
         frame, pose = estimate.header.frame_id, estimate.pose.pose
         if self._node.count_publishers(self._node.resolve_topic_name(robot.topic(AMCL_POSE))):
             log.info("%s is left to AMCL, and does not move %s.", topic, robot.name)
-        elif frame.removeprefix("/") not in ("", MAP_FRAME):
-            log.warning("%s: the pose is in '%s'. Set rviz's fixed frame to %s.", topic, frame, MAP_FRAME)
+        elif frame.removeprefix("/") not in ("", robot.ros.frames.map):
+            log.warning("%s: the pose is in '%s'. Set rviz's fixed frame to %s.", topic, frame, robot.ros.frames.map)
         else:
             try:
                 # The tool knows no depth, and a fish would land on the floor.
@@ -121,7 +121,7 @@ class InitialPoses:
         world, now = self._simulation.view, self._stamps.now(localizer.robot.ros.stamps)
         group, index = world.model.find(localizer.robot.name)
         message = PoseWithCovarianceStamped()
-        message.header.frame_id = MAP_FRAME
+        message.header.frame_id = localizer.robot.ros.frames.map
         message.header.stamp.sec, message.header.stamp.nanosec = divmod(now, 10**9)
         set_planar(message.pose.pose, *world.bodies.pose[group.rows][index])
         message.pose.covariance[[0, 7, 35]] = VARIANCE

@@ -12,7 +12,7 @@ from sim_node.ros.commands import Commands
 from sim_node.ros.localization import InitialPoses, PoseEstimates
 from sim_node.ros.lockstep.delivery import LockstepOptions, RosLockstep
 from sim_node.ros.messages.annotations import NameMarkers, TrailMarkers
-from sim_node.ros.messages.catalogue import CLOCK_TOPIC, MAP_TOPIC, map_stream, publishes_map, streams_of
+from sim_node.ros.messages.catalogue import CLOCK_TOPIC, map_stream, publishes_map, streams_of
 from sim_node.ros.messages.cdr import LayoutCache
 from sim_node.ros.messages.stream import Stamps, Stream
 from sim_node.ros.mirror import Mirrors
@@ -66,8 +66,12 @@ class RosWorld(FrontEnd, Listener):
         }
         if publishes_map(scenario):
             self._map_publisher = Publishers(node)
-            self._map_publisher.serve([map_stream(scenario.map.occupancy, self._stamp_kind)], self._stamps)
-            self._rivals[node.resolve_topic_name(MAP_TOPIC)] = "Turn ours off with --set ros.publish_map=false."
+            self._map_publisher.serve(
+                [map_stream(scenario.map.occupancy, self._stamp_kind, scenario.settings.ros)], self._stamps
+            )
+            self._rivals[node.resolve_topic_name(scenario.settings.ros.topic("map"))] = (
+                "Turn ours off with --set ros.publish_map=false."
+            )
         self._layouts, self._view_changes = LayoutCache(), ViewChanges(self._simulation.event_bus)
         self._graph_poll = Throttle(GRAPH_INTERVAL, GRAPH_SHARE)
         self._serve(was_reset=False)

@@ -20,6 +20,7 @@ from sim_node.core.errors import InputError, SettingError, check_known, dotted, 
 from sim_node.core.model import ROBOT, GroupModel, Model, Roster
 from sim_node.core.params import rgb, validate
 from sim_node.engine.world import Surroundings
+from sim_node.io.documents import read_document
 from sim_node.io.files import AssetStore
 from sim_node.maps.base import Map, MapRoute
 from sim_node.maps.floor import Floor
@@ -31,8 +32,9 @@ from sim_node.plugins.files import plugins_reading
 from sim_node.plugins.info import ActuatorInfo, FleetInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.scenario.description import Description, Source, plain_copy
+from sim_node.scenario.importers.formats import refuse_other_yaml
 from sim_node.scenario.plans import GroupSpec, choose_each, make_plans
-from sim_node.scenario.ros_checks import check_ros_names
+from sim_node.scenario.ros_checks import check_remaps, check_ros_names
 from sim_node.scenario.schema import ScenarioSettings
 from sim_node.scenario.timeline import check_timeline
 
@@ -80,7 +82,15 @@ class Scenario:
     def robots(self) -> dict[str, RobotInfo]:
         """For each group that has a drive."""
         return {
-            name: RobotInfo(plan.body, plan.drive, plan.sensors, self.surroundings, self.settings.step, len(self.plans))
+            name: RobotInfo(
+                plan.body,
+                plan.drive,
+                plan.sensors,
+                self.surroundings,
+                self.settings.step,
+                len(self.plans),
+                frames=plan.frames,
+            )
             for name, plan in self.plans.items()
             if plan.drive
         }
@@ -176,6 +186,7 @@ def _compile(description: Description, loaded_map: Map | None = None) -> Scenari
     with description.blamed(), plugins_reading(description.files):
         settings = validate(ScenarioSettings, description.resolved(), (), description.find_file)
         check_ros_names(settings.groups)
+        check_remaps(settings)
         surroundings = _surroundings(settings, loaded_map or _load_map(settings, description))
         plans = make_plans(settings, surroundings, description)
         if description.is_bare_map and "people" in plans and not plans["people"].count:
@@ -195,7 +206,13 @@ def _load_map(settings: ScenarioSettings, description: Description) -> Map:
         raise SettingError(("tank",), "needs `physics: aquatic`.")
     if not settings.map:
         raise SettingError(("map",), "is missing. Add it, as in `map: arena`.")
-    return load_map(settings.map, description.folder_of(settings.map.file or ""), description.files)
+    name, world, walls = settings.map.file or "", description.imported_world(), None
+    folder = description.folder_of(name)
+    if world:
+        walls = world.to_map(str(folder / name), settings.map.resolution, settings.map.inside is not None)
+    elif name.lower().endswith((".yaml", ".yml")) and description.files.is_file(folder / name):
+        refuse_other_yaml(folder / name, read_document(folder / name, description.files).data)
+    return load_map(settings.map, folder, description.files, walls)
 
 
 def _surroundings(settings: ScenarioSettings, world_map: Map) -> Surroundings:

@@ -12,18 +12,33 @@ from typing import Any
 
 from sim_node.core import limits, resources
 from sim_node.core.errors import InputError, KeyPath, SettingError, dotted, suggest
+from sim_node.core.params import validate
 from sim_node.io.documents import Document, read_document
 from sim_node.io.files import Asset, AssetStore, Files
 from sim_node.io.yaml_text import too_deep
-from sim_node.maps.load import is_always_a_map
+from sim_node.maps.load import MapSettings, find_map, is_always_a_map
 from sim_node.maps.polygon_files import is_map_data
-from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION
+from sim_node.scenario.importers.formats import format_of, import_robot, import_world, is_importable, refuse_other_yaml
+from sim_node.scenario.importers.imported_world import ImportedWorld
+from sim_node.scenario.importers.notes import Notes
+from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION, GroupSettings
 from sim_node.scenario.trust import Trust
 
 Source = str | os.PathLike | Mapping[str, Any]
 
 SECTIONS = ("groups", "objects", "zones")
-FILE_KEYS = ("file", "image", "specs", "profile", "sensed", "background", "foreground")
+IMPORT_KEYS = ("xacro_args", "controllers_file", "bridge_file")
+FILE_KEYS = (
+    "file",
+    "image",
+    "specs",
+    "profile",
+    "controllers_file",
+    "bridge_file",
+    "sensed",
+    "background",
+    "foreground",
+)
 
 
 def merged(base: Any, own: Any) -> Any:
@@ -92,6 +107,7 @@ class Description:
         self._overridden: list[KeyPath] = []
         self._origins: list[tuple[KeyPath, Document, KeyPath]] = []
         self._profiles: dict[str, Document] = {}
+        self.notes: dict[str, Notes] = {}  # of what was imported, by file
         self._spell_out_map()
         self._included: list[Description] = []
         # Where the files that it names are looked for.
@@ -145,8 +161,17 @@ class Description:
             from sim_node.scenario.importers.roborobo.convert import convert
 
             return cls(Document(str(path), convert(path, files)), path.parent, files)
-        if not is_always_a_map(path):
+        kind = format_of(path)
+        if kind == "robot":
+            data = {"version": 1, "map": "arena", "ros": {"namespace": ""}, "groups": {"robot": {"profile": path.name}}}
+            return cls(Document(str(path), data), path.parent, files)
+        if kind:
+            groups = import_world(path, MapSettings(), files)[0].groups if _needs_no_arguments(path, files) else {}
+            if groups:
+                return cls(Document(str(path), {"version": 1, "map": path.name, "groups": groups}), path.parent, files)
+        elif not is_always_a_map(path):
             document = read_document(path, files)
+            refuse_other_yaml(path, document.data)
             if not is_map_data(document.data):
                 return cls(document, path.parent, files, including)
         robots = read_document(resources.share() / "config" / "bare_map.yaml", files).data
@@ -212,15 +237,39 @@ class Description:
         data = dict(self.data)
         if isinstance(data.get("groups"), dict):
             data["groups"] = {name: self._resolved_group(name, group) for name, group in data["groups"].items()}
+        if (world := self.imported_world()) and world.objects and data["map"].get("objects", True):
+            can_push = data.get("physics", "dynamic") == "dynamic"
+            objects = (
+                world.objects
+                if can_push
+                else {name: merged(each, {"body": {"static": True}}) for name, each in world.objects.items()}
+            )
+            taken = data["groups"] if isinstance(data.get("groups"), dict) else {}
+            objects = {name: each for name, each in objects.items() if name not in taken}
+            # They are written out now, and must not come back if this data is loaded without one of them.
+            data = {**_overlaid({"objects": objects}, data), "map": {**data["map"], "objects": False}}
         return data
+
+    def imported_world(self) -> ImportedWorld | None:
+        """If the map is a Gazebo or a Stage world."""
+        if not isinstance(block := self.data.get("map"), dict) or not is_importable(name := block.get("file")):
+            return None
+        with self.blamed():
+            path = find_map(name, self.folder_of(name), self.files)
+            world, self.notes[str(path)] = import_world(path, validate(MapSettings, block, ("map",)), self.files)
+        return world
 
     def _resolved_group(self, name: str, group: Any) -> Any:
         group = {} if group is None else group
         if not isinstance(group, dict):
             return group
         base: dict[str, Any] = {}
+        options = {key: group[key] for key in IMPORT_KEYS if group.get(key)}
+        group = {key: value for key, value in group.items() if key not in IMPORT_KEYS}
+        for key in () if is_importable(group.get("profile")) else options:
+            raise self.error(("groups", name, key), "is for a profile that is a URDF, xacro or SDF file. Remove it.")
         if isinstance(group.get("profile"), str):
-            self._profiles[name] = self._read_profile(group["profile"], ("groups", name, "profile"))
+            self._profiles[name] = self._read_profile(group["profile"], ("groups", name, "profile"), options)
             base = plain_copy(self._profiles[name].data)
             for key in ("version", "description"):
                 base.pop(key, None)
@@ -228,7 +277,7 @@ class Description:
             base = merged(base, {"ros": self.data["ros"]})
         return merged(base, group)
 
-    def _read_profile(self, name: str, keys: KeyPath) -> Document:
+    def _read_profile(self, name: str, keys: KeyPath, options: dict[str, Any]) -> Document:
         path = self.files.as_written(self.folder_of(name), name)
         if not self.files.is_file(path):
             if name not in resources.profiles():
@@ -238,6 +287,15 @@ class Description:
                     keys, f"{path}: {self.files.missing(path)}" if looks_like_file else f"unknown profile. {hint}"
                 )
             path = resources.profiles()[name]
+        if is_importable(str(path)):
+            given = validate(GroupSettings, options, keys[:-1]).model_dump(include=set(options))
+            for key in given.keys() - {"xacro_args"}:
+                try:
+                    given[key] = str(self.find_file(given[key]))
+                except ValueError as error:
+                    raise SettingError((*keys[:-1], key), str(error)) from None
+            data, self.notes[str(path)] = import_robot(path, given, self.files)
+            return Document(str(path), data)
         profile = read_document(path, self.files)
         check_version(profile)
         return profile
@@ -270,6 +328,17 @@ class Description:
             yield
         except SettingError as error:
             raise self.error(error.keys, error.problem) from error.__cause__
+
+
+def _needs_no_arguments(path: Path, files: AssetStore) -> bool:
+    """A xacro world may load only with arguments, which come later, as overrides."""
+    try:
+        import_world(path, MapSettings(), files)
+    except InputError as error:
+        if "xacro_args" not in str(error):
+            raise
+        return False
+    return True
 
 
 def _find_source(source: str, files: Files) -> Path:

@@ -21,6 +21,8 @@ from sim_node.maps.images import read_colors
 from sim_node.maps.tank import Tank
 from sim_node.plugins.base import PluginSpec
 from sim_node.scenario.description import Description
+from sim_node.scenario.frame_tree import frame_tree
+from sim_node.scenario.links import LinkTree
 from sim_node.scenario.model_files import read_model_files
 from sim_node.scenario.plugins import PLUGIN_KINDS, choose
 from sim_node.scenario.schema import BodySettings, GroupSettings, ObjectSettings, RosSettings, ScenarioSettings
@@ -49,6 +51,13 @@ class GroupSpec:
     sensors: Mapping[str, PluginSpec] = field(default_factory=dict)
     actuators: Mapping[str, PluginSpec] = field(default_factory=dict)
     controller: PluginSpec | None = None
+    tree: LinkTree = field(default_factory=lambda: LinkTree("", {}, {}))  # its frames, without those of its sensors
+
+    @property
+    def frames(self) -> dict[str, np.ndarray | None]:
+        """(4, 4) each frame's pose in the body's, or None for those that do not move with the body."""
+        own = {name: self.tree.relative(self.ros.frames.link, name) for name in self.tree.links}
+        return {**own, self.ros.frames.odom: None, self.ros.frames.map: None}
 
     def specs(self) -> list[PluginSpec]:
         plugins = (self.drive, self.controller, *self.sensors.values(), *self.actuators.values(), *self.observers)
@@ -84,8 +93,9 @@ def make_plans(
     for plan in list(plans.values())[len(known or ()) :]:
         _check_fit(plan, settings.physics, surroundings)
         _check_room(plan, surroundings)
-        if plan.body.model:
-            read_model_files(Path(plan.body.model), description.files)
+        meshes = plan.ros.description.meshes.values() if plan.ros.description else ()
+        for model in filter(None, (plan.body.model, *meshes)):
+            read_model_files(Path(model), description.files)
     _check_given_names(plans)
     return plans
 
@@ -202,6 +212,7 @@ def _with_plugins(
         plan,
         count=count,
         ros=group.ros,
+        tree=frame_tree(group.ros, (*keys, "ros")),
         drive=drive,
         sensors=sensors,
         actuators=_named("actuators", group.actuators, keys, [*taken, *sensors], description),

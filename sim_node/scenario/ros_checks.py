@@ -6,12 +6,25 @@ import re
 from collections.abc import Mapping
 
 from sim_node.core import limits
-from sim_node.core.errors import InputError, SettingError
-from sim_node.scenario.schema import NAMESPACE_PATTERN, GroupSettings
+from sim_node.core.errors import InputError, SettingError, suggest
+from sim_node.scenario.schema import NAMESPACE_PATTERN, GroupSettings, ScenarioSettings
 
 MAX_OWN_TOPIC = "robot_description"
 # The most that is put after a sensor's name.
 MAX_ENDING = "/path"
+WORLD_TOPICS = ("map", "markers", "markers/names", "markers/trails", "zone_events")
+# These exist only for some drives and descriptions.
+OPTIONAL_TOPICS = ("drive", "motors", "thrust", "fins", "joint_states")
+ROBOT_TOPICS = (
+    "odom",
+    "cmd_vel",
+    "ground_truth",
+    "tf",
+    "tf_static",
+    "robot_description",
+    "initialpose",
+    *OPTIONAL_TOPICS,
+)
 
 
 def check_ros_names(groups: Mapping[str, GroupSettings]) -> None:
@@ -57,3 +70,36 @@ def _longest_topic(name: str, group: GroupSettings) -> str:
     robot = max([f"{name}_{limits.BODIES}", *group.names], key=len)
     own = max([MAX_OWN_TOPIC, *(part + MAX_ENDING for part in (*group.sensors, *group.actuators))], key=len)
     return f"/{group.ros.namespace_of(robot)}/{own}"
+
+
+def check_remaps(settings: ScenarioSettings) -> None:
+    shared, used = settings.ros.remap, set(WORLD_TOPICS)
+    for name, group in settings.groups.items():
+        keys, own = ("groups", name, "ros", "remap"), [*ROBOT_TOPICS, *group.sensors, *group.actuators]
+        if group.ros.frames.map != settings.ros.frames.map:
+            raise SettingError(
+                (*keys[:-1], "frames", "map"), "is the whole world's. Set it in the scenario's own `ros`."
+            )
+        for old, new in group.ros.remap.items():
+            if old in own or re.sub(r"\d+$|/(goal|path|exact)$", "", old) in group.sensors:
+                used.add(old)
+            elif shared.get(old) != new:
+                remedy = "Set it in the scenario's own `ros`." if old in WORLD_TOPICS else suggest(old, own)
+                raise SettingError((*keys, old), f"is no topic of these robots. {remedy}")
+            else:
+                continue
+            if new.startswith("/") and "{name}" not in new and group.members > 1 and old not in ("tf", "tf_static"):
+                raise SettingError(
+                    (*keys, old), f"would put {group.members} robots on one topic. Drop the /, or use {{name}}."
+                )
+            live = [
+                each
+                for each in own
+                if each != old and group.sensors.get(each, True) is not None and each not in OPTIONAL_TOPICS
+            ]
+            for other in [each for each in live if group.ros.remap.get(each, each) == new]:
+                raise SettingError((*keys, old), f"'{new}' is also the topic of {other}. Choose another.")
+    for old in shared.keys() - used:
+        known = [*used, *ROBOT_TOPICS, *(name for group in settings.groups.values() for name in group.sensors)]
+        if old not in known:
+            raise SettingError(("ros", "remap", old), f"is no topic of this world. {suggest(old, known)}")

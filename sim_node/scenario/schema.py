@@ -27,6 +27,7 @@ from sim_node.core.params import (
     Rate,
     Size,
     TopicName,
+    XacroArgs,
 )
 from sim_node.maps.complexity import check_outlines
 from sim_node.maps.floor import FloorSettings
@@ -157,20 +158,45 @@ class MirrorSettings(Params):
     origin: Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw of that topic's frame on our map.")
 
 
+FrameName = Annotated[str, Field(pattern=r"^[^\s/]\S*$", max_length=limits.TOPIC_LENGTH)]
+
+
+class FrameSettings(Params):
+    map: FrameName = Field("map", description="The world's frame. It is the same for all groups.")
+    odom: FrameName = Field("odom", description="Where odometry counts from.")
+    base: FrameName | None = Field(None, description="The odometry's child frame; see `odom_child` if absent.")
+    link: FrameName = Field("base_link", description="The body's frame, in which sensors are mounted.")
+
+
+class DescriptionSettings(Params):
+    urdf: str = Field(description="The text of the URDF that is published, and whose links are the robot's frames.")
+    meshes: dict[str, File] = Field(default_factory=dict, description="The file for each of its meshes' URIs.")
+
+
 class RosSettings(Params):
     namespace: str = Field("{name}", description="A robot's namespace, where {name} is its name; '' for none.")
     tf: Literal["shared", "per_robot"] = Field(
         "shared", description="One /tf with prefixed frames, or a tf topic per robot with plain frames."
     )
     cmd_vel: Literal["twist", "stamped"] = Field("twist", description="Twist or TwistStamped at the start.")
+    remap: dict[str, str] = Field(
+        default_factory=dict, description="Other names for our topics. One that starts with / is outside the namespace."
+    )
+    frames: FrameSettings = Field(FrameSettings(), description="Other names for our frames.")
+    description: DescriptionSettings | None = Field(None, description="A robot's own, as importing it fills in.")
     cmd_timeout: NonNegative | None = Field(0.5, description="Simulated seconds; 0 or null for none.")
     odom_rate: Rate = Field(10.0, description="Hz of odometry and TF, besides every scan's stamp.")
-    odom_child: Literal["base_footprint", "base_link"] = Field("base_footprint", description="Odometry's child.")
+    odom_child: Literal["base_footprint", "base_link"] = Field(
+        "base_footprint", description="The child frame of odometry and of its transform."
+    )
     odom_variance: tuple[Positive, Positive, Positive] = Field((0.001, 0.001, 0.01), description="x, y, yaw.")
     base_height: NonNegative = Field(0.0, description="m from base_footprint up to base_link.")
     publish_map: bool = Field(True, description="Turn off when map_server or SLAM publishes /map.")
     publish_localization: bool = Field(True, description="True map to odom. Turn off for AMCL or SLAM.")
     publish_odom_tf: bool = Field(True, description="The transform from odom to the base. Turn off for an EKF.")
+    publish_static_tf: bool = Field(True, description="The frames on the robot. Turn off for robot_state_publisher.")
+    publish_joint_states: bool = Field(True, description="The encoders' topic. Turn off for joint_state_publisher.")
+    publish_description: bool = Field(True, description="robot_description. Turn off for robot_state_publisher.")
     publish_initial_pose: bool = Field(
         False, description="Give AMCL the true pose on `initialpose`, at the start and after each reset."
     )
@@ -195,6 +221,27 @@ class RosSettings(Params):
             )
         return plain
 
+    @field_validator("remap")
+    @classmethod
+    def _valid_topics(cls, remap: dict[str, str]) -> dict[str, str]:
+        for name, topic in remap.items():
+            if len(topic) > limits.TOPIC_LENGTH // 2 or not re.fullmatch(
+                r"(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*", topic.replace("{name}", "a"), re.ASCII
+            ):
+                raise ValueError(
+                    f"{name}: ROS would refuse the topic '{topic[:200]}'. Use letters, digits, underscores and slashes"
+                )
+        return remap
+
+    @property
+    def base_frame(self) -> str:
+        """The odometry's child."""
+        return self.frames.base or (self.frames.link if self.odom_child == "base_link" else "base_footprint")
+
+    def topic(self, name: str) -> str:
+        """For those that the world has once."""
+        return self.remap.get(name, name)
+
     def namespace_of(self, name: str) -> str:
         return self.namespace.replace("{name}", name)
 
@@ -214,7 +261,12 @@ class ObjectSettings(Params):
 
 
 class GroupSettings(ObjectSettings):
-    profile: str | None = Field(None, description="A built-in profile or a file. This group's keys override it.")
+    profile: str | None = Field(
+        None, description="A built-in profile, or a profile, URDF, xacro or SDF file. This group's keys override it."
+    )
+    xacro_args: XacroArgs = Field(default_factory=dict, description="The arguments of a profile that is a xacro file.")
+    controllers_file: str | None = Field(None, description="Its ros2_control YAML, if that is not found by itself.")
+    bridge_file: str | None = Field(None, description="Its ros_gz_bridge YAML, if that is not found by itself.")
     drive: PluginBlock = Field(default_factory=dict, description="differential unless `type` says otherwise.")
     sensors: dict[Name, PluginBlock | None] = Field(
         default_factory=dict, description="By name; null removes one of the profile's."

@@ -10,7 +10,7 @@ import pytest
 from nav_msgs.msg import Odometry
 from rclpy.wait_for_message import wait_for_message
 
-from sim_node.ros.launch import ament
+from sim_node.io.packages import installed
 from sim_node.ros.poses import planar, set_planar
 from sim_node.scenario.compile import load_scenario
 from support.worlds import ROOT
@@ -20,7 +20,7 @@ PATIENCE = 300
 
 
 def needs(*packages):
-    missing = [each for each in ("launch_ros", "ros2launch", *packages) if each not in ament.packages()]
+    missing = [each for each in ("launch_ros", "ros2launch", *packages) if each not in installed()]
     return pytest.mark.skipif(bool(missing), reason=f"needs the ROS packages {', '.join(missing)}")
 
 

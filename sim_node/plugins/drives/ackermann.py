@@ -6,20 +6,35 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from sim_node.core import params as kinds
 from sim_node.core.model import Body
-from sim_node.core.params import Positive, Size
+from sim_node.core.params import Number, Positive, Size
+from sim_node.engine.kernels.single_track import single_track
 from sim_node.plugins.drives.base import Drive, WheeledParams, named_wheels
 from sim_node.plugins.info import WheelInfo
 
 
+class Tyres(kinds.Params):
+    grip: kinds.Positive = Field(1.0, le=10, description="Friction with the floor: the greatest acceleration, in g.")
+    front_stiffness: kinds.Positive = Field(
+        4.7, le=100, description="Sideways force for each radian of slip, over the load."
+    )
+    rear_stiffness: kinds.Positive = Field(5.5, le=100, description="The same. Above the front's, the car understeers.")
+    front_load: kinds.Fraction = Field(0.5, ge=0.1, le=0.9, description="The share of the weight on the front axle.")
+
+
 class Ackermann(Drive):
-    """Steers like a car, about a rear axle at the body's origin. Commands are speed (m/s) and steering (rad)."""
+    """Steers like a car, about its rear axle. Commands are speed (m/s) and steering (rad)."""
 
     class Params(WheeledParams):
         wheelbase: Size = Field(0.3, description="m between the axles.")
         track: Size | None = Field(None, description="m between left and right wheels; 0.7 wheelbases if absent.")
         max_steering: Positive = Field(0.5, le=1.5, description="rad.")
         max_steering_rate: Positive | None = Field(None, description="rad/s; no limit if absent.")
+        rear_axle: Number = Field(0.0, description="Its x on the body.")
+        tyres: Tyres | None = Field(
+            None, description="Makes it slide, as in the single-track model; {} for usual ones."
+        )
 
     command_fields = ("speed", "steering")
     many_worlds = True
@@ -37,6 +52,8 @@ class Ackermann(Drive):
     def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:, 0] = commands[:, 0]
         twist_out[:, 2] = commands[:, 0] * np.tan(commands[:, 1]) / params.wheelbase
+        if params.rear_axle:
+            twist_out[:, 1] = -params.rear_axle * twist_out[:, 2]
 
     @classmethod
     def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
@@ -47,12 +64,28 @@ class Ackermann(Drive):
     @classmethod
     def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
         half_track = (params.track or 0.7 * params.wheelbase) / 2
-        axles, sides = {"rear": 0, "front": params.wheelbase}, {"left": half_track, "right": -half_track}
+        axles, sides = (
+            {"rear": params.rear_axle, "front": params.rear_axle + params.wheelbase},
+            {"left": half_track, "right": -half_track},
+        )
         mounts = {f"wheel_{axle}_{side}": (x, y, 0) for axle, x in axles.items() for side, y in sides.items()}
         return named_wheels(params, body, mounts)
+
+    def apply(self, commands: np.ndarray) -> None:
+        params, tyres = self.params, self.params.tyres
+        if tyres is None:
+            super().apply(commands)
+            return
+        # It goes on from how it really moved, so a wall stops it. A fault's slip must not build up in that.
+        twist = (self._moved if self.slip is None else self.state.wheel_twist).copy()
+        super().apply(commands)
+        figures = (tyres.grip, tyres.front_stiffness, tyres.rear_stiffness, tyres.front_load)
+        single_track(self.state.output, params.wheelbase, params.rear_axle, *figures, self.dt, twist)
+        self.state.wheel_twist = twist
+        self._target[:] = twist if self.slip is None else twist * (1 - self.slip[:, None])
 
     def wheel_speeds(self) -> np.ndarray:
         # A steered wheel rolls along its own path, which is longer than its share of the forward speed.
         forward = super().wheel_speeds()
-        sideways = self.state.odom_twist[:, [2]] * self._wheel_table[0] / self._wheel_table[3]
+        sideways = self.state.odom_twist[:, [2]] * (self._wheel_table[0] - self.params.rear_axle) / self._wheel_table[3]
         return np.copysign(np.hypot(forward, sideways), forward)

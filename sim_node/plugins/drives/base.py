@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import SettingError
+from sim_node.core.errors import SettingError, suggest
 from sim_node.core.model import Body, GroupModel
 from sim_node.core.state import Array
 from sim_node.engine.kernels.arcs import follow_arcs
@@ -167,6 +167,9 @@ class WheeledParams(Drive.Params):
     max_acceleration: kinds.Positive | None = Field(None, description="m/s2; no limit if absent.")
     wheel_radius: kinds.Size | None = Field(None, description="m; a quarter of the body's radius if absent.")
     joints: list[str] | None = Field(None, description="The wheel joints' names; such as wheel_left_joint if absent.")
+    reversed_joints: list[str] = Field(
+        default_factory=list, description="Those whose angle falls as it drives forward."
+    )
 
 
 class TurningParams(WheeledParams):
@@ -180,4 +183,9 @@ def named_wheels(params: Any, body: Body, mounts: Mapping[str, Sequence[float]])
     if len(joints) != len(mounts):
         raise SettingError(("joints",), f"should name one joint for each of {', '.join(mounts)}.")
     radius = params.wheel_radius or body.radius / 4
-    return [WheelInfo(joint, x, y, direction, radius) for joint, (x, y, direction) in zip(joints, mounts.values())]
+    for name in set(params.reversed_joints) - set(joints):
+        raise SettingError(("reversed_joints",), f"there is no joint '{name}'. {suggest(name, joints)}")
+    return [
+        WheelInfo(joint, x, y, direction + math.pi * (joint in params.reversed_joints), radius)
+        for joint, (x, y, direction) in zip(joints, mounts.values())
+    ]

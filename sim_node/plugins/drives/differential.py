@@ -7,16 +7,22 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core.model import Body
-from sim_node.core.params import Size
+from sim_node.core.params import Number, Size
 from sim_node.plugins.drives.base import Drive, TurningParams, named_wheels
 from sim_node.plugins.info import WheelInfo
 
 
 class Differential(Drive):
-    """Two driven wheels on one axle. Commands are speed (m/s) and turn rate (rad/s)."""
+    """Two, four or six driven wheels, on the left and the right. Commands are speed (m/s) and turn rate (rad/s)."""
 
     class Params(TurningParams):
         track: Size | None = Field(None, description="m between the wheels; 1.6 radii if absent.")
+        axles: list[Number] = Field(
+            [0.0],
+            min_length=1,
+            max_length=3,
+            description="x of each pair of wheels, from the front. It turns about their middle.",
+        )
 
     command_fields = ("speed", "turn_rate")
     many_worlds = True
@@ -32,6 +38,8 @@ class Differential(Drive):
     @classmethod
     def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:, 0], twist_out[:, 2] = commands[:, 0], commands[:, 1]
+        if pivot := sum(params.axles) / len(params.axles):
+            twist_out[:, 1] = -pivot * commands[:, 1]
 
     @classmethod
     def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
@@ -40,4 +48,12 @@ class Differential(Drive):
     @classmethod
     def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
         half_track = (params.track or 1.6 * body.inradius) / 2
-        return named_wheels(params, body, {"wheel_left": (0, half_track, 0), "wheel_right": (0, -half_track, 0)})
+        names = [["wheel"], ["wheel_front", "wheel_rear"], ["wheel_front", "wheel_middle", "wheel_rear"]][
+            len(params.axles) - 1
+        ]
+        sides = {"left": half_track, "right": -half_track}
+        return named_wheels(
+            params,
+            body,
+            {f"{axle}_{side}": (x, y, 0) for axle, x in zip(names, params.axles) for side, y in sides.items()},
+        )

@@ -31,8 +31,9 @@ def output_arrays(reading: Array) -> dict[str, Array]:
 def cast_rays(scene: Scene, rays: Rays, group: GroupModel) -> np.ndarray:
     ranges = np.empty((group.count, len(rays.mounts), rays.beams), np.float32)
     fan = new_fan(rays.beams, rays.increment or 1.0, rays.range_max)
-    scene.cast(fan, np.add(rays.mounts, (0.0, 0.0, rays.start_angle)), group.rows, ranges)
-    return ranges.reshape(group.count, len(rays.angles))
+    first = -rays.start_angle - rays.increment * (rays.beams - 1) if rays.upside_down else rays.start_angle
+    scene.cast(fan, np.add(rays.mounts, (0.0, 0.0, first)), group.rows, ranges)
+    return ranges[..., :: -1 if rays.upside_down else 1].reshape(group.count, len(rays.angles))
 
 
 class Sensor(GroupPlugin):
@@ -92,12 +93,14 @@ class MountedParams(Sensor.Params):
     mount: kinds.Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw on the body.")
     height: kinds.Number | None = Field(None, description="m above base_link, for TF; half the body if absent.")
     frame: kinds.TopicName | None = Field(None, description="The TF frame; NAME_link if absent.")
+    upside_down: bool = Field(False, description="Whether it is rolled over by half a turn about its own x axis.")
 
 
 def placement(params: Any) -> dict[str, Any]:
     """The fields of a SensorInfo that `MountedParams` decide."""
     mounts = getattr(params, "mounts", [params.mount])
-    return {"mounts": list(map(tuple, np.asarray(mounts).tolist())), "height": params.height, "frame": params.frame}
+    frames = {"height": params.height, "frame": params.frame, "upside_down": getattr(params, "upside_down", False)}
+    return {"mounts": list(map(tuple, np.asarray(mounts).tolist())), **frames}
 
 
 class RaySensor(Sensor):

@@ -63,6 +63,8 @@ class Imu(Sensor):
         out[:, 1] = state.twist[:, 2] + params.gyro_bias
         # The mean since the last reading, so that no jolt between two readings is lost.
         out[:, 2:] = _rotated(state.acceleration_sum / np.maximum(state.steps, 1)[:, None], -params.mount[2])
+        if params.upside_down:
+            out[:, [1, 3]] *= -1
         state.acceleration_sum[:] = state.steps[:] = 0
         if params.gyro_noise or params.acceleration_noise:
             spread = (params.gyro_noise, params.acceleration_noise, params.acceleration_noise)

@@ -47,20 +47,23 @@ class Lidar(RaySensor):
         @property
         def angles(self) -> np.ndarray:
             """(beams,) radians in the body frame."""
-            return self.mount[2] + self.angle_min + self.increment * np.arange(self.beams)
+            sign = -1 if self.upside_down else 1
+            return self.mount[2] + sign * self.angle_min + sign * self.increment * np.arange(self.beams)
 
     many_worlds = True
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
         layout = {"beams": params.beams, "start_angle": params.angle_min, "increment": params.increment}
-        return ranging_info(params, "laser_scan", {}, **layout)
+        return ranging_info(params, "laser_scan", {}, upside_down=params.upside_down, **layout)
 
     def setup(self) -> None:
         params = self.params
         self._fan = new_fan(params.beams, params.increment, params.range_max)
-        self._mounts = np.array([[*params.mount[:2], params.angles[0]]])
+        self._mounts = np.array([[*params.mount[:2], params.angles[-1 if params.upside_down else 0]]])
 
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
         scene.cast(self._fan, self._mounts, self.group.rows, out.reshape(len(out), 1, self.params.beams))
+        if self.params.upside_down:
+            out[:] = out[:, ::-1]
         add_errors(out, self.params, self.world.streams, self.path, tick)

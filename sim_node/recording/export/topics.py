@@ -93,7 +93,7 @@ class _Frames:
         }
         latched = [stream for stream in self._streams if stream.delivery is Delivery.LATCHED]
         if with_map and publishes_map(view.scenario):
-            latched.append(map_stream(view.scenario.map.occupancy, "sim"))
+            latched.append(map_stream(view.scenario.map.occupancy, "sim", view.scenario.settings.ros))
         return latched
 
     def _send(self, streams: Iterable[Stream]) -> Iterator[Message]:
@@ -136,7 +136,7 @@ def _numbers(time: int, topic: str, values: np.ndarray) -> Message:
 def _cmd_vel(time: int, robot: RobotNames, twist: np.ndarray) -> Message:
     kind, message = CMD_VEL_TYPES[robot.ros.cmd_vel], CdrWriter()
     if kind == TWIST_STAMPED:
-        message.put("i", *divmod(time, 10**9)).text(robot.frame("base_link"))
+        message.put("i", *divmod(time, 10**9)).text(robot.frame(robot.ros.frames.link))
     vx, vy, turn = twist.tolist()
     return Message(
         time, robot.topic("cmd_vel"), kind, Delivery.RELIABLE, message.put("d", vx, vy, 0, 0, 0, turn).finished()

@@ -1,6 +1,7 @@
 """Roams without hitting things: reads `scan` and writes `cmd_vel`.
 
 Given scan topics as arguments, such as /robot_0/scan /robot_1/scan, one process drives all those robots.
+Each robot's commands go to `cmd_vel` beside its scan, or to the topic that follows a comma, as in scan,base/cmd_vel.
 The parameters are `speed` (m/s), `turn_rate` (rad/s), `clearance` (m from the lidar), `width` (m of
 clear way that it wants) and `lidar_yaw` (rad, for a lidar that does not face forward).
 """
@@ -28,8 +29,9 @@ class Roamer:
     def __init__(self, node: Node, scan_topic: str, settings: dict[str, float]) -> None:
         self.settings = settings
         self.turning = 0.0
+        scan_topic, _, command_topic = scan_topic.partition(",")
         namespace, slash, _ = scan_topic.rpartition("/")
-        self.commands = node.create_publisher(Twist, f"{namespace}{slash}cmd_vel", 10)
+        self.commands = node.create_publisher(Twist, command_topic or f"{namespace}{slash}cmd_vel", 10)
         node.create_subscription(LaserScan, scan_topic, self.on_scan, rclpy.qos.qos_profile_sensor_data)
 
     def on_scan(self, scan: LaserScan) -> None:

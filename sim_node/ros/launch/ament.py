@@ -3,28 +3,20 @@
 from __future__ import annotations
 
 import os
-import sys
 from pathlib import Path
 
 from sim_node.core.errors import InputError, suggest
-
-_INDEX = "share/ament_index/resource_index/packages"
-
-
-def packages() -> dict[str, Path]:
-    """Each installed package's prefix. The first on AMENT_PREFIX_PATH wins."""
-    prefixes = [*filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)), sys.prefix]
-    return {marker.name: Path(prefix) for prefix in reversed(prefixes) for marker in Path(prefix, _INDEX).glob("*")}
+from sim_node.io.packages import installed
 
 
 def executables(package: str) -> dict[str, Path]:
-    prefix = packages().get(package)
+    prefix = installed().get(package)
     files = (prefix / "lib" / package).rglob("*") if prefix else ()
     return {path.name: path for path in files if path.is_file() and os.access(path, os.X_OK)}
 
 
 def require(package: str, purpose: str) -> None:
-    if package not in packages():
+    if package not in installed():
         debian = f"ros-{os.environ.get('ROS_DISTRO', 'jazzy')}-{package.replace('_', '-')}"
         raise InputError(
             f"{purpose} needs the ROS package {package}, which is not installed. "
@@ -33,13 +25,13 @@ def require(package: str, purpose: str) -> None:
 
 
 def share(package: str) -> Path:
-    return packages()[package] / "share" / package
+    return installed()[package] / "share" / package
 
 
 def find_executable(name: str) -> Path:
     package, _, executable = name.partition("/")
-    if package not in packages():
-        hint = suggest(package, packages())
+    if package not in installed():
+        hint = suggest(package, installed())
         remedy = hint if hint.startswith("Did") else "Build it, and source its workspace."
         raise InputError(f"controller:={name}: there is no ROS package '{package}'. {remedy}")
     found = executables(package)

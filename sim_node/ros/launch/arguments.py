@@ -37,6 +37,13 @@ def _one_turtlebot() -> dict[str, Argument]:
     return {name: argument for name, argument in _common("turtlebot3", "none").items() if name != "robots"}
 
 
+_OWN_ROBOT = {
+    "robot": Argument("", "Your robot's URDF, xacro, SDF or profile, in place of the scenario's."),
+    "xacro_args": Argument("", "Its xacro arguments, as in 'use_lidar:=true prefix:=a_'."),
+    "pose": Argument("", "Where it starts, as x,y,yaw. Your own robot starts at random if this is absent."),
+    "state_publisher": Argument("true", "false leaves its frames and description to your robot_state_publisher."),
+}
+
 LAUNCH_FILES: dict[str, dict[str, Argument]] = {
     "swarm": _common("swarm", "auto"),
     "crowd": _common("crowd", "scenario"),
@@ -47,14 +54,17 @@ LAUNCH_FILES: dict[str, dict[str, Argument]] = {
         **_one_turtlebot(),
         "model": Argument("", "burger, waffle or waffle_pi, in place of the scenario's."),
     },
+    "robot": {**_one_turtlebot(), **_OWN_ROBOT},
     "nav2": {
         **_common("turtlebot3", "none"),
         "robots": Argument("", "How many robots, each with a Nav2 of its own, in place of the scenario's count."),
+        **_OWN_ROBOT,
         "localization": Argument("truth", "truth for the true pose and our /map, or amcl."),
         "params_file": Argument("", "Nav2's parameters, in place of the installed ones fitted to the robot."),
     },
     "slam": {
         **_one_turtlebot(),
+        **_OWN_ROBOT,
         "params_file": Argument("", "slam_toolbox's parameters, in place of the installed ones fitted to the robot."),
     },
 }

@@ -87,7 +87,9 @@ def connect(parameters: dict[str, Any], robot: LaunchedRobot, map_topic: str) ->
             name = own[key].lstrip("/")
             if name == "scan":
                 own[key] = robot.topic(robot.lidar_name)
-            elif own[key].startswith(("/odom", "/local_costmap/", "/global_costmap/")):
+            elif (name in robot.names.ros.remap.keys() & {"odom", "cmd_vel"} and key != "cmd_vel_in_topic") or own[
+                key
+            ].startswith(("/odom", "/local_costmap/", "/global_costmap/")):
                 own[key] = robot.topic(name)
         if path[-1:] == ("static_layer",):
             own["map_topic"] = map_topic
@@ -100,6 +102,9 @@ def fit_to_robot(parameters: dict[str, Any], robot: LaunchedRobot) -> None:
     for name in ("local_costmap", "global_costmap"):
         _fit_costmap(nodes.get(name, {}), robot, limits)
     _fit_motion(nodes, limits)
+    _fit_frames(parameters, robot)
+    if "odom" in robot.names.ros.remap:
+        nodes.get("controller_server", {})["odom_topic"] = robot.topic("odom")
     nodes.get("bt_navigator", {}).update(
         default_server_timeout=SERVER_TIMEOUT, wait_for_service_timeout=SERVICE_TIMEOUT
     )
@@ -108,6 +113,19 @@ def fit_to_robot(parameters: dict[str, Any], robot: LaunchedRobot) -> None:
     _replace({name: own for name, own in nodes.items() if name != "amcl"}, {"transform_tolerance": LATENESS})
     # Drawing thousands of candidate paths costs more than choosing among them.
     _replace(nodes.get("controller_server"), {"visualize": False})
+
+
+def _fit_frames(parameters: dict[str, Any], robot: LaunchedRobot) -> None:
+    ros = robot.names.ros
+    names = {
+        "map": ros.frames.map,
+        "odom": ros.frames.odom,
+        "base_link": ros.frames.link,
+        "base_footprint": ros.base_frame,
+    }
+    for _, own in _mappings(parameters):
+        for key in [key for key in own if str(key).endswith(("frame", "frame_id")) and isinstance(own[key], str)]:
+            own[key] = names.get(own[key], own[key])
 
 
 def _fit_costmap(costmap: dict[str, Any], robot: LaunchedRobot, limits: _Limits) -> None:

@@ -6,6 +6,7 @@ import dataclasses
 import json
 import logging
 import os
+import re
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
@@ -175,10 +176,32 @@ def _overrides(name: str, values: Mapping[str, str], group: str | None) -> dict[
         if model not in TURTLEBOT3_MODELS:
             raise InputError(f"model:={model}: is no TurtleBot3. {suggest(model, TURTLEBOT3_MODELS)}")
         overrides[f"groups.{group}.profile"] = TURTLEBOT3_MODELS[model]
+    if name == "robot" and not values["robot"]:
+        raise InputError("robot.launch.py needs your robot, as in robot:=my_robot.urdf.xacro.")
+    overrides |= _for_own_robot(values, f"groups.{group}") if group else {}
     if group and values["controller"] != "scenario":
         overrides[f"groups.{group}.controller"] = None
     if group and name in ("nav2", "slam"):
         overrides.update({f"groups.{group}.ros.{key}": value for key, value in _for_stack(name, values, group).items()})
+    return overrides
+
+
+def _for_own_robot(values: Mapping[str, str], group: str) -> dict[str, Any]:
+    overrides: dict[str, Any] = {}
+    if values.get("robot"):
+        # It may not fit where the scenario's robot stands.
+        overrides |= {f"{group}.profile": values["robot"], f"{group}.poses": []}
+    if text := values.get("xacro_args"):
+        if not all(":=" in word for word in text.split()):
+            raise InputError(f"xacro_args:={text}: should be like 'use_lidar:=true prefix:=a_', in quotes.")
+        overrides[f"{group}.xacro_args"] = dict(word.split(":=", 1) for word in text.split())
+    if text := values.get("pose"):
+        try:
+            overrides[f"{group}.poses"] = [[float(word) for word in re.split(r"[ ,]+", text.strip("[] "))]]
+        except ValueError:
+            raise InputError(f"pose:={text}: should be x, y and yaw, as in pose:=-2,-0.5,0.") from None
+    if "state_publisher" in values and not _switch(values, "state_publisher"):
+        overrides |= {f"{group}.ros.publish_{part}": False for part in ("static_tf", "description")}
     return overrides
 
 
@@ -225,7 +248,8 @@ def _controllers(choice: str, robots: list[LaunchedRobot], group: str) -> list[N
         "lidar_yaw": mount[2],
     }
     parameters = {key: round(float(value), 4) for key, value in settings.items()}
-    topics = [robot.names.topic(robot.lidar_name) for robot in robots]
+    names = [robots[0].lidar_name, *(["cmd_vel"] if plan.ros.remap else [])]
+    topics = [",".join(map(robot.names.topic, names)) for robot in robots]
     batches = [topics[start : start + ROBOTS_PER_EXAMPLE] for start in range(0, len(topics), ROBOTS_PER_EXAMPLE)]
     return [
         NodeAction(f"roam_{index}", [*roam, *batch], "", parameters, [("__node", f"roam_{index}")])

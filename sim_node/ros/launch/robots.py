@@ -52,7 +52,8 @@ class LaunchedRobot:
         return rays
 
     def topic(self, name: str) -> str:
-        return joined(self.namespace, name)
+        topic = self.names.topic(name)
+        return topic if topic.startswith("/") else joined(self.base, topic)
 
     def node(self, name: str, command: Sequence[str]) -> NodeAction:
         """A node that is bound to this robot."""

@@ -7,11 +7,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from sim_node.io.packages import installed
 from sim_node.maps.tank import Tank
-from sim_node.ros.launch import ament
 from sim_node.ros.launch.robots import LaunchedRobot, robots_in
 from sim_node.ros.messages.catalogue import description_topics
-from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.scenario.compile import Scenario
 
 # rviz slows with every display, and the relay with every robot. Those beyond these are still drawn, as markers.
@@ -60,7 +59,9 @@ class RvizSetup:
             {"/tf": ""} if together else {}
         )
         # What `ros.fleet_relay` must repeat. The displays add their topics.
-        self.relay: dict[str, Any] = {"shared_frame": MAP_FRAME, "trees": trees, "topics": {}} if apart else {}
+        self.relay: dict[str, Any] = (
+            {"shared_frame": scenario.settings.ros.frames.map, "trees": trees, "topics": {}} if apart else {}
+        )
         self.configuration = self._configuration()
 
     def _in_robot_frames(self, robot: LaunchedRobot, name: str, message_type: str) -> str:
@@ -69,7 +70,7 @@ class RvizSetup:
         if not robot.has_own_tf:
             return topic
         self.relay["topics"][topic] = [message_type, robot.names.namespace]
-        return f"{RELAY_NAMESPACE}/{topic}"
+        return f"{RELAY_NAMESPACE}/{topic.lstrip('/')}"
 
     def _scans(self) -> list[Display]:
         lidars = [(robot, name) for robot in self._robots for name in robot.lidar_names][:MAX_SCANS]
@@ -121,7 +122,7 @@ class RvizSetup:
             _display("Path", "Plan", {"Topic": _topic(topic("plan")), **line}),
         ]
         # Nav2 has a message and a display of its own for these.
-        if not robot.names.ros.publish_localization and "nav2_rviz_plugins" in ament.packages():
+        if not robot.names.ros.publish_localization and "nav2_rviz_plugins" in installed():
             particles: Display = {"Topic": _topic(topic("particle_cloud"), reliable=False), "Color": "255; 200; 0"}
             particles.update({"Min Arrow Length": 0.05, "Max Arrow Length": 0.15, "Shape": "Arrow (Flat)"})
             displays.append(_display("nav2_rviz_plugins/ParticleCloud", "Particles", particles))
@@ -145,14 +146,21 @@ class RvizSetup:
         displays = [
             # Dimmed, so that scans stand out on both the floor and the walls.
             _display(
-                "Map", "Map", {"Topic": _topic("map", latched=True), "Alpha": 0.45, "Draw Behind": True}, not is_tank
+                "Map",
+                "Map",
+                {"Topic": _topic(scenario.settings.ros.topic("map"), latched=True), "Alpha": 0.45, "Draw Behind": True},
+                not is_tank,
             ),
             _display("Grid", "Grid", grid),
             _display(
-                "MarkerArray", "Ground truth" if is_estimated else "Robots and objects", {"Topic": _topic("markers")}
+                "MarkerArray",
+                "Ground truth" if is_estimated else "Robots and objects",
+                {"Topic": _topic(scenario.settings.ros.topic("markers"))},
             ),
-            _display("MarkerArray", "Names", {"Topic": _topic("markers/names")}, not is_tank),
-            _display("MarkerArray", "Trails", {"Topic": _topic("markers/trails")}),
+            _display(
+                "MarkerArray", "Names", {"Topic": _topic(scenario.settings.ros.topic("markers/names"))}, not is_tank
+            ),
+            _display("MarkerArray", "Trails", {"Topic": _topic(scenario.settings.ros.topic("markers/trails"))}),
             _display("TF", "TF", axes, enabled=bool(few)),
             *_group("Scans", self._scans()),
             *_group(
@@ -164,7 +172,11 @@ class RvizSetup:
         return {
             "Panels": [{"Class": "rviz_common/Displays", "Name": "Displays", "Help Height": 0}],
             "Visualization Manager": {
-                "Global Options": {"Fixed Frame": MAP_FRAME, "Background Color": "30; 34; 42", "Frame Rate": 30},
+                "Global Options": {
+                    "Fixed Frame": scenario.settings.ros.frames.map,
+                    "Background Color": "30; 34; 42",
+                    "Frame Rate": 30,
+                },
                 "Displays": displays,
                 "Tools": _tools(navigators),
                 "Views": {"Current": _view(scenario)},

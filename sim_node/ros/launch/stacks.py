@@ -15,7 +15,6 @@ from sim_node.maps.nav2 import export_nav2
 from sim_node.ros.launch import ament, nav2_parameters
 from sim_node.ros.launch.actions import IncludeAction, joined, tf_remappings
 from sim_node.ros.launch.robots import LaunchedRobot
-from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.scenario.compile import Scenario
 
 log = logging.getLogger("sim")
@@ -47,7 +46,9 @@ def nav2(
         if not values["params_file"]:
             nav2_parameters.fit_to_robot(parameters, robot)
         if not values["params_file"] or robot.namespace != "/":
-            nav2_parameters.connect(parameters, robot, robot.topic("map") if with_amcl else joined(robot.base, "map"))
+            nav2_parameters.connect(
+                parameters, robot, robot.topic("map") if with_amcl else joined(robot.base, robot.names.ros.topic("map"))
+            )
         path = _write(folder / f"nav2_{robot.names.name}.yaml", parameters, robot.namespace)
         # Some releases push `namespace` themselves and some do not, so we push it and pass none.
         common = {"params_file": path, "namespace": "", "use_sim_time": str(robot.use_sim_time).lower()}
@@ -68,8 +69,11 @@ def slam(values: Mapping[str, str], robots: list[LaunchedRobot], folder: Path) -
         if not values["params_file"]:
             own.update(loop_search_space_dimension=LOOP_SEARCH, max_laser_range=float(robot.lidar.range_max))
         if not values["params_file"] or robot.namespace != "/":
-            own.update(scan_topic=robot.topic(robot.lidar_name), map_frame=MAP_FRAME)
-            own.update(odom_frame=robot.names.frame("odom"), base_frame=robot.names.frame("base_footprint"))
+            own.update(scan_topic=robot.topic(robot.lidar_name), map_frame=robot.names.ros.frames.map)
+            own.update(
+                odom_frame=robot.names.frame(robot.names.ros.frames.odom),
+                base_frame=robot.names.frame(robot.names.ros.base_frame),
+            )
     arguments = {
         "slam_params_file": _write(folder / "slam.yaml", parameters, robot.base),
         "use_sim_time": str(robot.use_sim_time).lower(),

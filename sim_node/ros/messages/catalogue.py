@@ -9,17 +9,19 @@ from sim_node.core.model import PERSON
 from sim_node.maps.base import Occupancy
 from sim_node.ros.messages.cdr import CdrWriter, LayoutCache
 from sim_node.ros.messages.markers import Markers
-from sim_node.ros.messages.motion import Odometry, Transforms, static_transforms
-from sim_node.ros.messages.names import MAP_FRAME, RobotNames, names_in
+from sim_node.ros.messages.motion import Odometry, Transforms
+from sim_node.ros.messages.names import RobotNames, names_in
 from sim_node.ros.messages.readings import ExactValues, stream_class
+from sim_node.ros.messages.robot_frames import JointTransforms, RestingJoints, moving_joints, static_transforms
 from sim_node.ros.messages.stacked import stacked_streams
 from sim_node.ros.messages.stream import Latched, Stream
 from sim_node.ros.messages.tasks import PeoplePoses, PeopleStates, RouteStream, ZoneEvents
 from sim_node.ros.messages.urdf import describe_robot
 from sim_node.scenario.compile import Scenario
+from sim_node.scenario.schema import RosSettings
 from sim_node.simulation.view import FleetView, SensorView, WorldView
 
-CLOCK_TOPIC, MAP_TOPIC = "/clock", "map"
+CLOCK_TOPIC = "/clock"
 # Each topic slows discovery, so a larger group shares one description.
 MAX_OWN_DESCRIPTIONS = 100
 
@@ -28,11 +30,11 @@ def clock_message(nanoseconds: int) -> bytes:
     return CdrWriter().put("i", *divmod(nanoseconds, 10**9)).finished()
 
 
-def map_stream(grid: Occupancy, stamp_kind: str) -> Latched:
+def map_stream(grid: Occupancy, stamp_kind: str, ros: RosSettings) -> Latched:
     x, y, yaw = grid.origin
-    message = CdrWriter().header(MAP_FRAME).slot("stamp", "i", 2).put("f", grid.resolution)
+    message = CdrWriter().header(ros.frames.map).slot("stamp", "i", 2).put("f", grid.resolution)
     message.put("I", *grid.cells.shape[::-1]).put("d", x, y, 0, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
-    return Latched("nav_msgs/msg/OccupancyGrid", {MAP_TOPIC: message.sequence("b", grid.cells)}, stamp_kind)
+    return Latched("nav_msgs/msg/OccupancyGrid", {ros.topic("map"): message.sequence("b", grid.cells)}, stamp_kind)
 
 
 def description_topics(group: str, robots: Sequence[RobotNames]) -> list[str]:
@@ -53,6 +55,8 @@ def streams_of(view: WorldView, layouts: LayoutCache | None = None) -> list[Stre
     for fleet, robots in named:
         if robots and (fleet.plan.ros.publish_odom_tf or fleet.plan.ros.publish_localization):
             streams.append(Transforms(fleet, robots))
+        if robots and fleet.plan.ros.publish_static_tf and moving_joints(fleet.plan):
+            streams.append(JointTransforms(fleet, robots))
     for fleet, robots in named:
         sensors = [sensor for sensor in fleet.sensors.values() if sensor.is_available]
         if robots:
@@ -73,8 +77,13 @@ def _own_streams(
     description = CdrWriter().text(describe_robot(fleet))
     # Scans go last, so that a node which answers one has been sent the rest of that step.
     sensors = sorted(sensors, key=lambda sensor: sensor in fleet.lidars)
+    ros, has_encoders = fleet.plan.ros, any(sensor.info.kind == "joint_state" for sensor in fleet.sensors.values())
+    sensors = [sensor for sensor in sensors if ros.publish_joint_states or sensor.info.kind != "joint_state"]
+    described = description_topics(fleet.group.name, robots) if ros.publish_description else []
+    needs_joints = ros.publish_joint_states and not has_encoders and moving_joints(fleet.plan)
     return [
-        Latched("std_msgs/msg/String", dict.fromkeys(description_topics(fleet.group.name, robots), description)),
+        *([RestingJoints(fleet, robots)] if needs_joints else []),
+        Latched("std_msgs/msg/String", dict.fromkeys(described, description)),
         # A mirrored robot has odometry of its own.
         *([] if fleet.plan.ros.mirror else [Odometry(fleet, robots, layouts, truth=False)]),
         Odometry(fleet, robots, layouts, truth=True),

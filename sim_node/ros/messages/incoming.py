@@ -11,6 +11,7 @@ from sim_node.ros.messages.cdr import CdrReader
 TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
+ACKERMANN = "ackermann_msgs/msg/AckermannDriveStamped"
 CMD_VEL_TYPES = {"twist": TWIST, "stamped": TWIST_STAMPED}
 
 _SIX_DOUBLES = struct.Struct("<6d")
@@ -25,6 +26,15 @@ def read_twist(message: bytes, message_type: str) -> tuple[float, ...]:
         reader.take("i", 2)
         reader.skip_text()
     return tuple(reader.take("d", 6))
+
+
+def read_ackermann(message: bytes) -> np.ndarray:
+    """Speed and steering angle. The rates that it asks for are left to the drive's own limits."""
+    reader = CdrReader(message)
+    reader.take("i", 2)
+    reader.skip_text()
+    steering, _, speed = reader.take("f", 3)
+    return np.array([speed, steering], np.float64)
 
 
 def read_float_array(message: bytes) -> np.ndarray:

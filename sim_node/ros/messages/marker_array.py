@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim_node.ros.messages.cdr import CdrWriter, Template
-from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.ros.messages.stream import Stamps, Stream
 from sim_node.simulation.view import WorldView
 
@@ -32,8 +31,8 @@ class Marker:
     model: str = ""
     action: int = ADD
 
-    def write(self, message: CdrWriter) -> None:
-        message.header(MAP_FRAME).text(self.namespace).put("i", self.number, self.shape, self.action)
+    def write(self, message: CdrWriter, frame: str) -> None:
+        message.header(frame).text(self.namespace).put("i", self.number, self.shape, self.action)
         if isinstance(self.position, str):
             message.slot(self.position, "d", 7)
         else:
@@ -66,6 +65,7 @@ class MarkerStream(Stream):
         self.groups = [group for group in self.world.model.groups.values() if group.count]
         self._schedule = self.world.clock.at_rate(self.rate)
         self._messages_sent = 0
+        self.topics = [view.scenario.settings.ros.topic(topic) for topic in self.topics]
 
     def markers(self) -> list[Marker]:
         raise NotImplementedError
@@ -83,7 +83,7 @@ class MarkerStream(Stream):
             markers = [*clearing, *self.markers()]
             message = CdrWriter().put("I", len(markers))
             for marker in markers:
-                marker.write(message)
+                marker.write(message, self.scenario.settings.ros.frames.map)
             self.template = Template([message])
         self._messages_sent += 1
         self.template.stamp(stamps.now(self.scenario.settings.ros.stamps))

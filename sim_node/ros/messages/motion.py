@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from sim_node.ros.messages.cdr import CdrWriter, LayoutCache, Template
-from sim_node.ros.messages.names import MAP_FRAME, RobotNames, own_frames
-from sim_node.ros.messages.stream import Latched, Stamps, Stream, pose_3d
+from sim_node.ros.messages.names import RobotNames
+from sim_node.ros.messages.stream import Stamps, Stream, pose_3d
 from sim_node.simulation.view import FleetView
 
 TF_MESSAGE = "tf2_msgs/msg/TFMessage"
@@ -24,6 +23,8 @@ class MotionStream(Stream):
 
     def __init__(self, fleet: FleetView) -> None:
         self.fleet, self.ros = fleet, fleet.plan.ros
+        # m from the floor up to the odometry's child frame.
+        self.base_z = self.ros.base_height + fleet.plan.tree.relative(self.ros.frames.link, self.ros.base_frame)[2, 3]
         scans = [sensor.schedule for sensor in fleet.lidars]
         self._schedules = [fleet.world.clock.at_rate(self.ros.odom_rate), *scans]
 
@@ -42,13 +43,13 @@ class Odometry(MotionStream):
         if not truth:
             # z, roll and pitch are known to be zero, but a variance of zero upsets filters.
             covariance[::7] = (*self.ros.odom_variance[:2], 1e-6, 1e-6, 1e-6, self.ros.odom_variance[2])
-        variances, parent = covariance.tolist(), f"/{MAP_FRAME}" if truth else "odom"
+        variances, parent = covariance.tolist(), f"/{self.ros.frames.map}" if truth else self.ros.frames.odom
 
         def lay_out(parent: str, child: str) -> CdrWriter:
             message = CdrWriter().header(parent).text(child).slot("pose", "d", 7).put("d", *variances)
             return message.slot("twist", "d", 6).put("d", *variances)
 
-        kind, child = covariance.tobytes(), self.ros.odom_child
+        kind, child = covariance.tobytes(), self.ros.base_frame
         self.template = Template(
             layouts.get(kind, lay_out, robot.frame(parent), robot.frame(child)) for robot in robots
         )
@@ -58,7 +59,7 @@ class Odometry(MotionStream):
         pose, twist = (bodies.pose[rows], bodies.twist[rows]) if self._truth else (drive.odom_pose, drive.odom_twist)
         full_twist = np.zeros((len(twist), 6))
         full_twist[:, [0, 1, 5]], full_twist[:, 2] = twist, bodies.climb[rows]
-        z = bodies.z[rows] + (self.ros.base_height if self.ros.odom_child == "base_link" else 0)
+        z = bodies.z[rows] + self.base_z
         self.template.stamp(stamps.now(self.ros.stamps))
         self.template.fill("pose", pose_3d(pose, z))
         self.template.fill("twist", full_twist)
@@ -79,9 +80,11 @@ class Transforms(MotionStream):
         message = CdrWriter().put("I", len(robots) * (self.ros.publish_odom_tf + self.ros.publish_localization))
         for robot in robots:
             if self.ros.publish_localization:
-                message.header(MAP_FRAME).text(robot.frame("odom")).slot("correction", "d", 7)
+                message.header(self.ros.frames.map).text(robot.frame(self.ros.frames.odom)).slot("correction", "d", 7)
             if self.ros.publish_odom_tf:
-                message.header(robot.frame("odom")).text(robot.frame("base_footprint")).slot("odometry", "d", 7)
+                message.header(robot.frame(self.ros.frames.odom)).text(robot.frame(self.ros.base_frame)).slot(
+                    "odometry", "d", 7
+                )
         return message
 
     def fill(self, stamps: Stamps) -> None:
@@ -91,26 +94,6 @@ class Transforms(MotionStream):
         y = truth[:, 1] - np.sin(yaw) * odometry[:, 0] - np.cos(yaw) * odometry[:, 1]
         self.template.stamp(stamps.now(self.ros.stamps))
         self.template.fill("correction", pose_3d(np.column_stack([x, y, yaw])))
-        self.template.fill("odometry", pose_3d(odometry, self.fleet.world.bodies.z[self.fleet.group.rows]))
-
-
-def static_transforms(fleets: Sequence[tuple[FleetView, Sequence[RobotNames]]], stamp_kind: str) -> Latched:
-    """The whole set for each topic in one message, since only the last message is kept."""
-    links: dict[str, list[tuple[str, str, tuple[float, ...]]]] = {"/tf_static": []} if not fleets else {}
-    for fleet, robots in fleets:
-        plan, frames = fleet.plan, own_frames(fleet.info.sensors)
-        if plan.ros.tf == "shared":
-            links.setdefault("/tf_static", [])
-        for robot in robots:
-            base = robot.frame("base_link")
-            links.setdefault(robot.tf_topic("tf_static"), []).extend(
-                [
-                    (robot.frame("base_footprint"), base, (0, 0, plan.ros.base_height, 0)),
-                    *((base, robot.frame(frame.name), frame.pose) for frame in frames),
-                ]
-            )
-    messages = {topic: CdrWriter().put("I", len(transforms)) for topic, transforms in links.items()}
-    for topic, transforms in links.items():
-        for parent, child, (x, y, z, yaw) in transforms:
-            messages[topic].header(parent).text(child).put("d", x, y, z, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
-    return Latched(TF_MESSAGE, messages, stamp_kind)
+        self.template.fill(
+            "odometry", pose_3d(odometry, self.fleet.world.bodies.z[self.fleet.group.rows] + self.base_z)
+        )

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from sim_node.core.model import PERSON, GroupModel
-from sim_node.plugins.info import SensorInfo
+from sim_node.plugins.info import sensor_frames
 from sim_node.scenario.plans import GroupSpec
 from sim_node.scenario.schema import RosSettings
-
-MAP_FRAME = "map"
+from sim_node.simulation.view import FleetView
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,9 @@ class RobotNames:
     ros: RosSettings
 
     def topic(self, name: str) -> str:
-        """Relative, so that the node's own namespace applies."""
-        return f"{self.namespace}/{name}" if self.namespace else name
+        """Relative, so that the node's own namespace applies, unless it is remapped to an absolute one."""
+        name = self.ros.remap.get(name, name).replace("{name}", self.name)
+        return f"{self.namespace}/{name}" if self.namespace and not name.startswith("/") else name
 
     @property
     def frame_prefix(self) -> str:
@@ -34,7 +35,11 @@ class RobotNames:
         return f"{self.frame_prefix}/{name}"
 
     def tf_topic(self, name: str) -> str:
-        return f"/{name}" if self.ros.tf == "shared" or not self.namespace else self.topic(name)
+        return (
+            f"/{self.ros.topic(name).lstrip('/')}"
+            if self.ros.tf == "shared" or not self.namespace
+            else self.topic(name)
+        )
 
 
 def names_in(group: GroupModel, plan: GroupSpec) -> list[RobotNames]:
@@ -59,25 +64,8 @@ def stacked_topic(group: str, name: str) -> str:
     return f"{group}/stacked/{name}"
 
 
-def part_names(name: str, parts: int) -> list[str]:
-    """A ring named ps has the topics ps0, ps1 and so on; a single sensor keeps its name."""
-    return [name] if parts == 1 else [f"{name}{part}" for part in range(parts)]
-
-
-@dataclass(frozen=True)
-class SensorFrame:
-    name: str
-    pose: tuple[float, float, float, float]  # x, y, z, yaw from base_link
-
-
-def sensor_frames(name: str, info: SensorInfo) -> list[SensorFrame]:
-    """The frames of a sensor's parts; none if it is not mounted anywhere."""
-    names = [part if info.frame else f"{part}_link" for part in part_names(info.frame or name, len(info.mounts))]
-    return [SensorFrame(part, (x, y, info.height or 0.0, yaw)) for part, (x, y, yaw) in zip(names, info.mounts)]
-
-
-def own_frames(sensors: Mapping[str, SensorInfo]) -> list[SensorFrame]:
-    """Every frame that hangs from base_link, once."""
-    frames = {frame.name: frame for name, info in sensors.items() for frame in sensor_frames(name, info)}
-    taken = ("base_link", "base_footprint", "odom")
-    return [frame for name, frame in frames.items() if name not in taken and not name.startswith("/")]
+def own_frames(fleet: FleetView) -> dict[str, np.ndarray]:
+    """The (4, 4) pose on the body of each frame that only a sensor has."""
+    known = fleet.plan.frames
+    frames = [each for name, info in fleet.info.sensors.items() for each in sensor_frames(name, info).items()]
+    return {name: pose for name, pose in frames if name not in known and not name.startswith("/")}

@@ -9,9 +9,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from sim_node.plugins.info import SensorInfo
+from sim_node.plugins.info import SensorInfo, part_names, sensor_frames
 from sim_node.ros.messages.cdr import CdrWriter, LayoutCache, Template
-from sim_node.ros.messages.names import RobotNames, part_names, sensor_frames
+from sim_node.ros.messages.names import RobotNames
+from sim_node.ros.messages.robot_frames import moving_joints
 from sim_node.ros.messages.stream import Delivery, Stamps, Stream
 from sim_node.simulation.view import FleetView, SensorView
 
@@ -32,16 +33,24 @@ class SensorStream(Stream):
         self.fleet, self.sensor, self.info = fleet, sensor, sensor.info
         self._shape = sensor.output.values.shape[1:]
         self._parts = math.prod(self._shape) if self.topic_per_value else 1
-        frames = [frame.name for frame in sensor_frames(sensor.name, self.info)] or ["base_link"]
+        frames = list(sensor_frames(sensor.name, self.info)) or [fleet.plan.ros.frames.link]
         frames = list(itertools.islice(itertools.cycle(frames), self._parts))
         self.topics = [
             robot.topic(part + self.ending) for robot in robots for part in part_names(sensor.name, self._parts)
         ]
-        kind = repr(self.info) + self.ending
+        kind = repr((self.info, self.ending, self.resting_joints))
         self.template = Template(
             layouts.get(kind, self.lay_out, robot.frame(frame)) for robot in robots for frame in frames
         )
         self.delivery = Delivery.BEST_EFFORT if self.info.best_effort else Delivery.RELIABLE
+
+    @property
+    def resting_joints(self) -> list[str]:
+        """Those of the description that this sensor does not measure, which robot_state_publisher needs too."""
+        own = self.info.details.get("joints")
+        return [
+            joint.name for joint in moving_joints(self.fleet.plan) if isinstance(own, list) and joint.name not in own
+        ]
 
     def lay_out(self, frame: str) -> CdrWriter:
         message, size = CdrWriter().put("I", len(self._shape)), math.prod(self._shape)
@@ -109,9 +118,12 @@ class Imus(SensorStream):
     def fill_values(self, values: np.ndarray) -> None:
         yaw, turn_rate, ax, ay = values.T
         zero = np.zeros(len(values))
-        self.template.fill("orientation", np.column_stack([zero, zero, np.sin(yaw / 2), np.cos(yaw / 2)]))
+        cos, sin, is_over = np.cos(yaw / 2), np.sin(yaw / 2), self.info.upside_down
+        self.template.fill(
+            "orientation", np.column_stack([cos, sin, zero, zero] if is_over else [zero, zero, sin, cos])
+        )
         self.template.fill("spin", np.column_stack([zero, zero, turn_rate]))
-        self.template.fill("acceleration", np.column_stack([ax, ay, zero + STANDARD_GRAVITY]))
+        self.template.fill("acceleration", np.column_stack([ax, ay, zero + (-1 if is_over else 1) * STANDARD_GRAVITY]))
 
 
 class Switches(SensorStream):
@@ -128,11 +140,14 @@ class JointStates(SensorStream):
     def lay_out(self, frame: str) -> CdrWriter:
         wheels = self.info.details["joints"]
         assert isinstance(wheels, list)
-        message = CdrWriter().header(frame).put("I", len(wheels))
-        for wheel in wheels:
-            message.text(wheel)
+        joints = wheels + self.resting_joints
+        message = CdrWriter().header(frame).put("I", len(joints))
+        for joint in joints:
+            message.text(joint)
         for name in ("angles", "speeds"):
-            message.put("I", len(wheels)).slot(name, "d", len(wheels))
+            message.put("I", len(joints)).slot(name, "d", len(wheels))
+            for _ in joints[len(wheels) :]:
+                message.put("d", 0.0)
         return message.sequence("d")
 
     def fill_values(self, values: np.ndarray) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sim_node.ros.messages.cdr import CdrWriter, Template
 from sim_node.ros.messages.motion import MotionStream
-from sim_node.ros.messages.names import MAP_FRAME, stacked_topic
+from sim_node.ros.messages.names import stacked_topic
 from sim_node.ros.messages.stream import Latched, Stamps, Stream
 from sim_node.simulation.view import FleetView, SensorView
 
@@ -24,7 +24,7 @@ class Stacked(Stream):
         self.fleet, self.topics = fleet, [stacked_topic(fleet.group.name, name)]
         self._code, encoding = ("d", "64FC1") if example.dtype == np.float64 else ("f", "32FC1")
         rows, columns, size = len(example), math.prod(example.shape[1:]), np.dtype(self._code).itemsize
-        message = CdrWriter().header(MAP_FRAME).put("I", rows, columns).text(encoding).put("B", False)
+        message = CdrWriter().header(fleet.plan.ros.frames.map).put("I", rows, columns).text(encoding).put("B", False)
         message.put("I", columns * size, rows * columns * size).slot("data", "B", rows * columns * size)
         self.template = Template([message])
 

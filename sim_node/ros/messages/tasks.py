@@ -10,7 +10,7 @@ import numpy as np
 from sim_node.engine.routes import facing
 from sim_node.ros.messages.cdr import CdrWriter, Template
 from sim_node.ros.messages.motion import MotionStream
-from sim_node.ros.messages.names import MAP_FRAME, RobotNames
+from sim_node.ros.messages.names import RobotNames
 from sim_node.ros.messages.stream import Stamps, Stream, pose_3d
 from sim_node.simulation.view import FleetView, SensorView, WorldView
 
@@ -23,7 +23,7 @@ class PeoplePoses(MotionStream):
     def __init__(self, fleet: FleetView) -> None:
         super().__init__(fleet)
         self.topics = [f"{fleet.group.name}/{'poses' if type(self) is PeoplePoses else 'states'}"]
-        self.template = Template([self.lay_out(CdrWriter().header(MAP_FRAME), fleet.group.names)])
+        self.template = Template([self.lay_out(CdrWriter().header(self.ros.frames.map), fleet.group.names)])
 
     def lay_out(self, message: CdrWriter, names: Sequence[str]) -> CdrWriter:
         return message.put("I", len(names)).slot("poses", "d", 7 * len(names))
@@ -64,28 +64,25 @@ class RouteStream(Stream):
         return self._schedule.due(tick)
 
     def messages(self, wanted: Sequence[int], stamps: Stamps) -> Iterable[tuple[int, bytes]]:
-        stamp = divmod(stamps.now(self._stamp_kind), 10**9)
+        stamp, frame = divmod(stamps.now(self._stamp_kind), 10**9), self._fleet.plan.ros.frames.map
         for index in wanted:
             here = self._fleet.world.bodies.pose[self._fleet.group.rows][index, :2]
             if len(points := np.vstack([here, self._route.path_ahead(index)])) == 1:
                 continue
             poses = np.vstack([facing(point[None], following) for point, following in zip(points, points[1:])])
             poses = pose_3d(np.vstack([poses, [*points[-1], poses[-1, 2]]]))
-            message = (
-                CdrWriter() if self._goal_only else CdrWriter().put("i", *stamp).text(MAP_FRAME).put("I", len(poses))
-            )
+            message = CdrWriter() if self._goal_only else CdrWriter().put("i", *stamp).text(frame).put("I", len(poses))
             for pose in poses[-1:] if self._goal_only else poses:
-                message.put("i", *stamp).text(MAP_FRAME).put("d", *pose)
+                message.put("i", *stamp).text(frame).put("d", *pose)
             yield index, message.finished()
 
 
 class ZoneEvents(Stream):
     message_type = "std_msgs/msg/String"
-    topics = ("zone_events",)
     depth = 100
 
     def __init__(self, view: WorldView) -> None:
-        self._view = view
+        self._view, self.topics = view, [view.scenario.settings.ros.topic("zone_events")]
 
     def due(self, tick: int) -> bool:
         return bool(self._view.zone_events)

@@ -9,7 +9,11 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
+from sim_node.core.transforms import rpy_of
+from sim_node.io.packages import installed
+from sim_node.io.xml_text import parse_tags
 from sim_node.ros.messages.names import own_frames
+from sim_node.scenario.schema import DescriptionSettings
 from sim_node.simulation.view import FleetView
 
 DARK, LIGHT = (40, 40, 45), (240, 240, 240)
@@ -32,19 +36,34 @@ def _cylinder(radius: float, length: float) -> tuple[str, dict[str, str]]:
     return "cylinder", {"radius": _numbers(radius), "length": _numbers(length)}
 
 
-def _attach(robot: Element, parent: str, child: str, pose: Sequence[float]) -> Element:
+def _attach(robot: Element, parent: str, child: str, pose: np.ndarray) -> Element:
     joint = SubElement(robot, "joint", name=f"{child}_joint", type="fixed")
     SubElement(joint, "parent", link=parent)
     SubElement(joint, "child", link=child)
-    SubElement(joint, "origin", xyz=_numbers(*pose[:3]), rpy=_numbers(0, 0, pose[3]))
+    SubElement(joint, "origin", xyz=_numbers(*pose[:3, 3]), rpy=_numbers(*np.add(rpy_of(pose), 0.0)))
     return SubElement(robot, "link", name=child)
 
 
+def _with_found_meshes(description: DescriptionSettings) -> str:
+    """rviz finds the meshes of installed packages only, so the others are named by their files."""
+    robot, packages = parse_tags(description.urdf, "ros.description.urdf"), installed()
+    for mesh in robot.iter("mesh"):
+        uri = mesh.get("filename", "")
+        if uri in description.meshes and not (uri.startswith("package://") and uri.split("/")[2] in packages):
+            mesh.set("filename", f"file://{description.meshes[uri]}")
+    return ElementTree.tostring(robot, "unicode")
+
+
 def describe_robot(fleet: FleetView) -> str:
-    body, floor = fleet.group.body, -fleet.plan.ros.base_height
+    ros, tree = fleet.plan.ros, fleet.plan.tree
+    if ros.description:
+        return _with_found_meshes(ros.description)
+    body, floor = fleet.group.body, -ros.base_height
     robot = Element("robot", name=fleet.group.name)
-    SubElement(robot, "link", name="base_footprint")
-    base = _attach(robot, "base_footprint", "base_link", (0, 0, -floor, 0))
+    base = SubElement(robot, "link", name=ros.base_frame)
+    for name in tree.links.keys() - {ros.base_frame}:
+        other = _attach(robot, ros.base_frame, name, tree.relative(ros.base_frame, name))
+        base = other if name == ros.frames.link else base
     middle = floor + body.height / 2
     if body.model:
         mesh = {"filename": f"file://{body.model}", "scale": _numbers(*[body.model_scale] * 3)}
@@ -60,7 +79,7 @@ def describe_robot(fleet: FleetView) -> str:
     _visual(base, "box", arrow, (body.inradius / 2, 0, floor + body.height, 0, 0), LIGHT)
     for _, x, y, direction, radius in fleet.drive.wheels:
         _visual(base, *_cylinder(radius, radius * 0.6), (x, y, floor + radius, math.pi / 2, direction), DARK)
-    for frame in own_frames(fleet.info.sensors):
-        link = _attach(robot, "base_link", frame.name, frame.pose)
+    for name, pose in own_frames(fleet).items():
+        link = _attach(robot, ros.frames.link, name, pose)
         _visual(link, *_cylinder(body.inradius / 6, body.inradius / 6), (0, 0, 0, 0, 0), DARK)
     return ElementTree.tostring(robot, "unicode")

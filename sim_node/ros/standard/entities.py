@@ -15,7 +15,6 @@ from simulation_interfaces.srv import SetEntityState
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.model import OBJECT, PERSON, ROBOT, GroupModel
-from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.ros.poses import height, set_planar
 from sim_node.ros.posix_regex import compile_filter
 from sim_node.ros.standard.serving import Refused, ServiceGroup
@@ -92,7 +91,7 @@ class EntityServices:
         bodies, row = self._simulation.view.bodies, self._find(name)[1]
         (x, y, yaw), (vx, vy, turn_rate) = bodies.pose[row].tolist(), bodies.twist[row].tolist()
         state = EntityState()
-        state.header.frame_id = MAP_FRAME
+        state.header.frame_id = self._simulation.scenario.settings.ros.frames.map
         state.header.stamp.sec, state.header.stamp.nanosec = divmod(self._ros_world.now(), 10**9)
         set_planar(state.pose, x, y, yaw)
         state.pose.position.z, state.twist.linear.z = float(bodies.z[row]), float(bodies.climb[row])

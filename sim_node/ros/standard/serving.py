@@ -14,7 +14,6 @@ from simulation_interfaces import srv
 from simulation_interfaces.msg import Result
 
 from sim_node.core.errors import SimError, UnknownName
-from sim_node.ros.messages.names import MAP_FRAME
 from sim_node.ros.poses import planar
 from sim_node.simulation.runner import Runner
 
@@ -64,7 +63,7 @@ class ServiceGroup:
     def _frame(self, name: str, invalid: int) -> tuple[list[float], list[float]]:
         """The pose of the map's frame or an entity's, and its twist in its own axes."""
         world = self.simulation.view
-        if name in ("", "world", MAP_FRAME):
+        if name in ("", "world", world.scenario.settings.ros.frames.map):
             return [0.0] * 3, [0.0] * 3
         if not world.model.has(name):
             raise Refused(invalid, f"unknown frame '{name}'. Use map, or an entity's name.")

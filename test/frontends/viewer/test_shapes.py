@@ -102,7 +102,7 @@ def test_names_in_tables_stay_text():
 
 def glb_of(path):
     scenario = load(body={"radius": 0.2, "model": {"file": str(path), "scale": 0.1}})[0].engine.scenario
-    return Models().glb(scenario, scenario.plans["robot"].body)
+    return Models().glb(scenario, scenario.model().groups["robot"])
 
 
 def write_gltf(folder):

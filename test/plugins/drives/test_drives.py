@@ -73,3 +73,44 @@ def test_drift_grows_with_distance_whatever_the_step_and_leaves_the_truth_alone(
     simulation.step(round(4 / step))
     np.testing.assert_allclose(robots.read("odom")[:, [0, 2]].std(axis=0), [0.04, 0.02], rtol=0.15)
     np.testing.assert_allclose(robots.pose2d[:, 0], 5)
+
+
+@pytest.mark.parametrize("axles", [[0.2, -0.2], [0.3, 0.1, -0.1]])
+def test_four_and_six_wheels_turn_about_their_middle(axles):
+    drive = {"axles": axles, "track": 0.4, "wheel_radius": 0.1}
+    simulation, robot = load(poses=[[3, 2, 0]], drive=drive, sensors={"joints": {"type": "encoders"}})
+    robot.command([0, 1])
+    simulation.step(100)
+    middle = np.mean(axles)
+    np.testing.assert_allclose(robot.pose2d[0], [3 + middle - middle * np.cos(2), 2 - middle * np.sin(2), 2], atol=1e-9)
+    np.testing.assert_allclose(robot.read("joints")[0, 1], [-2, 2] * len(axles))
+
+
+def on_an_airfield(**tyres):
+    top = {"map": {"x_margin": [-200, 200], "y_margin": [-200, 200]}}
+    return load(top=top, profile="racer", poses=[[0, 0, 0]], drive={"tyres": tyres}, sensors={"scan": None})
+
+
+@pytest.mark.parametrize(("speed", "front", "rear"), [(0.5, 4.7, 5.5), (3, 4.7, 5.5), (6, 3, 6), (3, 6, 4)])
+def test_tyres_corner_as_the_single_track_models_closed_form_says(speed, front, rear):
+    simulation, car = on_an_airfield(front_stiffness=front, rear_stiffness=rear, front_load=0.45)
+    car.command([speed, 0.04])
+    simulation.step(250)
+    forward, sideways, turn_rate = car.twist[0]
+    understeer = (1 / front - 1 / rear) / 9.81
+    assert forward == pytest.approx(speed, rel=0.01)
+    assert turn_rate == pytest.approx(forward * 0.04 / (0.33 + understeer * forward**2), rel=0.01)
+    assert sideways / forward == pytest.approx(-forward * turn_rate / (rear * 9.81), rel=0.02)
+
+
+@pytest.mark.parametrize("grip", [0.3, 1.0])
+def test_tyres_give_no_more_acceleration_than_their_grip(grip):
+    simulation, car = on_an_airfield(grip=grip)
+    path = []
+    for step in range(400):
+        car.command([7, 0.4 * (step > 150)])
+        simulation.step()
+        (x, y, yaw), ahead = car.pose2d[0], 0.33 / 2
+        path.append(complex(x, y) + ahead * np.exp(1j * yaw))
+    acceleration = np.abs(np.diff(path[::5], 2)) / (5 * simulation.dt) ** 2
+    assert 0.8 * grip * 9.81 < acceleration[35:].max() < 1.05 * grip * 9.81

@@ -11,7 +11,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 from nav_msgs.msg import Odometry
 
 from sim_node import InputError
-from sim_node.ros.launch import ament
+from sim_node.io.packages import installed
 from sim_node.ros.launch.plan import plan_launch, processes_of, read_arguments
 from support.worlds import ROOT, SIM
 
@@ -78,7 +78,7 @@ def test_bad_arguments_are_explained_before_anything_starts(words, message, tmp_
 @pytest.mark.parametrize(("name", "package"), [("nav2", "nav2_bringup"), ("slam", "slam_toolbox")])
 def test_nav2_and_slam_say_what_is_missing(name, package, tmp_path, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", "")
-    if package in ament.packages():
+    if package in installed():
         pytest.skip(f"{package} is installed in this environment itself")
     with pytest.raises(InputError, match=f"needs the ROS package {package}"):
         plan(tmp_path, name, "rviz:=false")

@@ -9,36 +9,23 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from geometry_msgs.msg import Twist, TwistStamped
-from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 
 from sim_node import Array, Sensor, Simulation
 from sim_node.core import resources
-from sim_node.ros.messages.catalogue import map_stream, streams_of
+from sim_node.ros.messages.catalogue import streams_of
 from sim_node.ros.messages.cdr import LayoutCache
 from sim_node.ros.messages.incoming import TWIST, TWIST_STAMPED, read_float_array, read_twist
 from sim_node.ros.messages.readings import LaserScans
-from sim_node.ros.messages.stream import Stamps
 from sim_node.ros.poses import planar
-from sim_node.ros.session import message_class
+from support.messages import decoded
 from support.reference import placed
 from support.worlds import LIDAR, load
 
 PROFILES = pytest.mark.parametrize(
     "profile", [name for name in resources.profiles() if not name.startswith(("pedestrian", "bluebot"))]
 )
-
-
-def decoded(simulation):
-    """Every topic's messages for the world as it stands."""
-    stamps, topics = Stamps(simulation.engine.world.clock), {}
-    for stream in [*streams_of(simulation.view), map_stream(simulation.engine.world.map.occupancy, "sim")]:
-        for index, raw in stream.messages(range(len(stream.topics)), stamps):
-            message = deserialize_message(raw, message_class(stream.message_type))
-            # Written again by ROS it has our length, so no field was missed. Only Humble's Range is shorter.
-            assert abs(len(serialize_message(message)) - len(raw)) <= 4
-            topics.setdefault(stream.topics[index], []).append(message)
-    return topics
 
 
 def fleet(profile, **ros):

@@ -1,0 +1,54 @@
+"""Finds ROS packages, installed or in a plain clone. Standard library only."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_INDEX = "share/ament_index/resource_index/packages"
+# A workspace is searched from this many folders above a file's package, this deep, and through this many folders.
+LEVELS_UP, LEVELS_DOWN, MAX_FOLDERS = 3, 4, 5000
+
+
+def installed() -> dict[str, Path]:
+    """Each installed package's prefix. The first on AMENT_PREFIX_PATH wins."""
+    prefixes = [*filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)), sys.prefix]
+    return {marker.name: Path(prefix) for prefix in reversed(prefixes) for marker in Path(prefix, _INDEX).glob("*")}
+
+
+def package_of(path: Path) -> Path | None:
+    """The folder of the package that a file is in."""
+    return next(
+        (folder for folder in Path(os.path.abspath(path)).parents if os.path.isfile(folder / "package.xml")), None
+    )
+
+
+def _packages_under(top: Path) -> Iterator[Path]:
+    for folder, children, files in itertools.islice(os.walk(top), MAX_FOLDERS):
+        if "package.xml" in files:
+            yield Path(folder)
+        is_last = "package.xml" in files or len(Path(folder).relative_to(top).parts) == LEVELS_DOWN
+        children[:] = (
+            [] if is_last else sorted(each for each in children if each[0] != "." and each not in ("build", "log"))
+        )
+
+
+def find_package(name: str, near: Path) -> Path | None:
+    """A package's share folder, or else its source, as near to a file as there is one."""
+    if prefix := installed().get(name):
+        return prefix / "share" / name
+    own = package_of(near) or Path(os.path.abspath(near)).parent
+    for top in [own, *own.parents[:-1]][: LEVELS_UP + 1]:
+        for folder in _packages_under(top):
+            with contextlib.suppress(OSError):
+                if re.search(
+                    rb"<name>\s*%s\s*</name>" % re.escape(name.encode()), (folder / "package.xml").read_bytes()
+                ):
+                    return folder
+    # A description that was copied out of its package often keeps the folder's name.
+    return next((folder for folder in (own, *own.parents) if folder.name == name), None)

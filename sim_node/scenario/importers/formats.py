@@ -1,0 +1,116 @@
+"""Tells other programs' files apart, and imports each once for a scenario."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import logging
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeGuard
+
+from sim_node.core.errors import InputError
+from sim_node.core.params import validate
+from sim_node.io.files import DISK, AssetStore
+from sim_node.maps.load import MapSettings
+from sim_node.scenario.importers.imported_world import ImportedWorld
+from sim_node.scenario.importers.notes import Notes
+
+log = logging.getLogger("sim")
+
+SUFFIXES = (".urdf", ".xacro", ".sdf", ".world", ".xml", ".model")
+REFUSED_SUFFIXES = {
+    **dict.fromkeys((".wbt", ".proto"), "Webots"),
+    **dict.fromkeys((".ttt", ".ttm"), "CoppeliaSim"),
+    **dict.fromkeys((".usd", ".usda", ".usdc"), "USD"),
+    ".argos": "ARGoS",
+    ".xodr": "OpenDRIVE",
+    ".mjcf": "MuJoCo",
+}
+REFUSED_TAGS = {"mvsim_world": "MVSim", "mujoco": "MuJoCo", "argos-configuration": "ARGoS", "launch": "ROS launch"}
+# The keys by which a YAML file is known.
+REFUSED_KEYS = {
+    ("properties", "layers"): "Flatland",
+    ("bodies",): "Flatland",
+    ("world", "robot"): "IR-SIM",
+    ("levels", "lifts"): "Open-RMF",
+}
+
+
+def _refusal(path: Path, program: str) -> InputError:
+    known = "Nav2 maps, images, SVG, MovingAI grids, URDF, xacro, SDF and Stage worlds"
+    return InputError(f"{path}: is a file of {program}, which sim does not read. It reads {known}.")
+
+
+def refuse_other_yaml(path: Path, data: Any) -> None:
+    for keys, program in REFUSED_KEYS.items():
+        if isinstance(data, dict) and all(key in data for key in keys) and not {"groups", "map"} & data.keys():
+            raise _refusal(path, program)
+
+
+def format_of(path: Path) -> Literal["robot", "gazebo", "stage"] | None:
+    """None for what is none of these."""
+    if program := REFUSED_SUFFIXES.get(path.suffix.lower()):
+        raise _refusal(path, program)
+    if path.suffix.lower() not in SUFFIXES:
+        return None
+    text = re.sub(r"<!--.*?-->|<[?!][^>]*>", "", DISK.read_text(path), flags=re.DOTALL).lstrip()
+    if not text:
+        raise InputError(f"{path}: is empty. Name a robot's or a world's file.")
+    if not text.startswith("<") and path.suffix.lower() == ".world":
+        return "stage"
+    tag = re.match(r"<?([\w:-]*)", text)
+    assert tag
+    if program := REFUSED_TAGS.get(tag[1]):
+        raise _refusal(path, program)
+    has_wheels = "<world" not in text and re.search("""type=["'](revolute|continuous)""", text)
+    return "robot" if tag[1] == "robot" or (has_wheels and not re.search(r"<static>\s*(1|true)", text)) else "gazebo"
+
+
+def is_importable(name: object) -> TypeGuard[str]:
+    return isinstance(name, str) and Path(name).suffix.lower() in (*SUFFIXES, *REFUSED_SUFFIXES)
+
+
+def _imported(path: Path, purpose: Any, files: AssetStore, read: Callable[[Notes], Any]) -> tuple[Any, Notes]:
+    """Only the result is kept with the scenario, so that opening a snapshot needs no meshes and runs no xacro."""
+
+    def make() -> bytes:
+        format_of(path)
+        data = read(notes := Notes())
+        for warning in dict.fromkeys(notes.warnings):
+            log.warning("%s: %s.", path, warning)
+        return json.dumps([data, dataclasses.asdict(notes)]).encode()
+
+    try:
+        data, notes = json.loads(files.derived(path, json.dumps(purpose), make))
+        return data, Notes(**notes)
+    except (ValueError, TypeError):
+        if not files.sealed:
+            raise
+        raise InputError(f"{path}: its stored copy is damaged. Load the file itself.") from None
+
+
+def import_robot(path: Path, options: Mapping[str, Any], files: AssetStore) -> tuple[dict[str, Any], Notes]:
+    """A profile's data."""
+
+    def read(notes: Notes) -> Any:
+        from sim_node.scenario.importers.gazebo.robot import RobotOptions, read_robot
+
+        return read_robot(path, RobotOptions(**options), notes)
+
+    return _imported(path, ["robot", options], files, read)
+
+
+def import_world(path: Path, settings: MapSettings, files: AssetStore) -> tuple[ImportedWorld, Notes]:
+    def read(notes: Notes) -> Any:
+        # They bring trimesh, which takes a while to import.
+        from sim_node.scenario.importers.gazebo.world import read_world
+        from sim_node.scenario.importers.stage.world import read_stage
+
+        is_stage = format_of(path) == "stage"
+        world = read_stage(path, notes) if is_stage else read_world(path, settings.xacro_args, settings.heights, notes)
+        return world.model_dump()
+
+    data, notes = _imported(path, ["world", settings.xacro_args, settings.heights], files, read)
+    return validate(ImportedWorld, data, ("map",)), notes

@@ -1,0 +1,50 @@
+"""Prints an expanded xacro file. It is a program of its own, because xacro runs code and keeps global state."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import re
+import sys
+from pathlib import Path
+
+import xacro
+import xacro.substitution_args
+
+from sim_node.core.errors import InputError, suggest
+from sim_node.io.files import DISK
+from sim_node.io.packages import find_package
+from sim_node.io.xml_text import without_declaration
+
+
+def expand(path: Path, arguments: dict[str, str]) -> str:
+    def find(package: str) -> str:
+        if folder := find_package(package, path):
+            return str(folder)
+        raise InputError(f"there is no package '{package}'. Install it, or clone it beside this one")
+
+    def opened(name: str, *_: object, **__: object) -> io.StringIO:
+        return io.StringIO(without_declaration(DISK.read_text(Path(name))))
+
+    xacro.substitution_args._eval_find = xacro.substitution_args._eval_dict["find"] = find
+    xacro.open = opened
+    document = xacro.process_file(str(path), mappings=dict(arguments))
+    texts = "".join(DISK.read_text(Path(each)) for each in (path, *xacro.all_includes))
+    declared = set(re.findall(r"""(?:<xacro:arg\s[^>]*name=["']|\barg[ (]['"]?)([\w-]+)""", texts))
+    for name in arguments.keys() - declared:
+        raise InputError(f"it has no argument '{name}'. {suggest(name, declared)}".rstrip("."))
+    return document.documentElement.toxml()
+
+
+if __name__ == "__main__":
+    try:
+        # What the file prints must not get into the XML.
+        with contextlib.redirect_stdout(sys.stderr):
+            expanded = expand(Path(sys.argv[1]), json.loads(sys.argv[2]))
+    except Exception as error:  # the file's own expressions can raise anything
+        problem = " ".join(re.sub(r"<class [^>]*>:", "", str(error)).split()) or type(error).__name__
+        remedy = " Give it in xacro_args." if "Undefined substitution argument" in problem else ""
+        print(json.dumps({"error": f"{problem}.{remedy}", "file": (xacro.filestack or [sys.argv[1]])[-1]}))
+    else:
+        print(json.dumps({"xml": expanded}))

@@ -1,0 +1,1 @@
+"""Reads Stage's world files."""

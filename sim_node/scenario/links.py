@@ -1,0 +1,203 @@
+"""A robot or a model as links and joints, and that from and to URDF."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import SubElement
+
+import numpy as np
+
+from sim_node.core.errors import suggest
+from sim_node.core.transforms import inverse, rpy_of, transform
+from sim_node.io.xml_text import Tag
+
+
+@dataclass
+class LinkShape:
+    kind: str  # box, cylinder, sphere, cone or mesh
+    size: Sequence[float]  # m: length, width and height; for a mesh, its scale
+    pose: np.ndarray  # (4, 4) in the model's frame
+    uri: str = ""
+    path: Path | None = None  # where the mesh was found
+    submesh: str = ""
+    color: Sequence[float] | None = None  # red, green, blue and alpha, from 0 to 1
+
+
+@dataclass
+class Link:
+    pose: np.ndarray  # (4, 4) in the model's frame, with every joint at zero
+    mass: float = 0.0
+    collisions: list[LinkShape] = field(default_factory=list)
+    visuals: list[LinkShape] = field(default_factory=list)
+    sensors: list[Tag] = field(default_factory=list)
+
+
+@dataclass
+class Joint:
+    name: str
+    kind: str  # as URDF names it
+    parent: str
+    child: str
+    axis: np.ndarray  # (3,) in the model's frame
+    limit: float = math.inf  # rad or m to either side
+    speed: float = math.inf
+
+    @property
+    def moves(self) -> bool:
+        return self.kind in ("continuous", "revolute", "prismatic")
+
+
+@dataclass
+class LinkTree:
+    name: str
+    links: dict[str, Link]  # the root comes first
+    joints: dict[str, Joint]  # by their child
+    plugins: list[Tag] = field(default_factory=list)
+
+    @property
+    def root(self) -> str:
+        return next(iter(self.links))
+
+    def joints_above(self, link: str) -> list[Joint]:
+        """From a link up to the root."""
+        chain: list[Joint] = []
+        while link in self.joints and len(chain) < len(self.joints):
+            chain.append(self.joints[link])
+            link = chain[-1].parent
+        return chain
+
+    def relative(self, frame: str, link: str) -> np.ndarray:
+        """(4, 4) one link's pose in another's frame."""
+        return inverse(self.links[frame].pose) @ self.links[link].pose
+
+
+def _origin(holder: Tag) -> np.ndarray:
+    origin = holder.first("origin")
+    return (
+        np.eye(4) if origin is None else transform(origin.attribute("xyz", [0] * 3), origin.attribute("rpy", [0] * 3))
+    )
+
+
+def _shapes(link: Tag, purpose: str, pose: np.ndarray, colors: Mapping[str, Sequence[float]]) -> list[LinkShape]:
+    shapes = []
+    for holder in link.all(purpose):
+        if (form := holder.first("geometry/*")) is None:
+            continue
+        width, length = 2 * form.attribute("radius", [0])[0], form.attribute("length", [0])[0]
+        sizes = {
+            "box": form.attribute("size", [0] * 3),
+            "cylinder": [width, width, length],
+            "capsule": [width, width, length + width],
+            "sphere": [width] * 3,
+            "mesh": form.attribute("scale", [1] * 3),
+        }
+        if form.tag not in sizes:
+            raise form.error(f"is no shape of URDF. {suggest(form.tag, sizes)}")
+        material, own = holder.first("material"), holder.first("material/color")
+        color = None if material is None else colors.get(material.get("name", ""))
+        kind = "cylinder" if form.tag == "capsule" else form.tag
+        color = color if own is None else own.attribute("rgba", [1] * 4)
+        shapes.append(LinkShape(kind, sizes[form.tag], pose @ _origin(holder), form.get("filename", ""), color=color))
+    return shapes
+
+
+def read_urdf(robot: Tag) -> LinkTree:
+    tags = {link.get("name", ""): link for link in robot.all("link")}
+    below: dict[str, list[tuple[Tag, str]]] = {name: [] for name in tags}
+    parents: dict[str, Tag] = {}
+    for joint in robot.all("joint"):
+        parent, child = (
+            each.get("link", "") if (each := joint.first(end)) is not None else "" for end in ("parent", "child")
+        )
+        for name in {parent, child} - tags.keys():
+            raise joint.error(f"'{joint.get('name')}' joins '{name}', which is no link. {suggest(name, tags)}")
+        if parents.setdefault(child, joint) is not joint:
+            raise joint.error(f"'{joint.get('name')}' gives '{child}' a second parent. Keep one of its joints.")
+        below[parent].append((joint, child))
+    if len(roots := [name for name in tags if name not in parents]) != 1:
+        found = f"has the separate links {', '.join(roots[:5])}" if roots else "has no link that the others hang from"
+        raise robot.error(f"{found}. Join all links into one tree, or name the file that includes this one.")
+    colors = {
+        each.get("name", ""): color.attribute("rgba", [1] * 4)
+        for each in robot.all(".//material")
+        for color in each.all("color")
+    }
+    tree = LinkTree(robot.get("name", "robot"), {}, {}, robot.all("gazebo/plugin"))
+    waiting = [(roots[0], np.eye(4))]
+    for name, pose in waiting:
+        tag, mass = tags[name], tags[name].first("inertial/mass")
+        shapes = (_shapes(tag, purpose, pose, colors) for purpose in ("collision", "visual"))
+        tree.links[name] = Link(pose, 0.0 if mass is None else mass.attribute("value", [0])[0], *shapes)
+        for joint, child in below[name]:
+            waiting.append((child, pose @ _origin(joint)))
+            tree.joints[child] = _joint(joint, name, child, waiting[-1][1])
+    for name in tags.keys() - tree.links.keys():
+        raise tags[name].error(f"'{name}' is in a circle of joints. Remove one of them.")
+    for extension in robot.all("gazebo[@reference]"):
+        if link := tree.links.get(extension.get("reference", "")):
+            link.sensors += extension.all("sensor")
+    return tree
+
+
+def _joint(tag: Tag, parent: str, child: str, pose: np.ndarray) -> Joint:
+    axis, limit = tag.first("axis"), tag.first("limit")
+    direction = pose[:3, :3] @ ([1, 0, 0] if axis is None else axis.attribute("xyz", [1, 0, 0]))
+    joint = Joint(
+        tag.get("name", ""), tag.get("type", "fixed"), parent, child, direction / (np.linalg.norm(direction) or 1)
+    )
+    if limit is not None:
+        joint.speed = lenient(limit.get("velocity")) or math.inf
+        joint.limit = (
+            math.inf if joint.kind == "continuous" else max(lenient(limit.get("lower")), lenient(limit.get("upper")))
+        )
+    return joint
+
+
+def lenient(text: str | None) -> float:
+    """The size of a limit, which files give as anything up to 1e308; 0 if there is none."""
+    try:
+        return float(np.nan_to_num(abs(float(text or 0))))
+    except ValueError:
+        return 0.0
+
+
+def _numbers(values: Iterable[float]) -> str:
+    return " ".join(f"{round(value, 9) + 0.0:.9g}" for value in values)
+
+
+def write_urdf(tree: LinkTree) -> str:
+    """Its frames and its looks, which is what rviz and robot_state_publisher need."""
+    robot = ElementTree.Element("robot", name=tree.name)
+
+    def place(holder: ElementTree.Element, pose: np.ndarray) -> ElementTree.Element:
+        SubElement(holder, "origin", xyz=_numbers(pose[:3, 3]), rpy=_numbers(rpy_of(pose)))
+        return holder
+
+    for name, link in tree.links.items():
+        element = SubElement(robot, "link", name=name)
+        for shape in link.visuals or link.collisions:
+            visual = place(SubElement(element, "visual"), inverse(link.pose) @ shape.pose)
+            size, radius = _numbers(shape.size), _numbers([shape.size[0] / 2])
+            forms = {
+                "box": {"size": size},
+                "sphere": {"radius": radius},
+                "mesh": {"filename": shape.uri, "scale": size},
+            }
+            form = forms.get(shape.kind, {"radius": radius, "length": _numbers(shape.size[2:])})
+            SubElement(SubElement(visual, "geometry"), shape.kind if shape.kind in forms else "cylinder", form)
+            if shape.color:
+                rgba = _numbers(shape.color)
+                SubElement(SubElement(visual, "material", name=rgba), "color", rgba=rgba)
+    for joint in tree.joints.values():
+        kind = "continuous" if joint.kind in ("continuous", "revolute") else "fixed"
+        element = place(
+            SubElement(robot, "joint", name=joint.name, type=kind), tree.relative(joint.parent, joint.child)
+        )
+        SubElement(element, "parent", link=joint.parent)
+        SubElement(element, "child", link=joint.child)
+        SubElement(element, "axis", xyz=_numbers(joint.axis @ tree.links[joint.child].pose[:3, :3]))
+    return ElementTree.tostring(robot, "unicode")

@@ -1,0 +1,202 @@
+"""Gazebo, Stage and MovingAI worlds."""
+
+import math
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+import trimesh
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from sim_node import InputError, Simulation
+from sim_node.scenario.compile import load_scenario
+from support.descriptions import with_one_word_changed
+from support.worlds import sim
+
+
+def model(name, geometry, pose="0 0 0 0 0 0", static=True):
+    link = f"<link name='l'><inertial><mass>3</mass></inertial><collision name='c'><geometry>{geometry}</geometry></collision></link>"
+    return f"<model name='{name}'><static>{static}</static><pose>{pose}</pose>{link}</model>"
+
+
+BOX = "<box><size>2 1 1</size></box>"
+RING = "".join(
+    "<polyline>"
+    + "".join(f"<point>{x * half} {y * half}</point>" for x, y in [(1, 1), (-1, 1), (-1, -1), (1, -1)])
+    + "<height>1</height></polyline>"
+    for half in (9, 8)
+)
+WORLD = f"""<sdf version="1.8"><world name="w">
+  <include><uri>https://fuel.gazebosim.org/1.0/OpenRobotics/models/Ground Plane</uri></include>
+  {model("ring", RING)}
+  {model("turned", BOX, "5 0 0.5 0 0 1.5707963")}
+  {model("moved", BOX, "0 5 0.5 0 0 0")}
+  {model("shelf", BOX, "0 0 1.5 0 0 0")}
+  {model("carpet", "<box><size>4 4 0.01</size></box>")}
+  {model("dome", "<sphere><radius>1</radius></sphere>", "-5 5 -0.55 0 0 0")}
+  {model("crate", "<box><size>0.4 0.2 0.3</size></box>", "2 2 0.15 0 0 0.5", static=False)}
+  <model name="outer"><static>1</static><pose>-5 0 0 0 0 3.1415927</pose>
+    <include><uri>model://pipe</uri><pose>1 0 0 0 0 0</pose></include></model>
+  <state world_name="w"><model name="moved"><pose>0 -5 0.5 0 0 0</pose></model></state>
+</world></sdf>"""
+STAGE = """include "robots.inc"  # the macros
+model(bitmap "plan.png" size [8 4 1] pose [1 0 0 90] boundary 1)
+model(name "block" size [0.5 0.5 0.5] pose [1 3 0 0] color "blue")
+rover(name "a" pose [1 0 0 90])
+"""
+STAGE_MACROS = """define eye ranger(sensor(range [0 9] fov 180 samples 3))
+define rover position(size [0.4 0.2 0.3] origin [-0.1 0 0 0] drive "omni" velocity_bounds [-2 2 -2 2 0 0 -45 45]
+  eye(pose [0.1 0 0 0]))
+"""
+GRID = "type octile\nheight 3\nwidth 4\nmap\n@...\n..T.\n....\n"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    pipe = tmp_path / "models" / "pipe"
+    pipe.mkdir(parents=True)
+    trimesh.creation.annulus(50, 100, 200).export(pipe / "pipe.stl")
+    mesh = "<mesh><uri>model://pipe/pipe.stl</uri><scale>0.01 0.01 0.01</scale></mesh>"
+    (pipe / "pipe.sdf").write_text(f"<sdf>{model('pipe', mesh)}</sdf>")
+    (pipe / "model.config").write_text("<model><sdf version='1.8'>pipe.sdf</sdf></model>")
+    (tmp_path / "worlds").mkdir()
+    # Only the box round the dark pixels counts: the top left quarter of it, and one far corner.
+    plan = np.full((60, 100), 255, np.uint8)
+    plan[10:20, 10:30] = plan[49, 89] = 0
+    cv2.imwrite(str(tmp_path / "worlds" / "plan.png"), plan)
+    for name, text in {"w.sdf": WORLD, "s.world": STAGE, "robots.inc": STAGE_MACROS, "g.map": GRID}.items():
+        (tmp_path / "worlds" / name).write_text(text)
+    return tmp_path / "worlds"
+
+
+def is_open(scenario, *points):
+    return scenario.map.is_open(np.array(points, float)).tolist()
+
+
+def test_what_a_ground_robot_would_meet_becomes_walls(folder, caplog):
+    scenario = load_scenario(folder / "w.sdf")
+    walls = {"ring": (8.5, 0), "turned": (5, 0.9), "moved": (0.9, -5), "dome": (-5.75, 5), "pipe": (-6.75, 0)}
+    floor = {"shelf": (0, 0), "beside turned": (5.6, 0), "left": (0, 5), "by dome": (-5.85, 5), "in pipe": (-6, 0)}
+    assert is_open(scenario, *walls.values(), *floor.values()) == [False] * 5 + [True] * 5
+    assert scenario.map.free_area == pytest.approx(256 - 4 - math.pi * (0.8**2 + 1), abs=0.15)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("physics", ["dynamic", "kinematic"])
+def test_loose_models_become_objects_also_under_map(folder, physics):
+    simulation = Simulation.load({"map": str(folder / "w.sdf"), "physics": physics})
+    assert simulation.objects["crate"].pose2d.tolist() == [[2, 2, 0.5]]
+    body = simulation.scenario.plans["crate"].body
+    assert (shapely.Polygon(body.polygon).area, body.mass) == pytest.approx((0.08, 3))
+    assert body.static == (physics == "kinematic")
+
+
+def test_a_fuel_model_comes_from_the_cache_or_is_named(folder, tmp_path, monkeypatch, caplog):
+    uri = "https://fuel.gazebosim.org/1.0/Someone/models/Big Box"
+    (folder / "f.sdf").write_text(f"<sdf><world name='w'><include><uri>{uri}</uri></include></world></sdf>")
+    monkeypatch.setenv("GZ_FUEL_CACHE_PATH", str(tmp_path / "fuel"))
+    assert is_open(load_scenario(folder / "f.sdf"), (0, 0)) == [True]
+    assert f"{uri} is not found" in caplog.text
+    for version, text in ("9", "broken"), ("10", f"<sdf>{model('box', BOX)}</sdf>"):
+        cached = tmp_path / "fuel/fuel.gazebosim.org/someone/models/big box" / version
+        cached.mkdir(parents=True)
+        (cached / "model.sdf").write_text(text)
+    assert is_open(load_scenario(folder / "f.sdf"), (0, 0)) == [False]
+
+
+@pytest.mark.parametrize("name", ["w.sdf", "s.world", "g.map"])
+def test_a_snapshot_opens_without_the_files_and_the_map_is_exported(folder, tmp_path, name):
+    simulation = Simulation.load(folder / name)
+    simulation.save(tmp_path / "world.snapshot")
+    assert sim("export-map", folder / name, "--out", tmp_path / "map.yaml").returncode == 0
+    shutil.rmtree(folder), shutil.rmtree(tmp_path / "models")
+    restored = Simulation.restore(tmp_path / "world.snapshot")
+    assert restored.digest() == simulation.digest()
+    exported = load_scenario({"map": str(tmp_path / "map.yaml")}).map.occupancy
+    assert np.array_equal(exported.cells, restored.view.map.occupancy.cells)
+
+
+@pytest.mark.parametrize(
+    ("world", "made"),
+    [
+        ("worlds/turtlebot3/worlds/turtlebot3_world.world", "nav2/turtlebot3/map.yaml"),
+        ("robots/nav2_waffle/nav2_minimal_tb3_sim/worlds/tb3_sandbox.sdf.xacro", "nav2/navigation2/tb3_sandbox.yaml"),
+    ],
+)
+def test_the_walls_lie_within_two_cells_of_the_map_that_slam_made(samples, world, made):
+    ours, grid = load_scenario(samples / world).map, load_scenario({"map": str(samples / made)}).map.occupancy
+    cells = shapely.points(grid.to_map(np.argwhere(grid.cells == 100)[:, ::-1] + 0.5))
+    outline = ours.start_region.region.polygon.boundary
+    theirs_to_ours = shapely.distance(cells, outline)
+    ours_to_theirs = shapely.distance(
+        shapely.points(shapely.get_coordinates(outline.segmentize(0.05))), shapely.multipoints(cells)
+    )
+    print(theirs_to_ours.max(), ours_to_theirs.max(), np.percentile(theirs_to_ours, [50, 95, 99]))
+    assert max(theirs_to_ours.max(), ours_to_theirs.max()) <= 2 * grid.resolution
+
+
+def test_a_stage_world_has_its_plan_blocks_and_robots_on_stage_ros2s_names(folder):
+    simulation = Simulation.load(folder / "s.world")
+    plan, robot = simulation.scenario.plans["a"], simulation.groups["a"]
+    assert is_open(simulation.scenario, (-0.5, -3), (0.1, -3), (-0.5, -1.9)) == [False, True, True]
+    assert (plan.drive.cls.__name__, plan.drive.params.max_speed) == ("Omnidirectional", 2)
+    assert shapely.Polygon(plan.body.polygon).bounds == pytest.approx((-0.3, -0.1, 0.1, 0.1))
+    # To the boundary on the right, the block ahead, and the boundary on the left.
+    assert robot.read("base_scan")[0] == pytest.approx([2, 2.65, 2], abs=1e-4)
+    assert (plan.ros.namespace, plan.ros.base_frame, plan.sensors["base_scan"].params.frame) == (
+        "",
+        "base_link",
+        "laser",
+    )
+
+
+@pytest.mark.parametrize(("name", "robots"), [("stage/simple.world", 2), ("stage_ros/willow-erratic.world", 1)])
+def test_stages_own_worlds_run(samples, name, robots):
+    simulation = Simulation.load(samples / "worlds" / name)
+    for group in simulation.groups.values():
+        group.command([0.3, 0])
+    simulation.step(50)
+    assert simulation.metrics()["distance"] == pytest.approx(0.3 * robots)
+
+
+def test_a_movingai_grid_has_its_first_row_on_top(folder):
+    scenario = load_scenario(folder / "g.map")
+    assert scenario.map.bounds == (0, 0, 4, 3)
+    assert is_open(scenario, (0.5, 2.5), (2.5, 1.5), (0.5, 0.5)) == [False, False, True]
+    assert load_scenario(folder / "g.map", {"map.resolution": 0.5}).map.bounds == (0, 0, 2, 1.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.wbt", "#VRML_SIM", "a file of Webots"),
+        ("a.yaml", "properties: {}\nlayers: []", "a file of Flatland"),
+        ("a.world.xml", "<mvsim_world/>", "a file of MVSim"),
+        ("a.map", GRID.replace("..T.", "..T"), r"a.map:6: has 3 cells"),
+        ("a.world", "model(size [1 1 1]", r"a.world:1: the bracket of 'model' is never closed"),
+        ("a.world", 'include "a.world"', "Does a file include itself"),
+        ("a.sdf", "<sdf><model name='a'><include><uri>a.sdf</uri></include></model></sdf>", "Does one include itself"),
+    ],
+)
+@pytest.mark.parametrize("as_map", [False, True])
+def test_what_cannot_be_read_is_named(tmp_path, name, text, message, as_map):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_scenario({"map": str(tmp_path / name)} if as_map else tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["w.sdf", "s.world", "robots.inc", "g.map"])
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_a_damaged_world_loads_or_is_refused_in_words(folder, name, data):
+    clean = (folder / name).read_text()
+    (folder / name).write_text(with_one_word_changed(clean, data))
+    try:
+        assert np.isfinite(load_scenario(folder / name.replace("robots.inc", "s.world")).map.walls.segments).all()
+    except InputError as error:
+        assert str(folder) in str(error)
+    finally:
+        (folder / name).write_text(clean)
