@@ -39,6 +39,11 @@ def test_testing_a_node(domain, tmp_path):
     assert failed.returncode == 1 and "robot_0 came nearer than 0.2 m to a wall, at (" in failed.stdout
 
 
+def test_bringing_a_urdf(domain, tmp_path):
+    checked, tested = succeeded(follow("From my URDF to a passing test", tmp_path))
+    assert "on front/scan" in checked and "1 of 1 seeds passed" in tested
+
+
 def test_writing_a_swarm_controller(tmp_path):
     pytest.importorskip("distributed", reason="needs the extra `batch`")
     succeeded(follow("Write a swarm controller", tmp_path))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def transform(xyz: Sequence[float] = (0, 0, 0), rpy: Sequence[float] = (0, 0, 0)) -> np.ndarray:
+def transform(xyz: Sequence[float] = (0, 0, 0), rpy: Sequence[float] | np.ndarray = (0, 0, 0)) -> np.ndarray:
     matrix = np.eye(4)
     for axis, angle in enumerate(rpy):
         matrix = rotation(np.eye(3)[axis], angle) @ matrix

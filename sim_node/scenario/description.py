@@ -68,7 +68,8 @@ def _overlaid(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 def _anchored(value: Any, folder: Path, files: Files, key: object = None) -> Any:
     """The same data with the files that it names made absolute, so that they stay the included file's own."""
     if isinstance(value, dict):
-        return {name: _anchored(item, folder, files, name) for name, item in value.items()}
+        keys = dict.fromkeys(value, "file") if key == "meshes" else {}
+        return {name: _anchored(item, folder, files, keys.get(name, name)) for name, item in value.items()}
     names_a_file = key in FILE_KEYS and isinstance(value, str) and files.is_file(files.as_written(folder, value))
     return os.path.abspath(files.as_written(folder, value)) if names_a_file else value
 

@@ -130,8 +130,8 @@ def read_urdf(robot: Tag) -> LinkTree:
     waiting = [(roots[0], np.eye(4))]
     for name, pose in waiting:
         tag, mass = tags[name], tags[name].first("inertial/mass")
-        shapes = (_shapes(tag, purpose, pose, colors) for purpose in ("collision", "visual"))
-        tree.links[name] = Link(pose, 0.0 if mass is None else mass.attribute("value", [0])[0], *shapes)
+        collisions, visuals = (_shapes(tag, purpose, pose, colors) for purpose in ("collision", "visual"))
+        tree.links[name] = Link(pose, 0.0 if mass is None else mass.attribute("value", [0])[0], collisions, visuals)
         for joint, child in below[name]:
             waiting.append((child, pose @ _origin(joint)))
             tree.joints[child] = _joint(joint, name, child, waiting[-1][1])

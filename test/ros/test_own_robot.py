@@ -3,6 +3,9 @@
 import math
 
 import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan

@@ -16,12 +16,15 @@ ROBOT = """\
   <link name="base_link">
     <visual><geometry><mesh filename="package://cart_parts/hull.stl" scale="0.4 0.3 0.1"/></geometry></visual>
     <collision>
-      <origin xyz="0.1 0 0.05"/><geometry><mesh filename="package://cart_parts/hull.stl" scale="0.4 0.3 0.1"/></geometry>
+      <origin xyz="0.1 0 0.05"/>
+      <geometry><mesh filename="package://cart_parts/hull.stl" scale="0.4 0.3 0.1"/></geometry>
     </collision>
     <inertial><mass value="4"/></inertial>
   </link>
   <link name="base_footprint"/>
-  <joint name="foot" type="fixed"><parent link="base_link"/><child link="base_footprint"/><origin xyz="0 0 -0.05"/></joint>
+  <joint name="foot" type="fixed">
+    <parent link="base_link"/><child link="base_footprint"/><origin xyz="0 0 -0.05"/>
+  </joint>
   <xacro:wheel name="left" y="0.17" axis="1"/>
   <xacro:wheel name="right" y="-0.17" axis="-1"/>
   <link name="mast"/>
@@ -33,7 +36,9 @@ ROBOT = """\
     <parent link="mast"/><child link="laser"/><origin xyz="0.05 0 0.02" rpy="$(arg roll) 0 0.3"/>
   </joint>
   <link name="imu_link"/>
-  <joint name="imu" type="fixed"><parent link="base_link"/><child link="imu_link"/><origin rpy="$(arg roll) 0 0"/></joint>
+  <joint name="imu" type="fixed">
+    <parent link="base_link"/><child link="imu_link"/><origin rpy="$(arg roll) 0 0"/>
+  </joint>
   <xacro:unless value="${'$(arg simulator)' == 'none'}">
     <gazebo reference="laser">
       <sensor name="lidar" type="ray">
@@ -57,10 +62,14 @@ ROBOT = """\
       </sensor>
       <sensor name="sonar" type="ray">
         <ray>
-          <scan><horizontal><samples>5</samples><min_angle>-0.1</min_angle><max_angle>0.1</max_angle></horizontal></scan>
+          <scan>
+            <horizontal><samples>5</samples><min_angle>-0.1</min_angle><max_angle>0.1</max_angle></horizontal>
+          </scan>
           <range><min>0.02</min><max>4</max></range><noise><stddev>0.005</stddev></noise>
         </ray>
-        <plugin name="sonar" filename="libgazebo_ros_ray_sensor.so"><output_type>sensor_msgs/Range</output_type></plugin>
+        <plugin name="sonar" filename="libgazebo_ros_ray_sensor.so">
+          <output_type>sensor_msgs/Range</output_type>
+        </plugin>
       </sensor>
       <sensor name="bump" type="contact"/>
       <sensor name="compass" type="magnetometer"/>

@@ -87,15 +87,8 @@ class Markers(MarkerStream):
         if self._is_fish(group):
             return _FINS * (*np.ptp(body.outline(), axis=0), body.height)
         # Above the sensors of its robot_description, and out in front of a 3D model, whose height we do not know.
-        top = max(
-            [
-                body.height,
-                *(
-                    plan.ros.base_height + frame.pose[2]
-                    for frame in own_frames(self.world.fleets[group.name].info.sensors)
-                ),
-            ]
-        )
+        frames = own_frames(self.world.fleets[group.name]).values()
+        top = max([body.height, *(plan.ros.base_height + pose[2, 3] for pose in frames)])
         size, front = body.inradius, body.outline()[:, 0].max()
         tip, z = front + size if body.model else 0.95 * front, top + size / 8 - body.height / 2
         return np.array([[tip, 0, z], [tip - 1.5 * size, 0.4 * size, z], [tip - 1.5 * size, -0.4 * size, z]])

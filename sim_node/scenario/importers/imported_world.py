@@ -43,7 +43,8 @@ class ImportedWorld(Params):
         ground = [] if walls else [shapely.box(*np.array([-1, -1, 1, 1]) * (EMPTY_SIDE / 2 - MARGIN))]
         x0, y0, x1, y1 = shapely.total_bounds([*walls, *places, *ground]).tolist()
         # Whole cells from the origin, so that an exported map lies on one that SLAM made.
-        low, high = np.floor(np.array([x0, y0]) - MARGIN), np.ceil(np.array([x1, y1]) + MARGIN)
+        # The origin is always on the floor, because Gazebo spawns robots there.
+        low, high = np.floor(np.minimum([x0, y0], 0) - MARGIN), np.ceil(np.maximum([x1, y1], 0) + MARGIN)
         if not np.abs([low, high]).max() <= limits.MAX_SIZE:
             raise InputError(f"{name}: reaches further than {limits.MAX_SIZE:g} m from its origin. Check its units.")
         polygons = PolygonMap(name, (low[0], low[1], high[0], high[1]), walls, resolution)

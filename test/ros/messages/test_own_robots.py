@@ -5,6 +5,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
 import shapely
 from scipy.spatial.transform import Rotation
 from urdf_parser_py.urdf import URDF

@@ -123,7 +123,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(cart, tmp_path, encodin
         ("0.1 0 0.1", "0,1 0 0,1", "should have 3 numbers.*decimal points, not '0,1 0 0,1'"),
         ("</ray>", "</rya>", r"cart.urdf.xacro:\d+: not valid XML: mismatched tag"),
         ("${pi / 2}", "${pie}", "xacro: name 'pie' is not defined"),
-        (' default="0"', "", "argument roll. Give it in xacro_args"),
+        ('<xacro:arg name="roll" default="0"/>', "", "argument roll. Give it in xacro_args"),
     ],
 )
 def test_a_mistake_is_named(cart, old, new, message):
@@ -150,7 +150,8 @@ SDF = """<sdf version="1.9"><model name="car">
 SDF_WHEEL = """<joint name="{name}" type="revolute"><pose relative_to="base_link">{x} {y} -0.05 -1.5708 0 0</pose>
   <parent>{parent}</parent><child>{name}_wheel</child><axis><xyz>0 0 1</xyz></axis></joint>
   <link name="{name}_wheel"><pose relative_to="{name}"/>
-    <collision name="c"><geometry><cylinder><radius>0.05</radius><length>0.02</length></cylinder></geometry></collision></link>"""
+    <collision name="c"><geometry><cylinder><radius>0.05</radius><length>0.02</length></cylinder></geometry>
+    </collision></link>"""
 SDF_HINGE = """<link name="{name}_hub"/><joint name="{name}_hinge" type="revolute"><parent>base_link</parent>
   <child>{name}_hub</child><axis><xyz>0 0 1</xyz><limit><lower>-0.6</lower><upper>0.6</upper></limit></axis></joint>"""
 CAR = SDF.replace(

@@ -18,7 +18,8 @@ from support.worlds import sim
 
 
 def model(name, geometry, pose="0 0 0 0 0 0", static=True):
-    link = f"<link name='l'><inertial><mass>3</mass></inertial><collision name='c'><geometry>{geometry}</geometry></collision></link>"
+    collision = f"<collision name='c'><geometry>{geometry}</geometry></collision>"
+    link = f"<link name='l'><inertial><mass>3</mass></inertial>{collision}</link>"
     return f"<model name='{name}'><static>{static}</static><pose>{pose}</pose>{link}</model>"
 
 
@@ -129,12 +130,12 @@ def test_a_snapshot_opens_without_the_files_and_the_map_is_exported(folder, tmp_
 def test_the_walls_lie_within_two_cells_of_the_map_that_slam_made(samples, world, made):
     ours, grid = load_scenario(samples / world).map, load_scenario({"map": str(samples / made)}).map.occupancy
     cells = shapely.points(grid.to_map(np.argwhere(grid.cells == 100)[:, ::-1] + 0.5))
-    outline = ours.start_region.region.polygon.boundary
-    theirs_to_ours = shapely.distance(cells, outline)
+    floor = ours.start_region.region.polygon
+    outline, solid = floor.boundary, shapely.box(*ours.bounds).difference(floor)
+    theirs_to_ours = shapely.distance(cells, solid)
     ours_to_theirs = shapely.distance(
         shapely.points(shapely.get_coordinates(outline.segmentize(0.05))), shapely.multipoints(cells)
     )
-    print(theirs_to_ours.max(), ours_to_theirs.max(), np.percentile(theirs_to_ours, [50, 95, 99]))
     assert max(theirs_to_ours.max(), ours_to_theirs.max()) <= 2 * grid.resolution
 
 

@@ -69,7 +69,7 @@ def profile_of(
     wheels = find_wheels(tree, base, meshes, driver.words(*WHEEL_KEYS) if driver else ())
     body, floor = _body(tree, base, meshes, notes)
     drive, sensors = drive_of(driver, wheels, notes), SensorTags(tree, base, bridge, meshes, notes, urdf is None)
-    ros = ros_side(driver, bridge) if driver else {"odom_rate": 50.0}
+    ros: dict[str, Any] = ros_side(driver, bridge) if driver else {"odom_rate": 50.0}
     topics = {**ros.pop("remap", {}), **sensors.topics}
     for plugin in plugins:
         if "rosimu" in plugin.kind:
@@ -173,7 +173,7 @@ def _bridge(
         return GzBridge()
 
     def fit(entry: tuple[Path, GzBridge]) -> tuple[int, ...]:
-        nearness = len(os.path.commonprefix([str(entry[0].parents[1]), str(finder.path)]))
+        nearness = len(os.path.commonpath([os.path.abspath(entry[0]), finder.path]))
         return nearness, len(used & entry[1].topics.keys()), -len(entry[1].topics)
 
     path, bridge = max(fitting, key=fit)

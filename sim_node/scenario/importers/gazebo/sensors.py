@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -47,13 +48,14 @@ class SensorTags:
         self.blocks: dict[str, dict[str, Any]] = {}
         self.topics: dict[str, str] = {}
         self._placed = {base}
+        rays = (tag for link in tree.links.values() for tag in link.sensors if tag.get("type") in RAY_TYPES)
+        self._ranging = Counter(block["type"] for tag in rays if (block := _rays(tag, _settings_of(tag))))
         for name, link in list(tree.links.items()):
             for tag in link.sensors:
                 self._read(tag, name)
 
     def _read(self, tag: Tag, link: str) -> None:
-        kind, plugin = tag.get("type", ""), tag.first("plugin[@filename]")
-        settings = PluginSettings("", "", ()) if plugin is None else PluginSettings.of_plugin(plugin)
+        kind, plugin, settings = tag.get("type", ""), tag.first("plugin[@filename]"), _settings_of(tag)
         title = f"the {kind} sensor '{tag.get('name')}'"
         if kind in RAY_TYPES:
             block = _rays(tag, settings)
@@ -104,7 +106,7 @@ class SensorTags:
         last = topic.rpartition("/")[2]
         usual = {"lidar": "scan"}.get(block["type"], block["type"])
         # The first of a kind has the name that controllers and tests expect, unless its topic tells it from others.
-        wanted = last if block["type"] in ("lidar", "range") and last not in ("out", "") and self._several else usual
+        wanted = last if last not in ("out", "") and self._ranging[block["type"]] > 1 else usual
         name = ros_name(wanted, {*self.blocks, "odom", "cmd_vel", "joint_states", "ground_truth"})
         self.blocks[name] = {
             key: rounded(value) if isinstance(value, float) else value
@@ -113,10 +115,6 @@ class SensorTags:
         }
         self.topics[name] = topic if topic not in self.topics.values() else name
         self._notes.read.append(f"{title} as '{name}', on {self.topics[name]}")
-
-    @property
-    def _several(self) -> bool:
-        return sum(tag.get("type") in RAY_TYPES for link in self._tree.links.values() for tag in link.sensors) > 1
 
     def _mounted(
         self, block: dict[str, Any], link: str, pose: np.ndarray, frame: str, title: str
@@ -152,6 +150,11 @@ class SensorTags:
         angles = np.angle(places / places.mean())
         middle = np.angle(places.mean()) + (angles.max() + angles.min()) / 2
         return {"type": "bumper", "bearing": float(middle), "fov": float(np.ptp(angles))}
+
+
+def _settings_of(sensor: Tag) -> PluginSettings:
+    plugin = sensor.first("plugin[@filename]")
+    return PluginSettings("", "", ()) if plugin is None else PluginSettings.of_plugin(plugin)
 
 
 def _rays(tag: Tag, settings: PluginSettings) -> dict[str, Any] | None:

@@ -13,7 +13,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import sim_node
 from sim_node.core.errors import InputError
 from sim_node.io.files import DISK
 from sim_node.io.packages import find_package
@@ -39,7 +38,7 @@ def read_xml(path: Path, xacro_args: Mapping[str, str] | None = None) -> Tag:
         json.dumps(xacro_args or {}),
     ]
     # The child must find this same sim, installed or not.
-    search_path = os.pathsep.join(filter(None, [str(Path(sim_node.__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+    search_path = os.pathsep.join(filter(None, [str(Path(__file__).parents[4]), os.environ.get("PYTHONPATH")]))
     try:
         done = subprocess.run(
             command,

@@ -115,7 +115,7 @@ def _outline(entity: Entity, world: Path) -> shapely.Geometry:
         ]
         for block in entity.all("block")
     ]
-    drawn = [mended(block).buffer(0) for block in blocks if len(block) > 2]
+    drawn = [mended(np.array(block)).buffer(0) for block in blocks if len(block) > 2]
     drawn += [_bitmap(entity, world)] if entity.word("bitmap") else []
     outline = shapely.union_all(drawn) if any(each.area for each in drawn) else shapely.box(0, 0, 1, 1)
     (x0, y0, x1, y1), (length, width, _) = outline.bounds, entity.numbers("size", USUAL_SIZE)
