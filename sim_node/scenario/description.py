@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import copy
 import os
 import re
@@ -299,7 +300,7 @@ class Description:
             return Document(str(path), data)
         profile = read_document(path, self.files)
         check_version(profile)
-        return profile
+        return dataclasses.replace(profile, data=_anchored(profile.data, path.parent, self.files))
 
     def error(self, keys: KeyPath, problem: str) -> InputError:
         """Blame the place that the key came from: the command line, the scenario or a profile."""

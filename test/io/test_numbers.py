@@ -21,7 +21,7 @@ SENTINELS = "miss|too_near"
 SIGNED = (
     rf"{SENTINELS}|origin|inside|._margin|poses?|polygon|waypoints|here\.box|here\.circle\[[01]\]|mount|offset|"
     r"position|thrusters|tried\.height|direction|rollers|bearings?|start_angle|gyro_bias|initial|turn_rate|cruise|curve|"
-    r"controller\.speed"
+    r"controller\.speed|axles|rear_axle|heights"
 )
 MAY_BE_ZERO = (
     rf"{SIGNED}|seed|(robot|crate)\.count|z|friction|restitution|damping|rest_speed|cmd_timeout|base_height|drift|"

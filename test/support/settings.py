@@ -56,7 +56,6 @@ SAMPLES = {
     "map.origin": [0, 0, 0],
     "map.inside": [1, 1],
     "z": [0, 0],
-    "axles": [0.1, -0.1],
     "bearings": [0],
     "footprint_box": [1, 1],
 }
