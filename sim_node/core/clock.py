@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from fractions import Fraction
 from typing import Any
 
 
+@functools.lru_cache(1024)
 def _exact(value: float) -> Fraction:
     """The fraction that a user meant by a float, such as 1/60 or 1/10."""
     return Fraction(value).limit_denominator(10**9)

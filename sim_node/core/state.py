@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,6 +49,7 @@ class State:
         self._owners: dict[str, str] = {}
         self.fills: dict[str, float] = {}  # what each array holds at first
         self._bytes = 0
+        self._given: Mapping[str, np.ndarray] = {}
 
     def declare(self, prefix: str, declared: Mapping[str, Array], owner: str, rows: int | None) -> Arrays:
         """Allocate arrays with a row for each of the owner's members, or without rows for None."""
@@ -61,11 +63,27 @@ class State:
         made = {}
         for name, array in declared.items():
             shape = array.shape if rows is None else (rows, *array.shape)
-            made[name] = self.arrays[f"{prefix}/{name}"] = np.full(shape, array.fill, array.dtype)
+            given = self._given.get(f"{prefix}/{name}")
+            made[name] = np.full(shape, array.fill, array.dtype) if given is None else given
+            self.arrays[f"{prefix}/{name}"] = made[name]
             self._owners[f"{prefix}/{name}"], self.fills[f"{prefix}/{name}"] = owner, array.fill
             if made[name].dtype.hasobject:
                 raise TypeError(f"{prefix}/{name} must hold numbers, not Python objects")
         return Arrays(made)
+
+    @contextlib.contextmanager
+    def apart(self) -> Iterator[dict[str, np.ndarray]]:
+        """What is declared meanwhile is no part of the state, and is collected by name."""
+        kept, self.arrays = (self.arrays, self._bytes), {}
+        yield self.arrays
+        self.arrays, self._bytes = kept
+
+    @contextlib.contextmanager
+    def using(self, arrays: Mapping[str, np.ndarray]) -> Iterator[None]:
+        """What is declared meanwhile under these names is not allocated, but is these arrays."""
+        self._given = arrays
+        yield
+        self._given = {}
 
     def copy_rows(self, old: State, moves: Mapping[str, tuple[Any, Any]]) -> None:
         """Take over an older state. `moves` gives each owner's (old rows, new rows)."""
@@ -77,6 +95,12 @@ class State:
             else:
                 old_rows, new_rows = moves[self._owners[name]]
                 self.arrays[name][new_rows] = source[old_rows]
+
+    def clear_row(self, owner: str, row: int) -> None:
+        """Give one member of a group the values that it had at first."""
+        for name, array in self.arrays.items():
+            if self._owners[name] == owner:
+                array[row] = self.fills[name]
 
     @property
     def owners(self) -> set[str]:

@@ -23,14 +23,16 @@ class Streams:
 
     def fresh(self, name: str, key: int = 0) -> np.random.Generator:
         """A stream that starts anew, so that it does not matter when or whether it is used."""
-        return np.random.Generator(np.random.PCG64(self._entropy(name, key)))
+        # NumPy would turn the whole number into these words, slowly.
+        words = np.frombuffer(self._digest(name, key), "<u4")
+        return np.random.Generator(np.random.PCG64(words if words[-1] else int.from_bytes(words.data, "little")))
 
     def key(self, name: str, key: int = 0) -> int:
         """62 random bits, from which a kernel works out its own random numbers."""
-        return self._entropy(name, key) % 2**62
+        return int.from_bytes(self._digest(name, key), "little") % 2**62
 
-    def _entropy(self, name: str, key: int) -> int:
-        return int.from_bytes(hashlib.sha256(f"{self.seed}/{name}/{key}".encode()).digest(), "little")
+    def _digest(self, name: str, key: int) -> bytes:
+        return hashlib.sha256(f"{self.seed}/{name}/{key}".encode()).digest()
 
     def positions(self) -> dict[str, Position]:
         states = {name: stream.bit_generator.state for name, stream in self.running.items()}

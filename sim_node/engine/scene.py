@@ -8,17 +8,18 @@ import numpy as np
 
 from sim_node.core.model import Model, Shapes
 from sim_node.core.workers import Workers
+from sim_node.engine.kernels.beams import Fan
 from sim_node.engine.kernels.grid import Grid, fill_grid, new_grid
 from sim_node.engine.kernels.neighbours import list_neighbours
-from sim_node.engine.kernels.rays import Fan, cast_fans, new_scratch
-from sim_node.engine.kernels.walls import Walls
+from sim_node.engine.kernels.ray_cache import RayCache
+from sim_node.engine.kernels.rays import cast_fans
 from sim_node.engine.kernels.worlds import cast_fans_in_worlds, new_gathered
 
 
 class Scene:
-    def __init__(self, model: Model, shapes: Shapes, walls: Walls, pose: np.ndarray, workers: Workers) -> None:
-        self._model = model
-        self.shapes, self.walls, self.pose, self._workers = shapes, walls, pose, workers
+    def __init__(self, model: Model, shapes: Shapes, cache: RayCache, pose: np.ndarray, workers: Workers) -> None:
+        self._model, self._cache = model, cache
+        self.shapes, self.walls, self.pose, self._workers = shapes, cache.walls, pose, workers
 
     @cached_property
     def grid(self) -> Grid:
@@ -28,13 +29,15 @@ class Scene:
 
     def cast(self, fan: Fan, mounts: np.ndarray, rows: slice, ranges_out: np.ndarray) -> None:
         """Fill ranges_out (robots, mounts, beams) float32 for the bodies in `rows`; see `cast_fans`."""
+        assert mounts.flags.c_contiguous and ranges_out.flags.c_contiguous
         if self._model.worlds > 1:
             self._cast_in_worlds(fan, mounts, rows, ranges_out)
             return
-        scene = (self.walls, self.shapes, self.pose, self.grid)
+        scene = (self.shapes, self.pose, self.grid)
 
         def cast_slots(first: int, end: int) -> None:
-            cast_fans(fan, mounts, *scene, first, end, rows.start, new_scratch(fan), ranges_out)
+            sets, scratch = self._cache.for_thread(fan, len(self.pose))
+            cast_fans(fan, mounts, self.walls, sets, *scene, scratch, rows.start, ranges_out, first, end)
 
         self._workers.split(cast_slots, len(self.pose), ranges_out.size)
 
@@ -44,8 +47,9 @@ class Scene:
         out = ranges_out.reshape(worlds, len(ranges_out) // worlds, *ranges_out.shape[1:])
 
         def cast_worlds(first: int, end: int) -> None:
-            scene = (self.walls, shapes, world_rows[first:end], self.pose, rows.start // worlds)
-            cast_fans_in_worlds(fan, mounts, *scene, new_gathered(bodies), new_scratch(fan), out[first:end])
+            sets, scratch = self._cache.for_thread(fan, bodies)
+            scene = (self.walls, sets, shapes, world_rows[first:end], self.pose, rows.start // worlds)
+            cast_fans_in_worlds(fan, mounts, *scene, new_gathered(bodies), scratch, out[first:end])
 
         self._workers.split(cast_worlds, worlds, ranges_out.size)
 

@@ -108,7 +108,9 @@ class World:
     def scene(self) -> Scene:
         """The bodies as they stand now, frozen, for casting rays now or later."""
         if self._scene is None:
-            self._scene = Scene(self.model, self.physics.shapes, self.map.walls, self.bodies.pose.copy(), self.workers)
+            self._scene = Scene(
+                self.model, self.physics.shapes, self.map.ray_cache, self.bodies.pose.copy(), self.workers
+            )
         return self._scene
 
     def plugins_of(self, kind: type[Kind], group: str | None = None) -> list[Kind]:

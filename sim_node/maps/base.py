@@ -14,6 +14,7 @@ from typing import Literal
 import numpy as np
 import shapely
 
+from sim_node.engine.kernels.ray_cache import RayCache
 from sim_node.engine.kernels.walls import Walls, build_walls
 from sim_node.maps.regions import StartRegion
 
@@ -113,6 +114,10 @@ class Map(ABC):
     @cached_property
     def walls(self) -> Walls:
         return build_walls(self.trace())
+
+    @cached_property
+    def ray_cache(self) -> RayCache:
+        return RayCache(self.walls)
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:

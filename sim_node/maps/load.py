@@ -12,10 +12,11 @@ from pydantic import Field
 
 from sim_node.core import limits, resources
 from sim_node.core.errors import SettingError, suggest
-from sim_node.core.params import NonNegative, Params, Point, Pose, Size, Span, XacroArgs
+from sim_node.core.params import Count, NonNegative, Params, Point, Pose, Size, Span, XacroArgs
 from sim_node.io.files import DISK, Files
 from sim_node.maps import images
 from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
+from sim_node.maps.generators import generate_map
 from sim_node.maps.grid_map import GridMap
 from sim_node.maps.image_checks import grey_warning, mostly_wall_warning
 from sim_node.maps.margins import read_margins
@@ -45,11 +46,21 @@ class MapSettings(Params):
     xacro_args: XacroArgs = Field(default_factory=dict, description="The arguments of a world that is a xacro file.")
     heights: Span = Field((0.05, 0.35), description="In a Gazebo world, what lies between these z in m is a wall.")
     objects: bool = Field(True, description="Whether a world's loose models and blocks become objects.")
+    generate: Literal["rooms", "maze", "clutter", "warehouse"] | None = Field(
+        None, description="In place of a file: the kind of random map to make."
+    )
+    seed: Count | None = Field(None, description="Decides a generated map; the run's own seed if absent.")
+    size: tuple[Size, Size] = Field((10.0, 10.0), description="A generated map's width and height, in metres.")
+    passage: Size = Field(0.9, description="The least width of a generated map's doors and aisles, in metres.")
     wall_friction: NonNegative = Field(1.0, le=10, description="Multiplies the `friction` of a body at a wall.")
     wall_restitution: NonNegative = Field(1.0, le=1, description="Multiplies the `restitution` of a body at a wall.")
     x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
     y_margin: Point | None = Field(None, description="In place of a file: the lowest and highest y.")
     obstacles: list[Any] = Field(default_factory=list, description="In place of a file: polygons.")
+
+    @property
+    def follows_seed(self) -> bool:
+        return self.generate is not None and self.seed is None
 
 
 def is_always_a_map(path: Path) -> bool:
@@ -71,6 +82,14 @@ def load_map(settings: MapSettings, folder: Path, files: Files = DISK, walls: Po
 
 def _geometry(settings: MapSettings, folder: Path, files: Files) -> Map:
     drawn = settings.model_dump(include={"x_margin", "y_margin", "obstacles"}, exclude_unset=True)
+    if settings.generate:
+        for key in sorted(settings.model_fields_set & {"file", *drawn}):
+            raise SettingError(("map", key), "cannot go with `generate`. Keep one of them.")
+        made = generate_map(settings.generate, settings.seed or 0, settings.size, settings.passage, settings.resolution)
+        return _checked(made, settings)
+    for key in ("seed", "size", "passage"):
+        if key in settings.model_fields_set:
+            raise SettingError(("map", key), "is for a map that has `generate`. Remove it.")
     if settings.file is None:
         return _checked(read_margins(drawn, ("map",)).to_map("the scenario's map", settings.resolution), settings)
     if drawn:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
 from sim_node.core.errors import SettingError, check_known
 from sim_node.core.model import KINDS
+from sim_node.engine.kernels.episodes import finite_ranges
 from sim_node.engine.world import World
 from sim_node.plugins.controllers.base import Robots
 from sim_node.plugins.info import Rays, read_column
 from sim_node.rl.randomization import DomainRandomization
+from sim_node.scenario.compile import Scenario
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.group_runtime import GroupRuntime, robots_of
 
@@ -34,9 +37,14 @@ class Agents:
         self.rows = self.runtime.group.rows.start + members  # (n,) in the arrays of `world.bodies`
         rows = self.world.model.world_rows
         # (n, bodies) the rows of every body in each agent's world, its own too
-        self.world_rows = np.broadcast_to(rows, (self.count, rows.shape[1]))
+        self.world_rows = np.broadcast_to(rows[:, None], (len(rows), self.count // len(rows), rows.shape[1])).reshape(
+            self.count, -1
+        )
         self.robots = robots_of(engine().scenario, group, self.count)
         self._rays = self.robots.range_finders
+        self._ends = {
+            name: (np.float32(rays.range_min), np.float32(rays.range_max)) for name, rays in self._rays.items()
+        }
         self.period, self.time_limit = period, time_limit  # seconds, of a step and of an episode
         self.steps = np.zeros(self.count, np.int64)  # taken in this episode
         self.action = np.zeros((self.count, len(self.robots.command_fields)))  # the last one, from -1 to 1
@@ -45,6 +53,10 @@ class Agents:
         self.goal = np.zeros((self.count, 2))  # m, map frame
         self.arrived = np.zeros(self.count, np.bool_)
         self.random: dict[int, np.random.Generator] = {}  # each agent's own stream for this episode
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._engine().scenario
 
     @property
     def world(self) -> World:
@@ -57,7 +69,7 @@ class Agents:
     @property
     def pose(self) -> np.ndarray:
         """(n, 3) true x, y and yaw in the map frame."""
-        return self.world.bodies.pose[self.rows]
+        return self.world.bodies.pose.take(self.rows, 0)
 
     @property
     def twist(self) -> np.ndarray:
@@ -72,10 +84,15 @@ class Agents:
         """(n, ...) a sensor's readings, or `odom`. Ranges are finite, and have this episode's noise."""
         if "." in sensor:
             return read_column(sensor, self.read, self.robots.info.sensors)
-        values = self.runtime.readings[sensor][self.members]
-        if rays := self._rays.get(sensor):
-            values = rays.finite(values)
-            self._randomization.add_noise(values, sensor, rays, self.steps)
+        if not (rays := self._rays.get(sensor)):
+            return self.runtime.readings[sensor][self.members]
+        ranges = self.runtime.sensors[sensor].read()
+        if (rays.too_near, rays.miss) == (-math.inf, math.inf) and ranges.ndim == 2:
+            values = np.empty((self.count, ranges.shape[1]), ranges.dtype)
+            finite_ranges(ranges, self.members, *self._ends[sensor], values)
+        else:
+            values = rays.finite(ranges[self.members])
+        self._randomization.add_noise(values, sensor, rays, self.steps)
         return values
 
 

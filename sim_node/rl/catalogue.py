@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
+
+import numpy as np
 
 from sim_node.core.errors import KeyPath, SettingError
 from sim_node.plugins.base import PluginSpec
 from sim_node.rl import goals, observations, rewards, routes, terminations
+from sim_node.rl.agents import Agents
 from sim_node.rl.navigation import Navigation
 from sim_node.rl.plugins import Goal, Observation, Reward, Termination
 from sim_node.scenario.description import Description
@@ -30,8 +34,18 @@ KINDS = {
 }
 
 
+def _as_plugin(function: Callable[[Agents], Any], base: type) -> type:
+    def answer(plugin: Any) -> Any:
+        values = function(plugin.agents)
+        return np.full(plugin.agents.count, values) if np.isscalar(values) else values
+
+    return type(getattr(function, "__name__", "the function"), (base,), {"reward": answer, "terminated": answer})
+
+
 def choose_one(kind: str, block: Any, description: Description, place: KeyPath = ()) -> PluginSpec:
     """`block` is a built-in name, module:Class, a class, or a dict with one of those as `type`."""
+    if callable(block) and not inspect.isclass(block) and kind in ("reward", "termination"):
+        block = _as_plugin(block, KINDS[kind].base)
     if isinstance(block, list | tuple):
         raise SettingError((kind, *place), f"should name one subclass of sim_node.rl.{KINDS[kind].base.__name__}.")
     return choose(KINDS[kind], block if isinstance(block, Mapping) else {"type": block}, (kind, *place), description)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from sim_node.core.errors import InputError, PluginError, SettingError, SimError, describe
 from sim_node.core.streams import Streams
+from sim_node.engine.kernels.episodes import add_contacts, add_finite, begin_step, clip_finite, find_endings
 from sim_node.plugins.base import PluginSpec
 from sim_node.rl.agents import Agents
 from sim_node.rl.plugins import TaskPlugin
@@ -19,6 +20,7 @@ from sim_node.rl.task import Task
 from sim_node.simulation.engine import Engine
 
 Observed = np.ndarray | dict[str, np.ndarray]
+NOT_FINITE = "it returned NaN or an infinity. Return finite numbers."
 
 
 class Episodes:
@@ -50,7 +52,11 @@ class Episodes:
         self._observation = self._build(task.observation)
         self._rewards = [self._build(spec) for spec in task.rewards]
         self._terminations = [self._build(spec) for spec in task.terminations]
+        self._updated = [plugin for plugin in self._plugins if type(plugin).update is not TaskPlugin.update]
         self.action_space = spaces.Box(-1, 1, self._scale.shape)
+        self._action_ends = -np.ones(len(self._scale)), np.ones(len(self._scale))
+        # A command that nothing delays or loses holds until the next.
+        self.commands_once = not self._randomization.delays and not engine().scenario.faults
         with task.observation.building():
             self.observation_space = space = self._observation.space()
             if not all(isinstance(box, spaces.Box) for box in (space.values() if _is_dict(space) else [space])):
@@ -64,27 +70,31 @@ class Episodes:
             self._plugins[-1].setup()
         return self._plugins[-1]
 
-    def begin(self, which: np.ndarray, seeds: Sequence[int], names: Sequence[str]) -> None:
-        """Start episodes for the agents `which`, whose worlds have just been reset with these seeds."""
+    def begin(
+        self, which: np.ndarray, seeds: Sequence[int], names: Sequence[str], goals: Mapping[int, Any] | None = None
+    ) -> None:
+        """Start episodes for the agents `which`, who have just been placed with these seeds. Some may have `goals`."""
         agents = self.agents
         for agent, seed, name in zip(which.tolist(), seeds, names):
             agents.random[agent] = Streams(seed).fresh(f"{name}/episode")
             self._randomization.draw(agent, agents.random[agent])
-        agents.steps[which] = agents.action[which] = agents.contact[which] = agents.arrived[which] = 0
-        self._commands[which] = 0
-        agents.previous_pose[which] = agents.pose[which]
+            agents.steps[agent] = agents.action[agent] = agents.contact[agent] = agents.arrived[agent] = 0
+            self._commands[agent], agents.previous_pose[agent] = 0, agents.world.bodies.pose[agents.rows[agent]]
         for plugin in self._plugins:
             _call(plugin, "reset", which)
+            for agent, goal in (goals or {}).items() if plugin is self._plugins[0] else ():
+                agents.goal[agent] = goal
 
     def checked(self, actions: Any, shape: tuple[int, ...], whose: str) -> np.ndarray:
-        """Actions from outside as finite numbers of a shape, clipped to the space."""
+        """Actions from outside, which must have a shape, as (n, k) finite numbers that are clipped to the space."""
         try:
             values = np.asarray(actions, np.float64)
         except (TypeError, ValueError):
             problem = "is not an array of numbers"
         else:
-            if values.shape == shape and np.isfinite(values).all():
-                return np.clip(values, -1, 1)
+            clipped = np.empty((values.size // shape[-1], shape[-1]))
+            if values.shape == shape and clip_finite(values.reshape(clipped.shape), *self._action_ends, clipped):
+                return clipped
             problem = "holds NaN or an infinity" if values.shape == shape else f"has shape {values.shape}"
         fields = ", ".join(self.agents.robots.command_fields)
         raise InputError(f"the action for {whose} {problem}. Give finite numbers of shape {shape}: {fields}.")
@@ -92,31 +102,38 @@ class Episodes:
     def hold(self, actions: np.ndarray) -> None:
         """Take checked actions (n, k) for the coming step."""
         agents = self.agents
-        agents.action[:], agents.previous_pose[:], agents.contact[:] = actions, agents.pose, 0
+        agents.action[:] = actions
+        begin_step(agents.rows, agents.world.bodies.pose, agents.previous_pose, agents.contact)
         asked, shares = agents.action * self._scale, self._randomization.limits
         if self._accumulates:
             self._commands = np.clip(self._commands + asked, self._least * shares, self._most * shares)
         else:
             self._commands = asked * shares
 
-    def before_tick(self) -> None:
-        self.agents.runtime.command(self.agents.members, self._randomization.delay(self._commands), None)
+    def send_commands(self) -> None:
+        commands = self._randomization.delay(self._commands) if self._randomization.delays else self._commands
+        self.agents.runtime.command(self.agents.members, commands, None)
 
     def after_tick(self) -> None:
-        self.agents.contact |= self.agents.world.bodies.contact[self.agents.rows, 0]
+        add_contacts(self.agents.rows, self.agents.world.bodies.contact, self.agents.contact)
 
     def judge(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """End a step: each agent's reward, terminated and truncated, (n,) each."""
         agents = self.agents
         agents.steps += 1
-        for plugin in self._plugins:
+        for plugin in self._updated:
             _call(plugin, "update")
-        reward, terminated = np.zeros(agents.count), np.zeros(agents.count, np.bool_)
+        reward, reasons = np.zeros(agents.count), np.zeros(agents.count)
         for plugin in self._rewards:
-            reward += self._fitted(plugin, _call(plugin, "reward"), ())
+            if not add_finite(self._fitted(plugin, _call(plugin, "reward"), ()), reward):
+                raise _failure(plugin, NOT_FINITE)
         for plugin in self._terminations:
-            terminated |= self._fitted(plugin, _call(plugin, "terminated"), ()) != 0
-        return reward, terminated, (agents.steps >= self.most_steps) & ~terminated
+            ends = self._fitted(plugin, _call(plugin, "terminated"), ())
+            if not add_finite(ends if ends.dtype.kind == "b" else np.abs(ends), reasons):
+                raise _failure(plugin, NOT_FINITE)
+        terminated, truncated = np.empty(agents.count, np.bool_), np.empty(agents.count, np.bool_)
+        find_endings(reasons, agents.steps, self.most_steps, terminated, truncated)
+        return reward, terminated, truncated
 
     def observe(self) -> Observed:
         """New arrays with a row for each agent."""
@@ -128,16 +145,18 @@ class Episodes:
         return {name: self._boxed(values[name], box) for name, box in space.items()}
 
     def _boxed(self, values: Any, box: spaces.Box) -> np.ndarray:
-        clipped = np.maximum(self._fitted(self._observation, values, box.shape), box.low)
-        return np.minimum(clipped, box.high, out=clipped).astype(box.dtype, copy=False)
+        array = self._fitted(self._observation, values, box.shape)
+        clipped, flat = np.empty(array.shape, box.dtype), (len(array), box.low.size)
+        if not clip_finite(array.reshape(flat), box.low.ravel(), box.high.ravel(), clipped.reshape(flat)):
+            raise _failure(self._observation, NOT_FINITE)
+        return clipped
 
     def _fitted(self, plugin: TaskPlugin, values: Any, shape: tuple[int, ...]) -> np.ndarray:
         array, wanted = np.asarray(values), (self.agents.count, *shape)
         if array.shape != wanted or array.dtype.kind not in "biuf":
             raise _failure(plugin, f"it returned {array.dtype} of shape {array.shape}. Return numbers of {wanted}.")
-        if not np.isfinite(array).all():
-            raise _failure(plugin, "it returned NaN or an infinity. Return finite numbers.")
-        return array
+        # The kernels know no half precision.
+        return array.astype(np.float32) if array.dtype.char == "e" else array
 
     def info(self) -> dict[str, np.ndarray]:
         """New arrays with a row for each agent."""
@@ -147,12 +166,22 @@ class Episodes:
             info.update(goal=agents.goal.copy(), is_success=agents.arrived & ~info["collided"])
         return info
 
+    def info_of(self, agent: int) -> dict[str, Any]:
+        """One row of `info`, with single numbers as Python's own."""
+        agents, collided = self.agents, self.agents.contact.item(agent) != 0
+        pose = agents.world.bodies.pose[agents.rows.item(agent)].copy()
+        info = {"pose": pose, "collided": collided, **self._randomization.drawn_for(agent)}
+        if self.has_goal:
+            info.update(goal=agents.goal[agent].copy(), is_success=agents.arrived.item(agent) and not collided)
+        return info
+
 
 def advance(step: Callable[[], None], groups_episodes: Sequence[Episodes]) -> None:
     """Run the world for as long as the held actions last."""
-    for _ in range(groups_episodes[0].ticks):
+    for tick in range(groups_episodes[0].ticks):
         for episodes in groups_episodes:
-            episodes.before_tick()
+            if not (tick and episodes.commands_once):
+                episodes.send_commands()
         step()
         for episodes in groups_episodes:
             episodes.after_tick()
@@ -171,7 +200,7 @@ def episode_seed(rng: np.random.Generator) -> int:
 
 
 def _is_dict(space: Any) -> bool:
-    return isinstance(space, spaces.Dict)
+    return not isinstance(space, spaces.Box) and isinstance(space, spaces.Dict)
 
 
 def _failure(plugin: TaskPlugin, problem: str) -> PluginError:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import logging
+import weakref
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +14,7 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, SettingError, check_known
 from sim_node.core.streams import Streams
 from sim_node.engine.free_space import FreeSpace
+from sim_node.engine.kernels.episodes import find_arrivals, first_goal
 from sim_node.maps.polygon_map import sample_inside
 from sim_node.rl.plugins import Goal
 
@@ -19,6 +22,8 @@ from sim_node.rl.plugins import Goal
 MIN_DRAWS, MAX_DRAWS, DRAWS_PER_SQUARE_METRE = 20_000, 1_000_000, 100
 # A few tries are enough on a small map; on a large one, most places are too far away.
 TRIES = (32, 1024)
+# Each map's places, since worlds that draw a map for each episode meet it again.
+_KNOWN: weakref.WeakKeyDictionary[Any, dict] = weakref.WeakKeyDictionary()
 
 
 @functools.cache
@@ -43,9 +48,12 @@ class Point(Goal):
         room = 2 * self.agents.robots.radius
         self._static = np.flatnonzero(shapes.inverse_mass[rows] == 0)
         self._kept_off = shapes.radius[rows[self._static]] + room
-        self._places = self._find_places(room)
-        self._space = FreeSpace(self.agents.world.map.walls, self.agents.robots.info.body.inradius)
-        self._regions = self._space.region_of(self._places)
+        world, radius, zone = self.agents.world, self.agents.robots.info.body.inradius, self.params.zone
+        known, key = _KNOWN.setdefault(world.map, {}), (room, radius, zone and world.zones[zone])
+        if key not in known:
+            places, space = self._find_places(room), FreeSpace(world.map.walls, radius)
+            known[key] = places, space, space.region_of(places)
+        self._places, self._space, self._regions = known[key]
 
     def _find_places(self, room: float) -> np.ndarray:
         """(m,) x + iy in the map frame; the same for every seed."""
@@ -62,26 +70,25 @@ class Point(Goal):
 
     def reset(self, which: np.ndarray) -> None:
         agents = self.agents
-        x, y, _ = agents.world.bodies.pose.T
-        for agent in which.tolist():
-            row, static = agents.rows[agent], agents.world_rows[agent, self._static]
-            goal = self._draw(agents.random[agent], complex(x[row], y[row]), x[static] + 1j * y[static])
+        places = np.ascontiguousarray(agents.world.bodies.pose[:, :2]).view(np.complex128)[:, 0]
+        starts, obstacles = places[agents.rows[which]], places[agents.world_rows[which[:, None], self._static]]
+        for agent, start, own in zip(which.tolist(), starts.tolist(), obstacles):
+            goal = self._draw(agents.random[agent], start, np.ascontiguousarray(own))
             agents.goal[agent] = goal.real, goal.imag
 
     def _draw(self, rng: np.random.Generator, start: complex, obstacles: np.ndarray) -> complex:
-        least, most = (0, np.inf) if self.params.zone else self.params.distance
-        region, is_shut_in = self._space.region_of(start), False
+        least, most = (0.0, np.inf) if self.params.zone else self.params.distance
+        region, is_shut_in = self._space.region_at(start), False
         for tries in (*TRIES, None):
             picks = rng.integers(len(self._places), size=tries) if tries else rng.permutation(len(self._places))
-            away = np.abs(self._places[picks] - start)
-            for pick in picks[(away >= least) & (away <= most)]:
-                if (np.abs(obstacles - self._places[pick]) >= self._kept_off).all():
-                    if region in (0, self._regions[pick]):
-                        return self._places[pick]
-                    is_shut_in = True
+            wanted = start, region, (least, most), obstacles, self._kept_off
+            pick, ruled_out = first_goal(self._places, self._regions, picks, *wanted)
+            if pick >= 0:
+                return self._places[pick]
+            is_shut_in |= ruled_out
         if is_shut_in and not self.params.zone:
             _warn_of_pocket()
-            return rng.choice(self._space.places_in(int(region)))
+            return rng.choice(self._space.places_in(region))
         if is_shut_in:
             problem = f"no gap that the robot fits leads from ({start.real:.2f}, {start.imag:.2f})"
             raise InputError(f"goal: {problem} to zone '{self.params.zone}'. Give the robot a `zone` to start in.")
@@ -92,4 +99,4 @@ class Point(Goal):
 
     def update(self) -> None:
         agents = self.agents
-        agents.arrived[:] = np.hypot(*(agents.goal - agents.pose[:, :2]).T) <= self.params.radius
+        find_arrivals(agents.rows, agents.world.bodies.pose, agents.goal, self.params.radius, agents.arrived)

@@ -9,7 +9,8 @@ from gymnasium import spaces
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.core.errors import SettingError
+from sim_node.core.errors import InputError, SettingError
+from sim_node.engine.kernels.episodes import view_navigation
 from sim_node.plugins.controllers.base import Robots
 from sim_node.rl.agents import range_finder
 from sim_node.rl.plugins import Observation
@@ -28,24 +29,25 @@ class NavigationView:
 
     def __init__(self, robots: Robots, sensor: str | None = None, sectors: int | None = None) -> None:
         self.sensor, self._rays = range_finder(robots, sensor)
-        self._largest = np.array(robots.info.max_twist)
+        self._scales, self._reach = np.array([HORIZON, *robots.info.max_twist]), np.float32(self._rays.range_max)
         angles = self._rays.angles
         self.sectors = sectors or len(angles)
         self._beams = _beams_by_sector(angles, sectors) if sectors else None
 
     def __call__(self, scan: np.ndarray, odom: np.ndarray, goal: np.ndarray) -> np.ndarray:
         """From scan (n, beams) in m, odom (n, 6) as a robot reads it, and goal (n, 2) in m in that odom's frame."""
-        return self.of_finite(self._rays.finite(scan), odom, goal)
+        scan, odom = np.asarray(scan), np.asarray(odom, np.float64)
+        if scan.shape != (len(odom), len(self._rays.angles)) or odom.shape[1:] != (6,):
+            raise InputError(f"a scan of {scan.shape} and odom of {odom.shape} should be (n, beams) and (n, 6).")
+        pose, twist, goals = odom[:, :3].copy(), odom[:, 3:].copy(), np.zeros((len(odom), 2)) + goal
+        return self.of_finite(self._rays.finite(scan), np.arange(len(odom)), pose, twist, goals)
 
-    def of_finite(self, ranges: np.ndarray, odom: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    def of_finite(
+        self, ranges: np.ndarray, rows: np.ndarray, pose: np.ndarray, twist: np.ndarray, goal: np.ndarray
+    ) -> np.ndarray:
         view = np.empty((len(ranges), self.sectors + 5), np.float32)
         nearest = ranges if self._beams is None else ranges[:, self._beams].min(axis=1)
-        view[:, :-5] = nearest / np.float32(self._rays.range_max)
-        dx, dy = (goal - odom[:, :2]).T
-        bearing = np.arctan2(dy, dx) - odom[:, 2]
-        view[:, -5] = np.minimum(np.hypot(dx, dy) / HORIZON, 1)
-        view[:, -4], view[:, -3] = np.cos(bearing), np.sin(bearing)
-        view[:, -2:] = np.clip(odom[:, 3::2] / self._largest, -1, 1)
+        view_navigation(nearest, self._reach, rows, pose, twist, goal, self._scales, view)
         return view
 
 
@@ -75,5 +77,5 @@ class Navigation(Observation):
         return spaces.Box(low, np.ones_like(low))
 
     def observe(self) -> np.ndarray:
-        agents = self.agents
-        return self._view.of_finite(agents.read(self._view.sensor), np.hstack([agents.pose, agents.twist]), agents.goal)
+        agents, bodies = self.agents, self.agents.world.bodies
+        return self._view.of_finite(agents.read(self._view.sensor), agents.rows, bodies.pose, bodies.twist, agents.goal)

@@ -52,7 +52,7 @@ class DomainRandomization:
         self.limits = np.ones((count, fields))
         self._delay = np.zeros(count, np.int64)  # ticks
         self._line = np.zeros((count, self._most + 1, fields))  # commands on their way
-        self._ticks = 0
+        self._ticks, self.delays = 0, self._most > 0
 
     def draw(self, agent: int, rng: np.random.Generator) -> None:
         """Takes as many numbers whatever the ranges are, so that they change no goal."""
@@ -67,10 +67,12 @@ class DomainRandomization:
     def drawn(self) -> dict[str, np.ndarray]:
         return {"noise": self._noise.copy(), "limits": self.limits.copy(), "delay": self._delay * self._step}
 
+    def drawn_for(self, agent: int) -> dict[str, Any]:
+        delay = self._delay.item(agent) * self._step
+        return {"noise": self._noise.item(agent), "limits": self.limits[agent].copy(), "delay": delay}
+
     def delay(self, commands: np.ndarray) -> np.ndarray:
         """Take this tick's commands (n, k), and return those that arrive now."""
-        if not self._most:
-            return commands
         self._ticks += 1
         return delayed(self._line, self._ticks, commands, self._delay)
 

@@ -3,44 +3,52 @@
 from __future__ import annotations
 
 import copy
+import weakref
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
 from sim_node.frontends.pictures import MAX_SCANS, SCAN, ZONE, Picture, draw_background, scan_outline
+from sim_node.maps.base import Map
 from sim_node.rl.episodes import Episodes
 from sim_node.rl.task import Task
+from sim_node.scenario.compile import Scenario
 
 GOAL_PIXELS = 6
 
 
 class Renderer:
     def __init__(self, task: Task, groups_episodes: Sequence[Episodes]) -> None:
-        self._scenario, self._size = task.scenario, task.settings.render_size
+        self._size, self._backgrounds = task.settings.render_size, weakref.WeakKeyDictionary[Map, Picture]()
         self._groups = task.scenario.model().groups.values()
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": 1 / groups_episodes[0].agents.period}
 
-    @cached_property
-    def _background(self) -> Picture:
+    def _background(self, scenario: Scenario) -> Picture:
         """The map takes far longer to draw than all that moves."""
-        return draw_background(self._scenario, self._size)
+        if scenario.map not in self._backgrounds:
+            self._backgrounds[scenario.map] = draw_background(scenario, self._size)
+        return self._backgrounds[scenario.map]
 
     def shared_world(self, groups_episodes: Sequence[Episodes]) -> np.ndarray:
         """(rows, columns, 3) RGB of the world that all these agents are in."""
         scans = [scan for episodes in groups_episodes for scan in _scans(episodes)[:MAX_SCANS]]
         goals = [goal for episodes in groups_episodes if episodes.has_goal for goal in episodes.agents.goal]
-        return self._frame(groups_episodes[0].agents.world.bodies.pose, scans[:MAX_SCANS], goals)
+        agents = groups_episodes[0].agents
+        return self._frame(agents.scenario, agents.world.bodies.pose, scans[:MAX_SCANS], goals)
 
     def own_worlds(self, episodes: Episodes) -> tuple[np.ndarray, ...]:
         """A frame for each agent's world."""
         agents, scans = episodes.agents, _scans(episodes)
         goals = list(agents.goal) if episodes.has_goal else []
         poses = agents.world.bodies.pose[agents.world_rows]
-        return tuple(self._frame(pose, scans[k : k + 1], goals[k : k + 1]) for k, pose in enumerate(poses))
+        return tuple(
+            self._frame(agents.scenario, pose, scans[k : k + 1], goals[k : k + 1]) for k, pose in enumerate(poses)
+        )
 
-    def _frame(self, pose: np.ndarray, scans: Sequence[np.ndarray], goals: Sequence[np.ndarray]) -> np.ndarray:
-        picture = copy.copy(self._background)
+    def _frame(
+        self, scenario: Scenario, pose: np.ndarray, scans: Sequence[np.ndarray], goals: Sequence[np.ndarray]
+    ) -> np.ndarray:
+        picture = copy.copy(self._background(scenario))
         picture.pixels = picture.pixels.copy()
         for outline in scans:
             picture.tint(outline, SCAN, 0.2)

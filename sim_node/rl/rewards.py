@@ -7,6 +7,7 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.model import KINDS
+from sim_node.engine.kernels.episodes import look_up_events, measure_progress
 from sim_node.rl.plugins import Reward
 
 
@@ -32,9 +33,9 @@ class Progress(Reward):
     needs_goal = True
 
     def reward(self) -> np.ndarray:
-        agents = self.agents
-        before, now = (np.hypot(*(agents.goal - pose[:, :2]).T) for pose in (agents.previous_pose, agents.pose))
-        return self.params.weight * (before - now)
+        agents, pose, metres = self.agents, self.agents.world.bodies.pose, np.empty(self.agents.count)
+        measure_progress(agents.rows, pose, agents.previous_pose, agents.goal, self.params.weight, metres)
+        return metres
 
 
 class Events(Reward):
@@ -48,8 +49,12 @@ class Events(Reward):
         object: kinds.Number = Field(0.0, description="For touching an object.")
         person: kinds.Number = Field(0.0, description="For touching a person.")
 
+    def setup(self) -> None:
+        arrived, contact = np.indices((2, 2 ** len(KINDS)))
+        self._table = self.params.step + self.params.arrival * arrived
+        for kind, bit in KINDS.items():
+            self._table += getattr(self.params, kind) * (contact & bit != 0)
+
     def reward(self) -> np.ndarray:
-        total = self.params.step + self.params.arrival * self.agents.arrived
-        for kind in KINDS:
-            total += getattr(self.params, kind) * self.agents.touched(kind)
+        look_up_events(self.agents.contact, self.agents.arrived, self._table, total := np.empty(self.agents.count))
         return total

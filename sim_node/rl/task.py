@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import json
 import os
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
@@ -12,16 +14,20 @@ from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, SettingError, suggest
 from sim_node.core.model import ROBOT
 from sim_node.core.params import Count, Fraction, Params, Positive, validate
+from sim_node.core.streams import Streams
 from sim_node.plugins.sensors.lidar import Lidar
 from sim_node.rl.catalogue import choose_many, choose_one
 from sim_node.rl.randomization import RandomizationRanges
 from sim_node.rl.tasks import TASKS
-from sim_node.scenario.compile import load_scenario
-from sim_node.scenario.description import Source
+from sim_node.scenario.compile import Scenario, load_scenario
+from sim_node.scenario.description import Source, plain_copy
+
+MAX_KEPT_MAPS = 256
 
 
 class Settings(Params):
     overrides: dict[str, Any] | None = Field(None, description="Dotted keys of the scenario, and their values.")
+    maps: list[Any] | None = Field(None, min_length=1, description="Each episode draws one, given as under `map`.")
     observation: Any = Field("sensors", description="One plug-in.")
     reward: Any = Field("forward", description="Plug-ins whose rewards are added.")
     termination: Any = Field(None, description="Plug-ins, any of which ends an episode.")
@@ -60,7 +66,24 @@ class Task:
         self.rewards = choose_many("reward", settings.reward, description)
         self.terminations = choose_many("termination", settings.termination, description)
         self.clock = Clock(self.scenario.settings.step)
-        self._model = self.scenario.model()
+        self._model = self.scenario.first_model
+        self._scenario_on = functools.lru_cache(MAX_KEPT_MAPS)(lambda text: self.scenario.with_map(json.loads(text)))
+        follows_seed = self.scenario.settings.map and self.scenario.settings.map.follows_seed
+        self._maps = settings.maps or ([self.scenario.description.data["map"]] if follows_seed else [])
+        self.draws_maps = bool(self._maps)
+        # So that a mistake shows now, and not hours into training.
+        for each in self._maps[:MAX_KEPT_MAPS]:
+            self.scenario_for(0, each)
+
+    def scenario_for(self, seed: int, chosen: Any = None) -> Scenario:
+        """The scenario of the episode with this seed, on the map that is `chosen` or else on one that it draws."""
+        if chosen is None:
+            if not self._maps:
+                return self.scenario
+            chosen = self._maps[Streams(seed).key("maps") % len(self._maps)]
+        if isinstance(chosen, Mapping) and "generate" in chosen and chosen.get("seed") is None:
+            return self.scenario.with_map({**chosen, "seed": seed})
+        return self._scenario_on(json.dumps(plain_copy(chosen), default=str))
 
     def _noisy_lidars(self, dropout: float, false_hits: float) -> dict[str, float]:
         lidars = [

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core import params as kinds
+from sim_node.core.model import KINDS
 from sim_node.rl.plugins import Termination
 
 
@@ -28,5 +29,8 @@ class Collision(Termination):
             default_factory=list, description="All if absent."
         )
 
+    def setup(self) -> None:
+        self._ends = np.arange(2 ** len(KINDS)) & sum(KINDS[kind] for kind in set(self.params.kinds or KINDS)) != 0
+
     def terminated(self) -> np.ndarray:
-        return self.agents.touched(*self.params.kinds)
+        return self._ends.take(self.agents.contact)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.utils import seeding
+from gymnasium.utils import EzPickle, seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from pydantic import Field
@@ -15,49 +15,20 @@ from pydantic import Field
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.params import Count, Params, validate
-from sim_node.core.workers import Workers
-from sim_node.rl.episodes import Episodes, Observed, advance, episode_seed, row_of
+from sim_node.rl.episodes import Observed, advance, episode_seed, row_of
+from sim_node.rl.options import NO_OPTIONS, ResetOptions, read_options
 from sim_node.rl.rendering import Renderer
 from sim_node.rl.task import Task
+from sim_node.rl.worlds import Worlds
 from sim_node.scenario.compile import Scenario, checked_seed
 from sim_node.scenario.description import Source
-from sim_node.simulation.api import Simulation
-from sim_node.simulation.engine import Engine, runs_many_worlds
+from sim_node.simulation.engine import runs_many_worlds
 
 
 class _Batching(Params):
     num_envs: Annotated[Count, Field(ge=1)]
     autoreset_mode: AutoresetMode
     max_episode_steps: Annotated[Count, Field(ge=1)] | None
-
-
-class _Shard:
-    """The worlds that share an engine: all of them, or one."""
-
-    def __init__(self, task: Task, group: str, index: int, worlds: slice) -> None:
-        scenario, count, self.worlds = task.scenario, worlds.stop - worlds.start, worlds
-        self._simulation = None if runs_many_worlds(scenario) else Simulation(scenario, threads=task.settings.threads)
-        if self._simulation is None:
-            workers = Workers(task.settings.threads)
-            self._shared = Engine(scenario, scenario.model(worlds=count), scenario.settings.seed, workers)
-        own = self._engine().world.model.one_world.groups[group]
-        self._name, self.step = own.name_of(index), (self._simulation or self._shared).step
-        members = index + own.count * np.arange(count)
-        self.episodes = Episodes(task, self._engine, group, members, task.ticks_per_action(group))
-
-    def _engine(self) -> Engine:
-        return self._simulation.engine if self._simulation else self._shared
-
-    def restart_clock(self, seed: int) -> None:
-        if self._simulation is None:
-            self._shared.restart_clock(seed)
-
-    def reset(self, worlds: np.ndarray, seeds: Sequence[int]) -> None:
-        if self._simulation:
-            self._simulation.reset(seeds[0])
-        else:
-            self._shared.reset_worlds(worlds, seeds)
-        self.episodes.begin(worlds, seeds, [self._name] * len(worlds))
 
 
 def _joined(parts: Sequence[Any]) -> Any:
@@ -69,6 +40,15 @@ def _joined(parts: Sequence[Any]) -> Any:
     return np.concatenate(parts)
 
 
+def _agents_of_one_world(task: Task, robot: str | None, group: str | None) -> dict[str, Sequence[int]]:
+    if group is None:
+        group, index = task.robot(robot)
+        return {group: [index]}
+    if robot is not None:
+        raise InputError("`robot` controls one robot of each world, and `group` many. Keep one of them.")
+    return {name: range(task.scenario.plans[name].count) for name in task.groups(group)}
+
+
 def _check_size(scenario: Scenario, worlds: int) -> None:
     plans = scenario.plans.values()
     beams = sum(plan.count * getattr(each.params, "beams", 1) for plan in plans for each in plan.sensors.values())
@@ -78,8 +58,11 @@ def _check_size(scenario: Scenario, worlds: int) -> None:
         )
 
 
-class SimVectorEnv(VectorEnv):
-    """After `reset(seed=s)`, world i runs the episodes that a `SimEnv` runs after `reset(seed=s + i)`."""
+class SimVectorEnv(VectorEnv, EzPickle):
+    """After `reset(seed=s)`, world i runs the episodes that a `SimEnv` runs after `reset(seed=s + i)`.
+
+    With `group`, each of that group's robots is one of the `num_envs`, and respawns while its world goes on.
+    """
 
     def __init__(
         self,
@@ -87,45 +70,64 @@ class SimVectorEnv(VectorEnv):
         num_envs: int = 1,
         *,
         robot: str | None = None,
+        group: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
         given = {"num_envs": num_envs, "autoreset_mode": autoreset_mode, "max_episode_steps": max_episode_steps}
-        batching, task = validate(_Batching, given), Task(source, settings)
+        EzPickle.__init__(self, source, robot=robot, group=group, **given, **settings)
+        batching, self._task = validate(_Batching, given), (task := Task(source, settings))
         self.num_envs, self._mode = batching.num_envs, batching.autoreset_mode
-        group, index = task.robot(robot)
-        _check_size(task.scenario, self.num_envs)
-        sizes = [self.num_envs] if runs_many_worlds(task.scenario) else [1] * self.num_envs
-        self._shards = [_Shard(task, group, index, slice(first, first + size)) for first, size in enumerate(sizes)]
-        for episodes in (each := [shard.episodes for shard in self._shards]):
-            episodes.most_steps = min(episodes.most_steps, batching.max_episode_steps or episodes.most_steps)
-        self.single_observation_space, self.single_action_space = each[0].observation_space, each[0].action_space
+        self._robots = _agents_of_one_world(task, robot, group)
+        (self._per_world,) = map(len, self._robots.values())
+        if self.num_envs % self._per_world:
+            raise InputError(f"num_envs counts agents, {self._per_world} to a world. Make it a multiple of that.")
+        _check_size(task.scenario, self.num_envs // self._per_world)
+        self._max_episode_steps = batching.max_episode_steps
+        self._lay_out(runs_many_worlds(task.scenario) and not task.draws_maps)
+        first = self._shards[0].episodes[0]
+        self.single_observation_space, self.single_action_space = first.observation_space, first.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._renderer = Renderer(task, each)
+        self._renderer = Renderer(task, [first])
         self.render_mode = task.settings.render_mode
         self.metadata = {**self._renderer.metadata, "autoreset_mode": self._mode}
-        self._random: dict[int, np.random.Generator] = {}  # each world's source of episodes, once it has begun
+        self._random: dict[int, np.random.Generator] = {}  # each agent's source of episodes, once it has begun
         self._done = np.zeros(self.num_envs, np.bool_)
+
+    def _lay_out(self, in_one_engine: bool) -> None:
+        worlds, self._in_one_engine = self.num_envs // self._per_world, in_one_engine
+        sizes = [worlds] if in_one_engine else [0] * worlds
+        self._shards = [Worlds(self._task, self._robots, size) for size in sizes]
+        size = self.num_envs // len(sizes)
+        self._slices = [slice(first, first + size) for first in range(0, self.num_envs, size)]
+        for episodes in (shard.episodes[0] for shard in self._shards):
+            episodes.most_steps = min(episodes.most_steps, self._max_episode_steps or episodes.most_steps)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observed, dict[str, Any]]:
         """`seed` is one for all or one for each world. `options={"reset_mask": mask}` resets only some."""
-        seeds = self._seeds(seed)
+        seeds, chosen = self._seeds(seed), read_options(options, range(self.num_envs), ["reset_mask"])
         mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
         if mask.shape != (self.num_envs,) or mask.dtype != np.bool_:
             raise InputError(f"reset_mask is {self.num_envs} booleans, not {mask.dtype} of shape {mask.shape}.")
         if not self._random and not mask.all():
             raise ResetNeeded("the first reset is of every world. Leave out reset_mask.")
+        if chosen.map is not None and not mask.all():
+            raise InputError("the option 'map' is for a reset of every world. Leave out reset_mask.")
+        if chosen.map is not None and self._in_one_engine:
+            self._lay_out(False)
         for world in np.flatnonzero(mask).tolist():
             if seeds[world] is not None or world not in self._random:
                 self._random[world], _ = seeding.np_random(seeds[world])
         if mask.all():
             super().reset(seed=seeds[0])
-            self._shards[0].restart_clock(episode_seed(self.np_random))
-        self._restart(mask)
+            clock_seed = episode_seed(self.np_random)
+            if self._in_one_engine:
+                self._shards[0].engine().restart_clock(clock_seed)
+        self._restart(mask, chosen)
         return self._observe(), _with_masks(self._info(), mask)
 
     def _seeds(self, seed: Any) -> list[int | None]:
@@ -138,15 +140,25 @@ class SimVectorEnv(VectorEnv):
         return [None if each is None else checked_seed(each) for each in seed]
 
     def _observe(self) -> Observed:
-        return _joined([shard.episodes.observe() for shard in self._shards])
+        return _joined([shard.episodes[0].observe() for shard in self._shards])
 
     def _info(self) -> dict[str, np.ndarray]:
-        return _joined([shard.episodes.info() for shard in self._shards])
+        return _joined([shard.episodes[0].info() for shard in self._shards])
 
-    def _restart(self, mask: np.ndarray) -> None:
-        for shard in self._shards:
-            if len(own := np.flatnonzero(mask[shard.worlds])):
-                shard.reset(own, [episode_seed(self._random[shard.worlds.start + world]) for world in own.tolist()])
+    def _restart(self, mask: np.ndarray, options: ResetOptions = NO_OPTIONS) -> None:
+        """A world starts anew if all its agents do."""
+        for shard, agents in zip(self._shards, self._slices):
+            if not len(own := mask[agents].nonzero()[0]):
+                continue
+            first, size, alone = agents.start, self._per_world, []
+            worlds = own if size == 1 else mask[agents].reshape(-1, size).all(axis=1).nonzero()[0]
+            if size > 1:
+                alone = own[~np.isin(own // size, worlds)].tolist()
+            chosen = options if options is NO_OPTIONS else options.among((first + own).tolist(), first)
+            if len(worlds):
+                seeds = [episode_seed(self._random[first + size * world]) for world in worlds.tolist()]
+                shard.reset(worlds, seeds, chosen.among(sorted({*own.tolist()} - {*alone}), 0) if alone else chosen)
+            shard.respawn(alone, [episode_seed(self._random[first + agent]) for agent in alone], chosen)
         self._done[mask] = False
 
     def step(self, actions: Any) -> tuple[Observed, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -155,11 +167,11 @@ class SimVectorEnv(VectorEnv):
         if self._mode is AutoresetMode.DISABLED and self._done.any():
             raise ResetNeeded(f"world {self._done.argmax()} is done. Reset it with options={{'reset_mask': ...}}.")
         was_done, shape = self._done.copy(), (self.num_envs, *(self.single_action_space.shape or ()))
-        checked = self._shards[0].episodes.checked(actions, shape, "the worlds")
-        for shard in self._shards:
-            shard.episodes.hold(checked[shard.worlds])
-            advance(shard.step, [shard.episodes])
-        reward, terminated, truncated = map(_joined, zip(*(shard.episodes.judge() for shard in self._shards)))
+        checked = self._shards[0].episodes[0].checked(actions, shape, "the worlds")
+        for shard, agents in zip(self._shards, self._slices):
+            shard.episodes[0].hold(checked[agents])
+            advance(shard.step, shard.episodes)
+        reward, terminated, truncated = map(_joined, zip(*(shard.episodes[0].judge() for shard in self._shards)))
         # Worlds that were done have moved along with the rest, which is cheaper than leaving them out.
         self._restart(was_done)
         reward[was_done] = terminated[was_done] = truncated[was_done] = 0
@@ -179,7 +191,7 @@ class SimVectorEnv(VectorEnv):
         return final
 
     def render(self) -> Any:
-        frames = (frame for shard in self._shards for frame in self._renderer.own_worlds(shard.episodes))
+        frames = (frame for shard in self._shards for frame in self._renderer.own_worlds(shard.episodes[0]))
         return tuple(frames) if self.render_mode else None
 
 

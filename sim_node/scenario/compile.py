@@ -133,6 +133,10 @@ class Scenario:
             groups[name] = GroupModel(name, plan.kind, plan.body, roster, rows, turns_on_spot, follows_target)
         return Model(self.settings.step, self.settings.physics, groups, worlds)
 
+    @cached_property
+    def first_model(self) -> Model:
+        return self.model()
+
     def with_entry(self, section: str, name: str, settings: Mapping[str, Any] | None) -> Scenario:
         """The same scenario, on the same loaded map, with a group, objects or a zone added, changed or removed."""
         entries = dict(self.description.data.get(section) or {})
@@ -151,6 +155,18 @@ class Scenario:
             whole = self.settings.model_copy(update={section: {**self.settings.objects, **alone.objects}})
             plans = make_plans(whole, self.surroundings, description, self.plans)
         return dataclasses.replace(self, description=description, settings=whole, plans=plans)
+
+    def with_map(self, settings: Any) -> Scenario:
+        """The same scenario on another map, given as it is under `map`."""
+        description = self.description.with_data(plain_copy({**self.description.data, "map": None}))
+        description.override("map", settings)
+        return _compile(description)
+
+    def for_seed(self, seed: int) -> Scenario:
+        """With the map that a run's seed generates, if it is left to that."""
+        if not (self.settings.map and self.settings.map.follows_seed) or seed == self.settings.seed:
+            return self
+        return self.with_map({**self.description.data["map"], "seed": seed})
 
     def with_data(self, data: dict[str, Any]) -> Scenario:
         """Other settings on the same loaded map."""
@@ -212,6 +228,8 @@ def _load_map(settings: ScenarioSettings, description: Description) -> Map:
         walls = world.to_map(str(folder / name), settings.map.resolution, settings.map.inside is not None)
     elif name.lower().endswith((".yaml", ".yml")) and description.files.is_file(folder / name):
         refuse_other_yaml(folder / name, read_document(folder / name, description.files).data)
+    if settings.map.follows_seed:
+        return load_map(settings.map.model_copy(update={"seed": settings.seed}), folder)
     return load_map(settings.map, folder, description.files, walls)
 
 

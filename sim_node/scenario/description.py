@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import copy
+import dataclasses
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -48,7 +48,7 @@ def merged(base: Any, own: Any) -> Any:
         return own
     if "type" in own and own["type"] != base.get("type", own["type"]):
         return own
-    for alternatives in (BODY_SHAPES, ("box", "circle", "cylinder", "polygon"), ("file", "x_margin")):
+    for alternatives in (BODY_SHAPES, ("box", "circle", "cylinder", "polygon"), ("file", "x_margin", "generate")):
         if any(key in own for key in alternatives) and any(key in base and key not in own for key in alternatives):
             if "file" in alternatives:
                 return own

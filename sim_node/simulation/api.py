@@ -47,8 +47,9 @@ class Simulation:
 
     def __init__(self, scenario: Scenario, seed: int | None = None, threads: int | None = None) -> None:
         self._prepare(threads)
-        self._scenario = scenario
-        self.reset(scenario.settings.seed if seed is None else seed)
+        seed = scenario.settings.seed if seed is None else checked_seed(seed)
+        self._scenario = scenario.for_seed(seed)
+        self.reset(seed)
 
     def _prepare(self, threads: int | None) -> None:
         if threads is not None and threads < 1:
@@ -114,9 +115,9 @@ class Simulation:
         self._take(engine, "restore")
 
     def reset(self, seed: int | None = None) -> None:
-        """Start again exactly as a fresh load would, with this seed or else the current one."""
+        """Start again exactly as a fresh load would, with this seed or else the current one. The map stays."""
         seed = self.seed if seed is None else checked_seed(seed)
-        engine = Engine(self._scenario, self._scenario.model(), seed, self._workers)
+        engine = Engine(self._scenario, self._scenario.first_model, seed, self._workers)
         engine.begin()
         self._take(engine, "reset", seed=seed)
 

@@ -24,6 +24,7 @@ from sim_node.scenario.compile import Scenario
 from sim_node.scenario.migrations import migrations_since
 from sim_node.scenario.plugins import PLUGIN_KINDS
 from sim_node.simulation.group_runtime import GroupRuntime
+from sim_node.simulation.pools import build_pool, find_pools
 from sim_node.simulation.view import WorldView
 from sim_node.simulation.zone_events import ZoneMonitor
 
@@ -58,14 +59,20 @@ class Engine:
         self.scenario = scenario
         self.world = World(model, scenario.surroundings, seed, workers)
         self.runtimes: dict[str, GroupRuntime] = {}
+        self._stepped: list[GroupRuntime] = []  # the same, but with a pool in place of the groups in it
         self._observer_specs: list[tuple[PluginSpec, Observer]] = []
         with scenario.building():
             self._world_observers = [self._observer(spec, None) for spec in scenario.observers]
-            self._group_observers = []
+            self._group_observers, pools = [], find_pools(scenario, self.world)
             for name, group in self.world.model.groups.items():
                 plan = scenario.plans[name]
-                if plan.drive:
+                if name in pools:
+                    pool, pooled = build_pool(scenario, self.world, pools[name])
+                    self._stepped.append(pool)
+                    self.runtimes |= {runtime.group.name: runtime for runtime in pooled}
+                elif plan.drive and name not in self.runtimes:
                     self.runtimes[name] = GroupRuntime(self.world, group, scenario)
+                    self._stepped.append(self.runtimes[name])
                 for spec in plan.observers:
                     self._group_observers.append(self._observer(spec, group))
             for runtime in self.runtimes.values():
@@ -92,9 +99,9 @@ class Engine:
 
     def step(self) -> None:
         """Outside commands are already held. If a plug-in fails, the world stays part-way through the step."""
-        runtimes = self.runtimes.values()
-        self._notify(self._world_observers, "before_step")
-        self._notify(self._group_observers, "before_step")
+        runtimes = self._stepped
+        if self._observer_specs:
+            self._notify(self._world_observers + self._group_observers, "before_step")
         for runtime in runtimes:
             runtime.decide()
         for runtime in runtimes:
@@ -102,8 +109,8 @@ class Engine:
         self.world.move()
         for runtime in runtimes:
             runtime.sense(moved=True)
-        self._notify(self._group_observers, "after_step")
-        self._notify(self._world_observers, "after_step")
+        if self._observer_specs:
+            self._notify(self._group_observers + self._world_observers, "after_step")
         if self.zone_monitor.zones:
             self._watch_zones()
 
@@ -126,7 +133,7 @@ class Engine:
 
     def reset_worlds(self, worlds: np.ndarray, seeds: Sequence[int]) -> None:
         """Make these worlds what a fresh load with each seed would be, and leave the others alone."""
-        world, (alone, blank) = self.world, self._blank
+        world, alone = self.world, self.one_world
         poses = np.empty((len(worlds), alone.model.body_count, 3))
         starts = {name: plan.start for name, plan in self.scenario.plans.items()}
         with self.scenario.description.blamed():
@@ -137,7 +144,7 @@ class Engine:
         rows = world.model.world_rows[worlds]
         for name, array in vars(world.bodies).items():
             array[rows] = getattr(alone.bodies, name)
-        for array, first in blank:
+        for array, first in self._blank:
             array[worlds] = first
         world.bodies.pose[rows] = poses
         world.displaced()
@@ -148,12 +155,16 @@ class Engine:
             runtime.take_first_readings(members)
 
     @cached_property
-    def _blank(self) -> tuple[World, list[tuple[np.ndarray, np.ndarray]]]:
-        """A world for drawing the starts; and each group's array by world, with a world's first rows."""
+    def one_world(self) -> World:
+        """One of many worlds on its own, without plug-ins, in which to find places."""
+        return World(self.world.model.one_world, self.scenario.surroundings, 0, self.world.workers)
+
+    @cached_property
+    def _blank(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each group's arrays by world, each with a world's first rows."""
         world, count = self.world, self.world.model.worlds
         arrays = [each.reshape(count, len(each) // count, *each.shape[1:]) for each in world.state.of_groups().values()]
-        alone = World(world.model.one_world, self.scenario.surroundings, 0, world.workers)
-        return alone, [(array, array[0].copy()) for array in arrays]
+        return [(array, array[0].copy()) for array in arrays]
 
     def restart_clock(self, seed: int) -> None:
         """Start anew what the worlds share, the clock and the plug-ins' random streams, before resetting them all."""
@@ -182,7 +193,7 @@ class Engine:
 
     def refresh_sensors(self) -> None:
         self.world.physics.refresh()
-        for runtime in self.runtimes.values():
+        for runtime in self._stepped:
             runtime.refresh_sensors()
 
     def start_members(self, group: str, members: slice) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from sim_node.core.errors import PLUGIN_FAILURES, PluginError, SettingError, UnknownName, describe, suggest
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array, Arrays
-from sim_node.engine.kernels.commands import choose_commands
+from sim_node.engine.kernels.commands import choose_commands, hold_commands
 from sim_node.engine.world import World
 from sim_node.plugins.actuators.base import Actuator
 from sim_node.plugins.base import PluginSpec
@@ -141,9 +141,13 @@ class GroupRuntime:
 
     def command(self, indices: np.ndarray, commands: np.ndarray, timeout: float | None) -> None:
         """Hold finite outside commands (len(indices), k) from the next step on."""
-        arrives, clock = self._arriving(indices) if self.faults else slice(None), self.world.clock
-        self.commands.outside[indices[arrives]] = commands[arrives]
-        self.commands.outside_until[indices[arrives]] = clock.tick + clock.ticks(timeout) if timeout else FOREVER
+        clock, held, arrived = self.world.clock, self.commands, (indices, commands)
+        if self.faults:
+            arrives = self._arriving(indices)
+            arrived = indices[arrives], commands[arrives]
+        until = clock.tick + clock.ticks(timeout) if timeout else FOREVER
+        assert commands.shape == (len(indices), held.outside.shape[1])
+        hold_commands(*arrived, until, held.outside, held.outside_until)
         self.events.publish("command", group=self.group.name, robots=indices, values=commands, timeout=timeout)
 
     def release(self, indices: np.ndarray) -> None:

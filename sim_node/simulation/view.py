@@ -125,4 +125,6 @@ class WorldView:
     def cast(self, rays: Rays, group: GroupModel) -> np.ndarray:
         """(count, rays) metres that these rays would reach now, and inf for a miss."""
         shapes = self.model.shapes._replace(radius=np.where(self.bodies.solid, self.model.shapes.radius, np.nan))
-        return cast_rays(Scene(self.model, shapes, self.map.walls, self.bodies.pose.copy(), Workers(1)), rays, group)
+        return cast_rays(
+            Scene(self.model, shapes, self.map.ray_cache, self.bodies.pose.copy(), Workers(1)), rays, group
+        )

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from sim_node.engine.kernels.jit import inlined, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, inlined, kernel
 
 
 @inlined
@@ -45,7 +45,7 @@ def follow_arcs(pose: np.ndarray, twist: np.ndarray, dt: float) -> None:
         pose[i, 2] = wrapped(pose[i, 2] + twist[i, 2] * dt)
 
 
-@kernel
+@fixed_kernel
 def account_for_step(
     before: np.ndarray,
     pose: np.ndarray,

@@ -20,6 +20,16 @@ def first_bad_row(values: np.ndarray) -> int:
 
 
 @kernel
+def hold_commands(
+    indices: np.ndarray, commands: np.ndarray, until: int, outside: np.ndarray, outside_until: np.ndarray
+) -> None:
+    for row, i in enumerate(indices):
+        outside_until[i] = until
+        for k in range(outside.shape[1]):
+            outside[i, k] = commands[row, k]
+
+
+@kernel
 def choose_commands(
     outside: np.ndarray, outside_until: np.ndarray, own: np.ndarray, tick: int, chosen_out: np.ndarray
 ) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_node.core.model import WALL, Shapes
 from sim_node.engine.kernels.gaps import TOUCH, body_to_body, body_to_wall
-from sim_node.engine.kernels.jit import helper, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, helper
 from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
 
 # Sector k of a body's rim is centred k * 2 pi / SECTORS anticlockwise from ahead.
@@ -22,7 +22,7 @@ def _mark(contact: np.ndarray, pose: np.ndarray, i: int, kind: int, toward_x: fl
     contact[i, 1] |= 1 << sector
 
 
-@kernel
+@fixed_kernel
 def find_contacts(
     shapes: Shapes,
     pose: np.ndarray,
@@ -66,7 +66,7 @@ def find_contacts(
     return new_walls
 
 
-@kernel
+@fixed_kernel
 def count_meetings(
     shapes: Shapes, before: np.ndarray, pose: np.ndarray, pairs: np.ndarray, met_out: np.ndarray
 ) -> None:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_node.engine.kernels.jit import inlined, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, inlined
 from sim_node.engine.kernels.scalars import least, most
+from sim_node.engine.kernels.vectors import LANES
 
 CELLS_PER_BODY = 2
 
@@ -17,7 +18,7 @@ class Grid(NamedTuple):
     frame: np.ndarray  # (6,) lowest x and y, cells per metre, columns, rows, largest radius
     start: np.ndarray  # (cells + 2,) each cell's first slot; a row of cells is one run of slots
     body: np.ndarray  # (n,) the body in each slot
-    discs: np.ndarray  # (n, 3) x, y and radius in each slot
+    discs: np.ndarray  # (n, 3) x, y and radius in each slot, with room for a vector's worth after them
     cell: np.ndarray  # (n,) each body's cell
 
 
@@ -25,10 +26,10 @@ def new_grid(bodies: int) -> Grid:
     # A long thin swarm rounds up to at most three times the cells asked for.
     cells = 3 * CELLS_PER_BODY * bodies + 8
     slots = np.empty(bodies, np.int32)
-    return Grid(np.zeros(6), np.empty(cells, np.int32), slots, np.empty((bodies, 3)), slots.copy())
+    return Grid(np.zeros(6), np.empty(cells, np.int32), slots, np.zeros((bodies + LANES, 3))[:bodies], slots.copy())
 
 
-@kernel
+@fixed_kernel
 def fill_grid(grid: Grid, pose: np.ndarray, radius: np.ndarray) -> None:
     """Sort the discs at pose (n, 3) with radius (n,) into cells sized to their number and spread."""
     count = len(pose)
@@ -78,7 +79,7 @@ def slots_in_row(grid: Grid, row: int, first_column: int, last_column: int) -> t
     return grid.start[offset + first_column], grid.start[offset + last_column + 1]
 
 
-@kernel
+@fixed_kernel
 def find_pairs(grid: Grid, margin: float, pairs_out: np.ndarray) -> int:
     """List the pairs of discs less than `margin` apart. Returns how many there are, even if more than fit."""
     discs, found = grid.discs, 0

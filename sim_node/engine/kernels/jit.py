@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import inspect
 import logging
 import os
 import re
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -20,11 +21,12 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+@cache
 def _sources(module: str) -> dict[str, str]:
     text = Path(__file__).parents[3].joinpath(*module.split(".")).with_suffix(".py").read_text()
     found = {module: text}
-    for imported in re.findall(r"^from (sim_node\.engine\.kernels\.\w+) import", text, re.MULTILINE):
-        found.update(_sources(imported))
+    for names in re.findall(r"^from sim_node\.engine\.kernels(?:\.(\w+) import| import (\w+))", text, re.MULTILINE):
+        found.update(_sources(f"{__package__}.{''.join(names)}"))
     return found
 
 
@@ -83,6 +85,24 @@ def kernel(function: Function) -> Function:
     finally:
         numba.config.CACHE_DIR = previous
     return cast(Function, compiled)
+
+
+def fixed_kernel(function: Function) -> Function:
+    """A kernel whose arrays always have the dtypes and layout of its first call, as the engine's own do.
+
+    numba looks at every array on every call, which in a small world takes ten times as long as the work.
+    """
+    compiled: Any = kernel(function)
+
+    def first_call(*arguments: Any) -> Any:
+        declared = (function.__annotations__[name] for name in inspect.signature(function).parameters)
+        kinds = [numba.float64 if hint == "float" else numba.typeof(each) for hint, each in zip(declared, arguments)]
+        call.__setstate__((compiled.compile(tuple(kinds)), (), None, vars(call)))
+        return call(*arguments)
+
+    call: Any = partial(first_call)
+    call.compiled, call._numba_type_ = compiled, compiled._numba_type_  # so that other kernels can call it
+    return cast(Function, call)
 
 
 def helper(function: Function) -> Function:

@@ -35,3 +35,14 @@ def add_range_noise(ranges: np.ndarray, spread: np.ndarray, keys: np.ndarray, ne
             state += GOLDEN
             noisy = ranges[i, beam] + spread[i] * QUANTILES[_mixed(state) >> np.uint64(64 - BITS)]
             ranges[i, beam] = least(most(noisy, nearest), reach) if ranges[i, beam] < np.float32(reach) else reach
+
+
+@kernel
+def replace_limits(ranges: np.ndarray, nearest: np.float32, too_near: float, miss: float) -> None:
+    """Give ranges (n, beams) a driver's own values for what is under `nearest`, and for inf."""
+    for i in range(len(ranges)):
+        for beam in range(np.uint64(ranges.shape[1])):
+            value = ranges[i, beam]
+            ranges[i, beam] = (
+                np.float32(too_near) if value < nearest else np.float32(miss) if value == np.inf else value
+            )

@@ -9,7 +9,7 @@ import numpy as np
 
 from sim_node.core.model import Shapes
 from sim_node.engine.kernels.gaps import body_to_body, body_to_walls
-from sim_node.engine.kernels.jit import helper, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, helper
 from sim_node.engine.kernels.walls import Walls
 
 FITS, HITS_WALL = -1, -2
@@ -48,7 +48,7 @@ def _obstacle(shapes: Shapes, pose: np.ndarray, i: int, walls: Walls, placed: Pl
     return HITS_WALL if body_to_walls(shapes, pose, i, walls, abs(gap))[0] < gap else FITS
 
 
-@kernel
+@fixed_kernel
 def place(
     shapes: Shapes,
     pose: np.ndarray,

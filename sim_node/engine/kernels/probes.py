@@ -8,10 +8,10 @@ import numpy as np
 
 from sim_node.core.model import WALL, Shapes
 from sim_node.engine.kernels.arcs import wrapped
+from sim_node.engine.kernels.beams import CORNER
 from sim_node.engine.kernels.gaps import edge_of, is_disc, rotated
 from sim_node.engine.kernels.grid import Grid, cells_around, slots_in_row
 from sim_node.engine.kernels.jit import inlined, kernel
-from sim_node.engine.kernels.rays import CORNER
 from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
 
 # Rows of `rays`, in the body frame, and the columns of a reading.

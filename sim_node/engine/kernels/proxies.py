@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.engine.kernels.contacts import SECTORS
-from sim_node.engine.kernels.jit import helper, inlined, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, helper, inlined, kernel
 
 IDLE = -1
 # In a crush, no robot is squeezed out faster than this many times the fastest command there.
@@ -51,7 +51,7 @@ def _is_wedged(lending: Lending, contact: np.ndarray, pose: np.ndarray, velocity
     return nearest < 0.7 and total < 0.25
 
 
-@kernel
+@fixed_kernel
 def lend(lending: Lending, contact: np.ndarray, pose: np.ndarray, velocity: np.ndarray) -> tuple[int, int]:
     """Give a proxy to each body that needs one. Returns how many bodies do, and how many of them are wedged.
 

@@ -1,10 +1,7 @@
 """Fans of beams against walls and bodies.
 
-Each nearby segment or disc is visited once, and tested only against the beams in its angular span.
-Walls come near to far, so that whole branches of their tree are skipped once they are hidden.
-Spans are approximate and padded; the test for each beam is exact.
-
-Below, points are relative to the sensor with beam 0 along +x, and angles run from 0 to 2 pi.
+The walls come from the visible set of the sensor's cell. Where there is none yet they come from their tree, near to
+far, so that whole branches are skipped once they are hidden. The ranges are the same either way, to the bit.
 """
 
 from __future__ import annotations
@@ -15,239 +12,61 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.core.model import Shapes
+from sim_node.engine.kernels import beams
+from sim_node.engine.kernels.beams import EDGE_ON, Fan, Hits, new_hits
 from sim_node.engine.kernels.gaps import edge_of, is_disc, rotated
 from sim_node.engine.kernels.grid import Grid, cells_around, slots_in_row
-from sim_node.engine.kernels.jit import helper, inlined, kernel
-from sim_node.engine.kernels.scalars import least, most
-from sim_node.engine.kernels.walls import LEAF_SIZE, MAX_DEPTH, Walls, is_near, next_leaf
-
-# Radians added to each side of a span; twice the largest error of `_bearing`.
-PADDING = 2.5e-5
-# Metres by which a beam may miss an end of a segment and still hit, so that none slips through a corner.
-CORNER = 1e-9
-# A sensor this little behind a segment (in m2, as twice the triangle's area) still sees it.
-EDGE_ON = 1e-7
-
-# Spans are worked out for this many shapes at once, in vectors of up to this many lanes.
-BATCH, LANES, FIELDS = LEAF_SIZE, 8, 8
-AX, AY, BX, BY, RADIUS_SQUARED, FIRST, END, WRAPPED_END = (np.uint64(field * BATCH) for field in range(FIELDS))
-
-
-class Fan(NamedTuple):
-    cos: np.ndarray  # of each beam's angle from beam 0, with spare beams up to a whole number of vectors
-    sin: np.ndarray
-    beams: int
-    beams_per_radian: float
-    reach: float  # m
-
-
-def new_fan(beams: int, increment: float, reach: float) -> Fan:
-    angles = increment * np.arange(beams + -beams % LANES)
-    return Fan(np.cos(angles), np.sin(angles), beams, 1 / increment, float(reach))
+from sim_node.engine.kernels.jit import fixed_kernel, helper, inlined
+from sim_node.engine.kernels.vectors import LANES, bits, counting, load_triples, lowest_bit
+from sim_node.engine.kernels.visibility import VisibleSets, set_at
+from sim_node.engine.kernels.walls import LEAF_SIZE, Walls, box_distance, next_leaf, push_children
 
 
 class Scratch(NamedTuple):
     """Working space for one thread's calls of `cast_fans`."""
 
-    depth: np.ndarray  # (beams,) m to the nearest hit so far
-    stack: np.ndarray  # nodes of the walls' tree still to visit
-    batch: np.ndarray  # (FIELDS * BATCH,) segments or discs whose spans are worked out together, field by field
-    chosen: np.ndarray  # (BATCH + 1,) those of them that some beam may hit
+    hits: Hits
+    discs: np.ndarray  # (3, bodies + LANES) x and y from the sensor and radius squared, of the bodies in reach
+    slots: np.ndarray  # (bodies,) the same bodies in the grid
+    leaf: np.ndarray  # (LEAF_SIZE + LANES,) the segments of a leaf of the walls' tree
 
 
-def new_scratch(fan: Fan) -> Scratch:
-    stack, chosen = np.empty(MAX_DEPTH + 2, np.int64), np.empty(BATCH + 1, np.uint64)
-    return Scratch(np.empty(len(fan.cos)), stack, np.zeros(FIELDS * BATCH), chosen)
+def new_scratch(beam_count: int, bodies: int) -> Scratch:
+    leaf = np.zeros(LEAF_SIZE + LANES, np.int32)
+    return Scratch(new_hits(beam_count), np.zeros((3, bodies + LANES)), np.empty(bodies, np.int32), leaf)
 
 
-@inlined
-def _bearing(x: float, y: float) -> float:
-    """atan2 within 1.2e-5 rad, from Abramowitz and Stegun's formula 4.4.47."""
-    ratio = least(abs(x), abs(y)) / most(most(abs(x), abs(y)), 1e-300)
-    square = ratio * ratio
-    angle = ratio * (
-        0.9998660 + square * (-0.3302995 + square * (0.1801410 + square * (-0.0851330 + square * 0.0208351)))
-    )
-    angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
-    angle = math.pi - angle if x < 0 else angle
-    return math.tau - angle if y < 0 else angle
+@helper
+def _draw_walls(fan: Fan, hits: Hits, walls: Walls, listed: np.ndarray, first: int, end: int, sensor: tuple) -> None:
+    beams.draw_segments(fan, hits, walls.segments, listed, first, end, sensor)
 
 
-@inlined
-def _span(fan: Fan, low: float, high: float) -> tuple[float, float, float]:
-    """The beams from angle `low` to `high`: first and end, and the end of those from 0 if it passes 2 pi."""
-    beams = float(fan.beams)
-    first = most(np.ceil((low - PADDING) * fan.beams_per_radian), 0.0)
-    end = least(np.floor((high + PADDING) * fan.beams_per_radian) + 1, beams)
-    wrapped_end = least(np.floor((high + PADDING - math.tau) * fan.beams_per_radian) + 1, beams)
-    return first, end, wrapped_end
-
-
-@inlined
-def _span_of_segment(fan: Fan, ax: float, ay: float, bx: float, by: float) -> tuple[float, float, float]:
-    low, high = _bearing(ax, ay), _bearing(bx, by)
-    return _span(fan, low, high + math.tau if high < low - PADDING else high)
-
-
-@inlined
-def _span_of_disc(fan: Fan, x: float, y: float, radius_squared: float) -> tuple[float, float, float]:
-    """The tangent stands in for the half angle, which it never falls below."""
-    half = least(math.sqrt(radius_squared / most(x * x + y * y - radius_squared, 1e-300)), math.pi / 2)
-    low = _bearing(x, y) - half
-    low = low + math.tau if low < 0 else low
-    return _span(fan, low, low + 2 * half)
-
-
-@inlined
-def _whole_vectors(first: float, end: float) -> tuple[np.uint64, np.uint64]:
-    """A span widened to whole vectors. Testing a few beams in vain is quicker than testing them one by one.
-
-    Unsigned, which spares a check for negative indices on every access.
-    """
-    return np.uint64(np.int64(first) & -LANES), np.uint64((np.int64(end) + LANES - 1) & -LANES)
-
-
-@inlined
-def _draw_segment(
-    fan: Fan, depth: np.ndarray, ax: float, ay: float, bx: float, by: float, span: tuple[float, float, float]
-) -> None:
-    """Shorten the beams that hit a segment which runs anticlockwise about the sensor."""
-    first, end, wrapped_end = span
-    while True:
-        for beam in range(*_whole_vectors(first, end)):
-            cos, sin = fan.cos[beam], fan.sin[beam]
-            past_a, short_of_b = ax * sin - ay * cos, by * cos - bx * sin
-            share = most(past_a, 0.0) / (most(past_a, 0.0) + most(short_of_b, 1e-300))
-            distance = (ax + share * (bx - ax)) * cos + (ay + share * (by - ay)) * sin
-            hit = least(least(past_a, short_of_b), distance) >= -CORNER
-            # With `least` this becomes a masked store, which stalls the next load of the same beams.
-            depth[beam] = min(depth[beam], distance if hit else np.inf)
-        if wrapped_end <= 0:
-            return
-        first, end, wrapped_end = 0.0, wrapped_end, 0.0
-
-
-@inlined
-def _draw_disc(
-    fan: Fan, depth: np.ndarray, x: float, y: float, radius_squared: float, span: tuple[float, float, float]
-) -> None:
-    first, end, wrapped_end = span
-    while True:
-        for beam in range(*_whole_vectors(first, end)):
-            along, aside = x * fan.cos[beam] + y * fan.sin[beam], x * fan.sin[beam] - y * fan.cos[beam]
-            inside = radius_squared - aside * aside
-            distance = along - math.sqrt(most(inside, 0.0))
-            depth[beam] = min(depth[beam], distance if (inside >= 0) & (along > 0) else np.inf)
-        if wrapped_end <= 0:
-            return
-        first, end, wrapped_end = 0.0, wrapped_end, 0.0
-
-
-@inlined
-def _box_distance_squared(walls: Walls, node: int, x: float, y: float) -> float:
-    box = np.uint64(node)
-    dx = most(most(walls.boxes[box, 0] - x, x - walls.boxes[box, 2]), 0.0)
-    dy = most(most(walls.boxes[box, 1] - y, y - walls.boxes[box, 3]), 0.0)
-    return dx * dx + dy * dy
-
-
-@inlined
-def _is_hidden(
-    fan: Fan, depth: np.ndarray, walls: Walls, node: int, x: float, y: float, cos: float, sin: float
-) -> bool:
-    """Whether every beam toward a node's box ends before it."""
-    nearest, box = _box_distance_squared(walls, node, x, y), np.uint64(node)
-    if nearest > fan.reach * fan.reach:
-        return True
-    half_x, half_y = (walls.boxes[box, 2] - walls.boxes[box, 0]) / 2, (walls.boxes[box, 3] - walls.boxes[box, 1]) / 2
-    cx, cy = rotated(walls.boxes[box, 0] + half_x - x, walls.boxes[box, 1] + half_y - y, cos, -sin)
-    radius_squared = half_x * half_x + half_y * half_y
-    if cx * cx + cy * cy <= 2 * radius_squared:
-        return False
-    first, end, wrapped_end = _span_of_disc(fan, cx, cy, radius_squared)
-    seen = False
-    while True:
-        for beam in range(*_whole_vectors(first, end)):
-            seen |= depth[beam] * depth[beam] > nearest
-        if wrapped_end <= 0:
-            return not seen
-        first, end, wrapped_end = 0.0, wrapped_end, 0.0
-
-
-@inlined
-def _choose(scratch: Scratch, count: int) -> int:
-    """List the batch's entries whose span holds a beam, without a branch that could be mispredicted."""
-    batch, found = scratch.batch, 0
-    for k in range(np.uint64(count)):
-        scratch.chosen[np.uint64(found)] = k
-        found += (batch[FIRST + k] < batch[END + k]) | (batch[WRAPPED_END + k] > 0)
-    return found
-
-
-@inlined
-def _draw_leaf(fan: Fan, scratch: Scratch, walls: Walls, node: int, x: float, y: float, cos: float, sin: float) -> None:
-    columns, batch, start = walls.columns, scratch.batch, np.uint64(walls.links[node, 0])
-    count = walls.links[node, 1] - walls.links[node, 0]
-    # Whole vectors, past the leaf's end if need be: a remainder would be done one at a time.
-    for k in range(np.uint64((count + LANES - 1) // LANES * LANES)):
-        ax, ay = rotated(columns[0, start + k] - x, columns[1, start + k] - y, cos, -sin)
-        bx, by = rotated(columns[2, start + k] - x, columns[3, start + k] - y, cos, -sin)
-        first, end, wrapped_end = _span_of_segment(fan, ax, ay, bx, by)
-        facing = ax * by - ay * bx > -EDGE_ON
-        batch[AX + k], batch[AY + k], batch[BX + k], batch[BY + k], batch[FIRST + k] = ax, ay, bx, by, first
-        batch[END + k], batch[WRAPPED_END + k] = end if facing else 0.0, wrapped_end if facing else 0.0
-    for index in range(np.uint64(_choose(scratch, count))):
-        k = scratch.chosen[index]
-        span = batch[FIRST + k], batch[END + k], batch[WRAPPED_END + k]
-        _draw_segment(fan, scratch.depth, batch[AX + k], batch[AY + k], batch[BX + k], batch[BY + k], span)
-
-
-@inlined
-def _is_clear_of(walls: Walls, node: int, x: float, y: float, reach: float) -> bool:
-    """Whether a small leaf, such as the edge of an open arena, has nothing within reach."""
-    if walls.links[node, 1] - walls.links[node, 0] > LANES:
-        return False
-    near = False
-    for s in range(walls.links[node, 0], walls.links[node, 1]):
-        near |= is_near(walls, s, x, y, reach)
-    return not near
-
-
-@inlined
-def _draw_walls(fan: Fan, scratch: Scratch, walls: Walls, x: float, y: float, cos: float, sin: float) -> None:
-    links, stack = walls.links, scratch.stack
+@helper
+def _draw_tree(fan: Fan, scratch: Scratch, walls: Walls, stack: np.ndarray, sensor: tuple) -> None:
+    boxes, links, (x, y, cos, sin) = walls.boxes, walls.links, sensor
     stack[0], top = 0, 1
     while top:
         top -= 1
         node = stack[top]
-        if _is_hidden(fan, scratch.depth, walls, node, x, y, cos, sin):
+        nearest = box_distance(walls, node, x, y) * (1 - 1e-9)
+        half_x, half_y = (boxes[node, 2] - boxes[node, 0]) / 2, (boxes[node, 3] - boxes[node, 1]) / 2
+        cx, cy = rotated(boxes[node, 0] + half_x - x, boxes[node, 1] + half_y - y, cos, -sin)
+        squared = half_x * half_x + half_y * half_y
+        if nearest > fan.reach or (
+            cx * cx + cy * cy > 2 * squared and beams.is_hidden(fan, scratch.hits, cx, cy, squared, nearest)
+        ):
             continue
         if links[node, 2] != node + 1:
-            left, right = node + 1, links[node + 1, 2]
-            swap = _box_distance_squared(walls, left, x, y) < _box_distance_squared(walls, right, x, y)
-            stack[top], stack[top + 1] = right if swap else left, left if swap else right
-            top += 2
-        elif not _is_clear_of(walls, node, x, y, fan.reach):
-            _draw_leaf(fan, scratch, walls, node, x, y, cos, sin)
-
-
-@inlined
-def _draw_discs(fan: Fan, scratch: Scratch, count: int, cos: float, sin: float) -> bool:
-    """Draw the discs gathered in the batch, still in the map's axes. Returns whether the sensor is inside one."""
-    batch, buried = scratch.batch, False
-    for k in range(np.uint64(count if count < 3 else (count + LANES - 1) // LANES * LANES)):
-        x, y = rotated(batch[AX + k], batch[AY + k], cos, -sin)
-        batch[BX + k], batch[BY + k] = x, y
-        batch[FIRST + k], batch[END + k], batch[WRAPPED_END + k] = _span_of_disc(fan, x, y, batch[RADIUS_SQUARED + k])
-    for k in range(np.uint64(count)):
-        x, y, radius_squared = batch[BX + k], batch[BY + k], batch[RADIUS_SQUARED + k]
-        buried |= x * x + y * y <= radius_squared
-        _draw_disc(fan, scratch.depth, x, y, radius_squared, (batch[FIRST + k], batch[END + k], batch[WRAPPED_END + k]))
-    return buried
+            top = push_children(walls, node, x, y, stack, top)
+            continue
+        count = links[node, 1] - links[node, 0]
+        for k in range(count + LANES):
+            scratch.leaf[k] = links[node, 0] + min(k, count - 1)
+        _draw_walls(fan, scratch.hits, walls, scratch.leaf, 0, count, sensor)
 
 
 @helper
-def _draw_polygon(fan: Fan, depth: np.ndarray, shapes: Shapes, body: int, x: float, y: float, yaw: float) -> bool:
+def _draw_polygon(fan: Fan, hits: Hits, shapes: Shapes, body: int, x: float, y: float, yaw: float) -> bool:
     """Draw a polygon whose pose is given from the sensor. Returns whether the sensor is outside it."""
     cos, sin, outside = math.cos(yaw), math.sin(yaw), False
     for corner in range(shapes.corner_range[body, 0], shapes.corner_range[body, 1]):
@@ -256,7 +75,7 @@ def _draw_polygon(fan: Fan, depth: np.ndarray, shapes: Shapes, body: int, x: flo
         bx, by = rotated(bx, by, cos, sin)
         ax, ay, bx, by = ax + x, ay + y, bx + x, by + y
         if ax * by - ay * bx > -EDGE_ON:
-            _draw_segment(fan, depth, ax, ay, bx, by, _span_of_segment(fan, ax, ay, bx, by))
+            beams.draw_edge(fan, hits, ax, ay, bx, by)
             outside = True
     return outside
 
@@ -277,54 +96,58 @@ def _wall_between(walls: Walls, x: float, y: float, dx: float, dy: float) -> boo
 
 
 @inlined
-def _draw_bodies(
-    fan: Fan,
-    scratch: Scratch,
-    shapes: Shapes,
-    pose: np.ndarray,
-    grid: Grid,
-    own_slot: int,
-    x: float,
-    y: float,
-    heading: float,
-    cos: float,
-    sin: float,
-) -> bool:
-    """Draw every body in reach but the sensor's own. Returns whether the sensor is inside one."""
-    discs, batch, gathered, buried = grid.discs, scratch.batch, 0, False
-    first_column, last_column, first_row, last_row = cells_around(grid, x, y, fan.reach)
+def _gather_bodies(scratch: Scratch, grid: Grid, own_slot: int, x: float, y: float, reach: float) -> int:
+    """List every body in reach but the sensor's own, and return how many they are."""
+    discs, near, count = grid.discs, scratch.discs, np.uint64(0)
+    first_column, last_column, first_row, last_row = cells_around(grid, x, y, reach)
     for row in range(first_row, last_row + 1):
         first, end = slots_in_row(grid, row, first_column, last_column)
-        for slot in range(np.uint64(first), np.uint64(end)):
-            dx, dy, radius = discs[slot, 0] - x, discs[slot, 1] - y, discs[slot, 2]
-            wanted = (dx * dx + dy * dy <= (fan.reach + radius) ** 2) & (slot != np.uint64(own_slot))
-            if len(shapes.corners) and wanted and not is_disc(shapes, grid.body[slot]):
-                body = grid.body[slot]
-                dx, dy = rotated(dx, dy, cos, -sin)
-                buried |= not _draw_polygon(fan, scratch.depth, shapes, body, dx, dy, pose[body, 2] - heading)
-                continue
-            k = np.uint64(gathered)
-            batch[AX + k], batch[AY + k], batch[RADIUS_SQUARED + k] = dx, dy, radius * radius
-            gathered += wanted
-            if gathered == BATCH:
-                buried |= _draw_discs(fan, scratch, gathered, cos, sin)
-                gathered = 0
-    return buried | (gathered > 0 and _draw_discs(fan, scratch, gathered, cos, sin))
+        while True:
+            xs, ys, radii = load_triples(discs, first)
+            xs, ys, within, slots = xs - x, ys - y, reach + radii, counting(first)
+            wanted = bits((xs * xs + ys * ys <= within * within) & (slots < end) & (abs(slots - own_slot) > 0.0))
+            while wanted:
+                slot, wanted = np.uint64(first + lowest_bit(wanted)), wanted & (wanted - 1)
+                near[0, count], near[1, count] = discs[slot, 0] - x, discs[slot, 1] - y
+                near[2, count], scratch.slots[count] = discs[slot, 2] * discs[slot, 2], slot
+                count += np.uint64(1)
+            first += LANES
+            if first >= end:
+                break
+    return np.int64(count)
 
 
-@kernel
+@helper
+def _draw_polygons(
+    fan: Fan, scratch: Scratch, shapes: Shapes, pose: np.ndarray, grid: Grid, count: int, heading: float
+) -> tuple[int, bool]:
+    """Draw the polygons among the gathered bodies. Returns how many discs are left, and whether the sensor is inside."""
+    near, cos, sin, left, buried = scratch.discs, math.cos(heading), math.sin(heading), 0, False
+    for k in range(count):
+        body = grid.body[scratch.slots[k]]
+        if is_disc(shapes, body):
+            near[0, left], near[1, left], near[2, left] = near[0, k], near[1, k], near[2, k]
+            left += 1
+        else:
+            x, y = rotated(near[0, k], near[1, k], cos, -sin)
+            buried |= not _draw_polygon(fan, scratch.hits, shapes, body, x, y, pose[body, 2] - heading)
+    return left, buried
+
+
+@fixed_kernel
 def cast_fans(
     fan: Fan,
     mounts: np.ndarray,
     walls: Walls,
+    sets: VisibleSets,
     shapes: Shapes,
     pose: np.ndarray,
     grid: Grid,
+    scratch: Scratch,
+    first_row: int,
+    ranges_out: np.ndarray,
     first_slot: int,
     end_slot: int,
-    first_row: int,
-    scratch: Scratch,
-    ranges_out: np.ndarray,
 ) -> None:
     """Fill ranges_out (n, mounts, beams) in metres for the n bodies from `first_row` on.
 
@@ -332,27 +155,39 @@ def cast_fans(
     each fan's x, y and the angle of its beam 0 in the body frame. Bodies are taken in the grid's
     order, which keeps their neighbours in the cache; only those in the given slots are done.
     """
-    discs, depth = grid.discs, scratch.depth
+    discs, hits, out = grid.discs, scratch.hits, ranges_out.reshape(ranges_out.size)
+    if len(ranges_out) == 1:
+        cell = grid.cell[first_row]
+        first_slot, end_slot = max(first_slot, grid.start[cell]), min(end_slot, grid.start[cell + 1])
     for own_slot in range(first_slot, end_slot):
-        own = grid.body[own_slot]
+        own = grid.body[np.uint64(own_slot)]
         if not 0 <= own - first_row < len(ranges_out):
             continue
         for mount in range(len(mounts)):
-            x, y, heading = discs[own_slot, 0], discs[own_slot, 1], pose[own, 2] + mounts[mount, 2]
-            buried = False
+            x, y, buried = discs[np.uint64(own_slot), 0], discs[np.uint64(own_slot), 1], False
             if mounts[mount, 0] != 0 or mounts[mount, 1] != 0:
                 yaw = pose[own, 2]
                 dx, dy = rotated(mounts[mount, 0], mounts[mount, 1], math.cos(yaw), math.sin(yaw))
                 buried = dx * dx + dy * dy > shapes.inradius[own] ** 2 and _wall_between(walls, x, y, dx, dy)
                 x, y = x + dx, y + dy
-            cos, sin = math.cos(heading), math.sin(heading)
-            for beam in range(len(depth)):
-                depth[beam] = np.inf
-
-            buried |= _draw_bodies(fan, scratch, shapes, pose, grid, own_slot, x, y, heading, cos, sin)
-            _draw_walls(fan, scratch, walls, x, y, cos, sin)
-
-            out = ranges_out[own - first_row, mount]
-            for beam in range(fan.beams):
-                distance = 0.0 if buried else most(depth[beam], 0.0)
-                out[beam] = distance if distance <= fan.reach else np.inf
+            beams.clear(fan, hits)
+            count, start = (
+                _gather_bodies(scratch, grid, own_slot, x, y, fan.reach),
+                set_at(sets, walls, x, y, fan.reach),
+            )
+            has_walls = start == 0 or sets.listed[np.uint64(start)] > 0
+            if count or has_walls:
+                heading = pose[own, 2] + mounts[mount, 2]
+                sensor = x, y, math.cos(heading), math.sin(heading)
+                if len(shapes.corners):
+                    count, inside = _draw_polygons(fan, scratch, shapes, pose, grid, count, heading)
+                    buried |= inside
+                buried |= beams.draw_discs(fan, hits, scratch.discs, count, sensor[2], sensor[3])
+                if start == 0:
+                    _draw_tree(fan, scratch, walls, sets.stack, sensor)
+                elif has_walls:
+                    _draw_walls(fan, hits, walls, sets.listed, start + 1, start + 1 + sets.listed[start], sensor)
+            first = ((own - first_row) * len(mounts) + mount) * fan.beams
+            beams.write_ranges(fan, hits, has_walls, out, first)
+            for beam in range(fan.beams if buried else 0):
+                out[first + beam] = 0

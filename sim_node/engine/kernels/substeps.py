@@ -12,7 +12,7 @@ import numpy as np
 from sim_node.core.model import OBJECT, WALL, Shapes
 from sim_node.engine.kernels.arcs import chord
 from sim_node.engine.kernels.gaps import TOUCH, body_to_body, body_to_walls, is_disc, rotated
-from sim_node.engine.kernels.jit import helper, inlined, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, helper, inlined, kernel
 from sim_node.engine.kernels.walls import Walls
 
 # No body moves further in a substep than this share of its inradius, so its centre never crosses a wall.
@@ -27,7 +27,7 @@ MAX_OVERLAP, MAX_OVERLAP_SHARE = 0.01, 0.2
 BISECTIONS = 16
 
 
-@kernel
+@fixed_kernel
 def fastest_rim(shapes: Shapes, velocity: np.ndarray, target: np.ndarray) -> float:
     """The highest speed of any outline, now or as driven."""
     fastest = 0.0
@@ -40,7 +40,7 @@ def fastest_rim(shapes: Shapes, velocity: np.ndarray, target: np.ndarray) -> flo
     return fastest
 
 
-@kernel
+@fixed_kernel
 def drive(
     shapes: Shapes,
     pose: np.ndarray,
@@ -147,7 +147,7 @@ def _share_until_wall(
     return low
 
 
-@kernel
+@fixed_kernel
 def advance(
     shapes: Shapes,
     pose: np.ndarray,
@@ -204,7 +204,7 @@ def _give(shapes: Shapes, near_wall: np.ndarray, i: int) -> float:
     return shapes.inverse_mass[i] * (AT_A_WALL if near_wall[i] else 1.0)
 
 
-@kernel
+@fixed_kernel
 def stop_at_impacts(
     shapes: Shapes,
     pose: np.ndarray,
@@ -255,7 +255,7 @@ def stop_at_impacts(
         near_wall[i] = _move(shapes, pose, start, i, x + low * dx, y + low * dy, turn, walls)
 
 
-@kernel
+@fixed_kernel
 def separate(
     shapes: Shapes,
     pose: np.ndarray,

@@ -12,7 +12,7 @@ import numpy as np
 from sim_node.core.model import Shapes
 from sim_node.engine.kernels.arcs import chord
 from sim_node.engine.kernels.gaps import TOUCH, edge_of, is_disc, point_to_segment, rotated
-from sim_node.engine.kernels.jit import helper, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, helper
 from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
 
 # Closing by less than this in a step, in metres, is rounding: a disc may slide along what it touches.
@@ -55,7 +55,7 @@ def _time_to_segment(ax: float, ay: float, bx: float, by: float, dx: float, dy: 
     return min(_time_to_point(ax, ay, dx, dy, radius), _time_to_point(bx, by, dx, dy, radius))
 
 
-@kernel
+@fixed_kernel
 def plan_moves(
     shapes: Shapes,
     pose: np.ndarray,
@@ -129,7 +129,7 @@ def _stops_of_pair(shapes: Shapes, pose: np.ndarray, moves: np.ndarray, i: int, 
     return np.inf, np.inf
 
 
-@kernel
+@fixed_kernel
 def move_until_contact(
     shapes: Shapes,
     pose: np.ndarray,
@@ -148,12 +148,16 @@ def move_until_contact(
         rounds, changed = rounds + 1, False
         for pair in range(len(pairs)):
             i, j = pairs[pair, 0], pairs[pair, 1]
+            apart = shapes.radius[i] + shapes.radius[j] + TOUCH
+            apart += abs(moves[i, 0]) + abs(moves[i, 1]) + abs(moves[j, 0]) + abs(moves[j, 1])
+            if (pose[i, 0] - pose[j, 0]) ** 2 + (pose[i, 1] - pose[j, 1]) ** 2 > apart * apart:
+                continue
             stop_i, stop_j = _stops_of_pair(shapes, pose, moves, i, j)
             for body, stop in ((i, stop_i), (j, stop_j)):
                 if stop < moves[body, 3]:
                     moves[body, 3] = stop if rounds <= EXACT_ROUNDS else 0.0
                     changed = True
-        for pair in range(len(pairs)):
+        for pair in range(len(pairs) if changed else 0):
             for side in range(2):
                 moves[pairs[pair, side], 2] = moves[pairs[pair, side], 3]
     for i in range(len(pose)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -102,3 +103,21 @@ def is_near(walls: Walls, s: int, x: float, y: float, reach: float) -> bool:
     """Whether a segment's box comes within `reach` of (x, y) on both axes."""
     ax, ay, bx, by = walls.segments[s, 0], walls.segments[s, 1], walls.segments[s, 2], walls.segments[s, 3]
     return most(most(least(ax, bx) - x, least(ay, by) - y), most(x - most(ax, bx), y - most(ay, by))) <= reach
+
+
+@inlined
+def box_distance(walls: Walls, node: int, x: float, y: float) -> float:
+    """Metres from a point to a node's box."""
+    box = np.uint64(node)
+    dx = most(most(walls.boxes[box, 0] - x, x - walls.boxes[box, 2]), 0.0)
+    dy = most(most(walls.boxes[box, 1] - y, y - walls.boxes[box, 3]), 0.0)
+    return math.sqrt(dx * dx + dy * dy)
+
+
+@inlined
+def push_children(walls: Walls, node: int, x: float, y: float, stack: np.ndarray, top: int) -> int:
+    """With the nearer to (x, y) on top. Returns the stack's new height."""
+    left, right = node + 1, walls.links[node + 1, 2]
+    swap = box_distance(walls, left, x, y) < box_distance(walls, right, x, y)
+    stack[top], stack[top + 1] = right if swap else left, left if swap else right
+    return top + 2

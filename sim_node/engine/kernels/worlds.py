@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.core.model import OBJECT, Shapes
+from sim_node.engine.kernels.beams import Fan
 from sim_node.engine.kernels.grid import Grid, fill_grid, new_grid
-from sim_node.engine.kernels.jit import kernel
-from sim_node.engine.kernels.rays import Fan, Scratch, cast_fans
+from sim_node.engine.kernels.jit import fixed_kernel
+from sim_node.engine.kernels.rays import Scratch, cast_fans
+from sim_node.engine.kernels.visibility import VisibleSets
 from sim_node.engine.kernels.walls import Walls
 
 
@@ -24,7 +26,7 @@ def new_gathered(bodies: int) -> Gathered:
     return Gathered(np.empty((bodies, 3)), new_grid(bodies))
 
 
-@kernel
+@fixed_kernel
 def find_pairs_in_worlds(
     shapes: Shapes, rows: np.ndarray, pose: np.ndarray, margin: float, pairs_out: np.ndarray
 ) -> int:
@@ -47,11 +49,12 @@ def find_pairs_in_worlds(
     return found
 
 
-@kernel
+@fixed_kernel
 def cast_fans_in_worlds(
     fan: Fan,
     mounts: np.ndarray,
     walls: Walls,
+    sets: VisibleSets,
     shapes: Shapes,
     rows: np.ndarray,
     pose: np.ndarray,
@@ -70,4 +73,4 @@ def cast_fans_in_worlds(
             for axis in range(3):
                 gathered.pose[body, axis] = pose[rows[world, body], axis]
         fill_grid(gathered.grid, gathered.pose, shapes.radius)
-        cast_fans(fan, mounts, walls, shapes, gathered.pose, gathered.grid, 0, bodies, first_body, scratch, out)
+        cast_fans(fan, mounts, walls, sets, shapes, gathered.pose, gathered.grid, scratch, first_body, out, 0, bodies)

@@ -43,6 +43,7 @@ class Physics(ABC):
         walls = map.walls
         self.model, self.walls, self.bodies = model, walls, bodies
         self._shapes: Shapes | None = None
+        self._solid = bodies.solid.tobytes()
         count = model.body_count
         self._near_wall = np.zeros(count, np.bool_)
         self._before = np.empty((count, 3))
@@ -96,7 +97,9 @@ class Physics(ABC):
 
     def displaced(self) -> None:
         """Note that poses or solidity were changed from outside."""
-        self._displaced, self._shapes = True, None
+        self._displaced = True
+        if (solid := self.bodies.solid.tobytes()) != self._solid:
+            self._solid, self._shapes = solid, None
 
     def refresh(self) -> None:
         """Bring the contacts up to date with poses that were changed from outside."""

@@ -20,6 +20,13 @@ class Kinematic(Physics):
         super().__init__(model, map, bodies)
         self._moves = np.empty((model.body_count, 4))
         self._turns_on_spot = model.per_body("turns_on_spot")
+        # Neighbours are listed this many metres too generously, so that the list lasts for several steps.
+        self._skin = float(model.shapes.radius[model.shapes.inverse_mass > 0].min(initial=1.0))
+        self._listed, self._slack = self._pairs[:0], -1.0
+
+    def displaced(self) -> None:
+        super().displaced()
+        self._slack = -1.0
 
     def _pairs_within(self, margin: float) -> np.ndarray:
         if self.model.worlds == 1:
@@ -32,6 +39,8 @@ class Kinematic(Physics):
     def _move(self) -> None:
         pose, target, dt = self.bodies.pose, self.bodies.target, self.model.step
         longest = plan_moves(self.shapes, pose, target, dt, self.walls, self._moves, self._near_wall)
-        pairs = self._pairs_within(2 * longest + TOUCH)
+        if 2 * longest > self._slack:
+            self._listed, self._slack = self._pairs_within(2 * longest + TOUCH + self._skin), 2 * longest + self._skin
+        pairs, self._slack = self._listed, self._slack - 2 * longest
         move_until_contact(self.shapes, pose, target, dt, self._turns_on_spot, pairs, self._moves)
         self._find_contacts(pairs)

@@ -15,6 +15,7 @@ from sim_node.core.errors import SettingError, suggest
 from sim_node.core.model import Body, GroupModel
 from sim_node.core.state import Array
 from sim_node.engine.kernels.arcs import follow_arcs
+from sim_node.engine.kernels.body_sensors import roll_wheels
 from sim_node.engine.kernels.commands import ramp
 from sim_node.engine.world import Surroundings, World
 from sim_node.plugins.base import GroupPlugin
@@ -129,11 +130,16 @@ class Drive(GroupPlugin):
         """(4, wheels) x, y, direction and radius."""
         return np.array([wheel[1:] for wheel in self.robot_info.drive.wheels], np.float64).reshape(-1, 4).T
 
+    @cached_property
+    def _rolling(self) -> np.ndarray:
+        x, y, direction, radius = self._wheel_table
+        return np.column_stack([x, y, np.cos(direction), np.sin(direction), radius])
+
     def wheel_speeds(self) -> np.ndarray:
         """(n, wheels) rad/s, as the odometry has them."""
-        x, y, direction, radius = self._wheel_table
-        vx, vy, turn = (self.state.odom_twist[:, [column]] for column in range(3))
-        return ((vx - turn * y) * np.cos(direction) + (vy + turn * x) * np.sin(direction)) / radius
+        twist, wheels = self.state.odom_twist, self._rolling
+        roll_wheels(twist, wheels, speeds := np.empty((len(twist), len(wheels))))
+        return speeds
 
     def odometry(self) -> np.ndarray:
         """(n, 6) x, y and yaw in the odom frame, then vx, vy and yaw rate in the body frame."""

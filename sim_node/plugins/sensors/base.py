@@ -11,7 +11,7 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array
-from sim_node.engine.kernels.rays import new_fan
+from sim_node.engine.kernels.beams import new_fan
 from sim_node.engine.scene import Scene
 from sim_node.engine.world import World
 from sim_node.plugins.base import GroupPlugin
@@ -111,18 +111,21 @@ class RaySensor(Sensor):
     """
 
     _waiting: tuple[Scene, int] | None = None
+    pool: RaySensor | None = None  # the one that casts for this group and others like it
 
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
         raise NotImplementedError
 
     def take(self) -> None:
-        self._waiting = self.world.scene(), self.world.clock.tick
+        (self.pool or self)._waiting = self.world.scene(), self.world.clock.tick
 
     def refresh(self) -> None:
         self.take()
 
     def read(self) -> np.ndarray:
-        if self._waiting:
+        if self.pool:
+            self.pool.read()
+        elif self._waiting:
             self.cast(*self._waiting, self.output.values)
             self._waiting = None
         return self.output.values

@@ -9,6 +9,7 @@ from pydantic import Field
 from sim_node.core.errors import check_known
 from sim_node.core.params import Fraction, NonNegative, Positive
 from sim_node.core.state import Array
+from sim_node.engine.kernels.body_sensors import charge_battery, draw_current
 from sim_node.engine.placement import inside
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
@@ -44,19 +45,18 @@ class Battery(Sensor):
 
     def setup(self) -> None:
         check_known(("charger",), "zone", self.params.charger, self.world.zones)
+        self._amperes, self._radius = np.empty(self.group.count), float(self.group.body.radius)
 
     def _current(self) -> np.ndarray:
-        params, wheels = self.params, self.drive.commanded_twist()
-        rim_speed = np.hypot(wheels[:, 0], wheels[:, 1]) + np.abs(wheels[:, 2]) * self.group.body.radius
-        current = -params.idle_current - params.drive_current * rim_speed
+        params, current = self.params, self._amperes
+        draw_current(self.drive.commanded_twist(), self._radius, params.idle_current, params.drive_current, current)
         if params.charger is not None:
             docked = inside(self.world.zones[params.charger], self.world.bodies.pose[self.group.rows])
             current[docked] = params.charge_current * (self.state.charge[docked] < 1)
         return current
 
     def track(self) -> None:
-        gained = self._current() * self.dt / 3600 / self.params.capacity
-        self.state.charge = np.clip(self.state.charge + gained, 0, 1)
+        charge_battery(self._current(), self.dt, self.params.capacity, self.state.charge)
 
     def sense(self, out: np.ndarray) -> None:
         out[:, 0] = self.state.charge

@@ -7,6 +7,7 @@ import numpy as np
 
 from sim_node.core.errors import SettingError
 from sim_node.core.state import Array
+from sim_node.engine.kernels.body_sensors import integrate
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import Sensor
@@ -35,7 +36,7 @@ class Encoders(Sensor):
         return {"angle": Array(self.reading().shape[1:])}
 
     def track(self) -> None:
-        self.state.angle += self.drive.wheel_speeds() * self.dt
+        integrate(self.drive.wheel_speeds(), self.dt, self.state.angle)
 
     def sense(self, out: np.ndarray) -> None:
         out[:, 0], out[:, 1] = self.state.angle, self.drive.wheel_speeds()

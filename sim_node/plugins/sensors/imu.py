@@ -9,17 +9,13 @@ from pydantic import Field
 
 from sim_node.core.params import NonNegative, Number
 from sim_node.core.state import Array
+from sim_node.engine.kernels.body_sensors import read_imu, track_imu
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import MountedParams, Sensor, placement
 
 # Standard deviations of noise that a bound leaves room for.
 SIGMAS = 5
-
-
-def _rotated(vectors: np.ndarray, angle: np.ndarray | float) -> np.ndarray:
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.column_stack([cos * vectors[:, 0] - sin * vectors[:, 1], sin * vectors[:, 0] + cos * vectors[:, 1]])
 
 
 class Imu(Sensor):
@@ -48,24 +44,21 @@ class Imu(Sensor):
     def arrays(self) -> Mapping[str, Array]:
         return {"yaw": Array(), "twist": Array((3,)), "acceleration_sum": Array((2,)), "steps": Array()}
 
+    def setup(self) -> None:
+        state, yaw = self.state, self.params.mount[2]
+        self._twist, self._mount = self.world.bodies.twist[self.group.rows], np.array([yaw, np.cos(-yaw), np.sin(-yaw)])
+        self._sums = state.twist, state.acceleration_sum, state.steps, state.yaw
+
     def track(self) -> None:
-        state, twist = self.state, self.world.bodies.twist[self.group.rows]
-        lever = np.array([-self.params.mount[1], self.params.mount[0]])
-        velocity, earlier = (motion[:, :2] + motion[:, 2:] * lever for motion in (twist, state.twist))
-        state.acceleration_sum += (velocity - earlier) / self.dt + twist[:, 2:] * _rotated(velocity, math.pi / 2)
-        state.steps += 1
-        state.yaw += (twist[:, 2] + self.params.gyro_bias) * self.dt
-        state.twist = twist
+        params = self.params
+        track_imu(self._twist, params.mount[0], params.mount[1], params.gyro_bias, self.dt, *self._sums)
 
     def sense(self, out: np.ndarray) -> None:
-        state, params = self.state, self.params
-        out[:, 0] = (state.yaw + params.mount[2] + math.pi) % math.tau - math.pi
-        out[:, 1] = state.twist[:, 2] + params.gyro_bias
+        params = self.params
         # The mean since the last reading, so that no jolt between two readings is lost.
-        out[:, 2:] = _rotated(state.acceleration_sum / np.maximum(state.steps, 1)[:, None], -params.mount[2])
+        read_imu(self._mount, params.gyro_bias, *self._sums, out)
         if params.upside_down:
             out[:, [1, 3]] *= -1
-        state.acceleration_sum[:] = state.steps[:] = 0
         if params.gyro_noise or params.acceleration_noise:
             spread = (params.gyro_noise, params.acceleration_noise, params.acceleration_noise)
             out[:, 1:] += self.rng.standard_normal((len(out), 3)) * spread

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from sim_node.core import limits
 from sim_node.core.params import Count, Number, Positive
-from sim_node.engine.kernels.rays import new_fan
+from sim_node.engine.kernels.beams import new_fan
 from sim_node.engine.scene import Scene
 from sim_node.plugins.info import SensorInfo
 from sim_node.plugins.robot import RobotInfo

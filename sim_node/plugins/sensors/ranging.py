@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 
 from sim_node.core.params import Fraction, NonNegative, Sentinel, Size
 from sim_node.core.streams import Streams
+from sim_node.engine.kernels.noise import replace_limits
 from sim_node.plugins.info import Column, Rays, SensorInfo
 from sim_node.plugins.sensors.base import MountedParams, placement
 
@@ -57,8 +58,5 @@ def add_errors(ranges: np.ndarray, params: Any, streams: Streams, path: str, tic
 
 
 def apply_limits(ranges: np.ndarray, params: Any) -> None:
-    missed = ranges == np.inf if params.miss != math.inf else None
-    if params.range_min:
-        ranges[ranges < np.float32(params.range_min)] = params.too_near
-    if missed is not None:
-        ranges[missed] = params.miss
+    if params.range_min or params.miss != math.inf:
+        replace_limits(ranges, np.float32(params.range_min), params.too_near, params.miss)

@@ -29,7 +29,7 @@ def resample(ranges: np.ndarray, angles: np.ndarray, range_min: float, range_max
         wanted = apart <= lidar.increment / 2
         np.minimum.at(fitted, nearest[wanted], clean[wanted])
     too_near = fitted == 0
-    apply_limits(fitted, lidar)
+    apply_limits(np.atleast_2d(fitted), lidar)
     fitted[too_near] = lidar.too_near
     return fitted
 

@@ -1,0 +1,45 @@
+"""What casting rays on one map keeps from step to step. None of it can change a result."""
+
+from __future__ import annotations
+
+import threading
+from functools import cached_property
+
+import numpy as np
+
+from sim_node.engine.kernels.beams import Fan
+from sim_node.engine.kernels.rays import Scratch, new_scratch
+from sim_node.engine.kernels.visibility import VisibleSets, find_following, new_visible_sets
+from sim_node.engine.kernels.walls import Walls
+
+# Each thread keeps the visible sets of this many different ranges, the most recently begun.
+MAX_REACHES = 8
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.sets: dict[float, VisibleSets] = {}
+        self.scratch, self.beams, self.bodies = new_scratch(0, 0), 0, 0
+
+
+class RayCache:
+    def __init__(self, walls: Walls) -> None:
+        self.walls, self._own = walls, _PerThread()
+
+    def __reduce__(self) -> tuple:
+        return RayCache, (self.walls,)
+
+    @cached_property
+    def _following(self) -> np.ndarray:
+        return find_following(self.walls.segments)
+
+    def for_thread(self, fan: Fan, bodies: int) -> tuple[VisibleSets, Scratch]:
+        own = self._own
+        if fan.beams > own.beams or bodies > own.bodies:
+            own.beams, own.bodies = max(fan.beams, own.beams), max(bodies, own.bodies)
+            own.scratch = new_scratch(own.beams, own.bodies)
+        if fan.reach not in own.sets:
+            if len(own.sets) == MAX_REACHES:
+                del own.sets[next(iter(own.sets))]
+            own.sets[fan.reach] = new_visible_sets(self.walls, self._following)
+        return own.sets[fan.reach], own.scratch

@@ -1,0 +1,109 @@
+"""Random maps. In each, a disc as wide as `passage` can start at the origin, and reach every room and aisle."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import shapely
+
+from sim_node.core.errors import SettingError
+from sim_node.core.streams import Streams
+from sim_node.maps.polygon_map import PolygonMap
+
+WALL = 0.1  # m thick
+MIN_PASSAGES, MAX_PASSAGES = 3, 200  # along each side of a map
+# Each takes the map's (2,) size and the passage in metres, and draws from (0, 0) on.
+Generator = Callable[[np.random.Generator, np.ndarray, float], list[shapely.Geometry]]
+
+
+def _box(axis: int, along: tuple[float, float], across: tuple[float, float]) -> shapely.Geometry:
+    (x0, x1), (y0, y1) = (along, across) if axis == 0 else (across, along)
+    return shapely.box(x0, y0, x1, y1)
+
+
+def _rooms(rng: np.random.Generator, size: np.ndarray, passage: float) -> list[shapely.Geometry]:
+    """Splits the floor again and again, by a wall with a door."""
+    walls, least, waiting = [], 2.5 * passage, [(np.zeros(2), size, [[], []])]
+    while waiting:
+        low, high, doors = waiting.pop()  # for each axis, where the doors in the walls along it start
+        axis = int(np.argmax(high - low))
+        if high[axis] - low[axis] < 2 * least + WALL:
+            continue
+        places = rng.uniform(low[axis] + least, high[axis] - least - WALL, 20)
+        at = next((x for x in places if all(x + WALL <= door or x >= door + passage for door in doors[axis])), None)
+        if at is None:
+            continue
+        door = rng.uniform(low[1 - axis], high[1 - axis] - passage)
+        walls += [
+            _box(axis, (at, at + WALL), ends) for ends in ((low[1 - axis], door), (door + passage, high[1 - axis]))
+        ]
+        doors = [[*each, door] if index != axis else each for index, each in enumerate(doors)]
+        is_axis = np.arange(2) == axis
+        waiting += [(low, np.where(is_axis, at, high), doors), (np.where(is_axis, at + WALL, low), high, doors)]
+    return walls
+
+
+def _maze(rng: np.random.Generator, size: np.ndarray, passage: float) -> list[shapely.Geometry]:
+    """A depth-first walk, so that there is one way between any two cells."""
+    counts = ((size + WALL) // (passage + WALL)).astype(int)
+    pitch, path, visited, opened = (size + WALL) / counts, [(0, 0)], {(0, 0)}, set()
+    while path:
+        x, y = path[-1]
+        beside = [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
+        if fresh := [(u, v) for u, v in beside if 0 <= u < counts[0] and 0 <= v < counts[1] and (u, v) not in visited]:
+            path.append(fresh[rng.integers(len(fresh))])
+            visited.add(path[-1])
+            opened.add((*max(path[-2:]), int(path[-1][1] != y)))
+        else:
+            path.pop()
+    walls = []
+    for *cell, axis in np.ndindex(*counts, 2):
+        if cell[axis] and (*cell, axis) not in opened:
+            low, high = np.array(cell) * pitch - WALL, (np.array(cell) + 1) * pitch
+            walls.append(_box(axis, (low[axis], low[axis] + WALL), (low[1 - axis], high[1 - axis])))
+    return walls
+
+
+def _clutter(rng: np.random.Generator, size: np.ndarray, passage: float) -> list[shapely.Geometry]:
+    """Crates, posts and wedges, none of them nearer to another or to the edge than the passage."""
+    shapes, circles = [], np.empty((0, 3))
+    for _ in range(round(2 * size.prod() / passage**2)):
+        radius, corners, turn = passage * rng.uniform(0.15, 0.7), rng.choice([3, 4, 4, 12]), rng.uniform(0, math.tau)
+        centre = rng.random(2) * size
+        is_inside = min(*centre, *(size - centre)) >= radius + passage
+        if is_inside and (np.hypot(*(circles[:, :2] - centre).T) >= circles[:, 2] + radius + passage).all():
+            angles = turn + np.arange(corners) * math.tau / corners
+            shapes.append(shapely.Polygon(centre + radius * np.column_stack([np.cos(angles), np.sin(angles)])))
+            circles = np.vstack([circles, [*centre, radius]])
+    return shapes
+
+
+def _warehouse(rng: np.random.Generator, size: np.ndarray, passage: float) -> list[shapely.Geometry]:
+    """Rows of racks, with cross aisles and an aisle all round."""
+    axis, spans = int(rng.integers(2)), []
+    for side, shortest, longest in ((size[axis], 3.0, 6.0), (size[1 - axis], 0.7, 1.3)):
+        aisle, length = passage * rng.uniform(1.1, 1.8), passage * rng.uniform(shortest, longest)
+        aisle = min(aisle, side / 2.5)
+        count = max(round((side - aisle) / (length + aisle)), 1)
+        pitch = (side - aisle) / count
+        spans.append([(aisle + k * pitch, (k + 1) * pitch) for k in range(count)])
+    return [_box(axis, along, across) for along in spans[0] for across in spans[1]]
+
+
+GENERATORS: dict[str, Generator] = {"rooms": _rooms, "maze": _maze, "clutter": _clutter, "warehouse": _warehouse}
+
+
+def generate_map(
+    kind: str, seed: int, size: tuple[float, float], passage: float, resolution: float | None
+) -> PolygonMap:
+    if not MIN_PASSAGES <= min(size) / (passage + WALL) <= max(size) / passage <= MAX_PASSAGES:
+        allowed = f"{MIN_PASSAGES * (passage + WALL):g} to {MAX_PASSAGES * passage:g} m"
+        raise SettingError(("map", "size"), f"should be {allowed} each way, for this passage. Change one of the two.")
+    shapes, start = GENERATORS[kind](Streams(seed).fresh("map"), np.array(size), passage), passage / 2
+    # Rounded, so that walls that are meant to join do.
+    moved = list(shapely.transform(np.array(shapes, object), lambda points: (points - start).round(9)))
+    return PolygonMap(
+        f"the {kind} of seed {seed}", (-start, -start, size[0] - start, size[1] - start), moved, resolution
+    )
