@@ -1,4 +1,4 @@
-"""The step's speed through the public API, beside two peers: `python -m benchmarks.core [--plot F.png]`."""
+"""The step's speed through the public API, beside two peers: `python -m benchmarks.core [--baseline REVISION]`."""
 
 from __future__ import annotations
 
@@ -10,56 +10,21 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 
+from benchmarks.cases import CASES, NEEDS_SAMPLE, SETTLING_STEPS
 from benchmarks.measuring import SAMPLES, alone, peak_mebibytes, steps_per_second
-from benchmarks.workloads import lidar, swarm
+from benchmarks.revisions import ROOT, Timing, check_out, in_turns
+from benchmarks.workloads import lidar
 from sim_node import Simulation
 
 # Quoted, not measured here: robot-steps per CPU second on a 2-core AMD EPYC in December 2026.
 QUOTED_IR_SIM = 206
 QUOTED_ARGOS = {"LIDAR 10": 8_880, "LIDAR 100": 8_030, "LIDAR 1,000": 4_590, "SWARM 10,000": 278_000}
-# Taken before the timing starts, so that the robots have met the walls and each other.
-SETTLING_STEPS = 100
-
-
-class Case(NamedTuple):
-    name: str
-    scenario: dict[str, Any]
-    target: int | None
-
-
-def cases() -> list[Case]:
-    listed = [
-        Case(f"LIDAR {robots:,}", lidar(robots, physics), target)
-        for robots, target in ((10, 90_000), (100, 160_000), (1000, 92_000))
-        for physics in ("kinematic", "dynamic")
-    ]
-    listed += [Case("SWARM 10,000", swarm(10_000, "kinematic"), 2_800_000)]
-    listed += [Case("SWARM 10,000", swarm(10_000, "dynamic"), 1_100_000)]
-    listed += [Case(f"SWARM {robots:,}", swarm(robots, "kinematic"), None) for robots in (100_000, 1_000_000)]
-    for name, file in (("depot", "navigation2/depot.yaml"), ("SLAM map", "mini_pupper/map.yaml")):
-        if (SAMPLES / "nav2" / file).exists():
-            listed.append(Case(f"LIDAR 100, {name}", lidar(100, "dynamic", str(SAMPLES / "nav2" / file)), 60_000))
-        else:
-            print(f"{name}: skipped, for want of {SAMPLES / 'nav2' / file}; set SIM_SAMPLES")
-    return listed
-
-
-def ours(scenario: dict[str, Any], seconds: float) -> tuple[float, float, float, int]:
-    """Robot-steps per CPU second, mean range after the first step, mean speed, and peak MiB."""
-    simulation = Simulation.load(scenario, seed=1, threads=1)
-    robots = simulation.groups["robot"]
-    simulation.step()
-    mean_range = float(
-        np.minimum(robots.read("scan"), scenario["groups"]["robot"]["sensors"]["scan"]["range_max"]).mean()
-    )
-    simulation.step(min(SETTLING_STEPS, 10_000_000 // len(robots)))
-    rate = len(robots) * steps_per_second(simulation.step, seconds)
-    return rate, mean_range, simulation.metrics()["mean_speed"], peak_mebibytes()
+STRETCHES = 7
 
 
 def peer(name: str, seconds: float) -> tuple[float, float, int]:
@@ -115,14 +80,14 @@ def start_up() -> str:
     )
 
 
-def plot(rates: dict[tuple[str, str], float], peers: dict[str, float], path: Path) -> None:
+def plot(rates: dict[str, float], peers: dict[str, float], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((8, 3.8), layout="constrained")
     axes = figure.subplots()
     series: dict[str, tuple[dict[str, Any], str]] = {
-        "sim, kinematic": ({name: rates[name, "kinematic"] for name in QUOTED_ARGOS}, "#2563eb"),
-        "sim, dynamic": ({name: rates[name, "dynamic"] for name in QUOTED_ARGOS}, "#93c5fd"),
+        "sim, kinematic": ({name: rates[f"{name}, kinematic"] for name in QUOTED_ARGOS}, "#2563eb"),
+        "sim, dynamic": ({name: rates[f"{name}, dynamic"] for name in QUOTED_ARGOS}, "#93c5fd"),
         "ARGoS, tuned (quoted)": (dict(QUOTED_ARGOS), "#64748b"),
         **{label: ({"LIDAR 100": rate}, color) for (label, rate), color in zip(peers.items(), ("#f59e0b", "#e11d48"))},
     }
@@ -136,44 +101,59 @@ def plot(rates: dict[tuple[str, str], float], peers: dict[str, float], path: Pat
     figure.savefig(path, dpi=110)
 
 
+def table(names: list[str], baseline: str | None, seconds: float, machine: float) -> dict[str, float]:
+    """Prints a row for each workload, and returns their rates."""
+    against = [f"x {baseline}", "Its work", "Its MiB"] if baseline else []
+    headings = ["Workload", "Steps per CPU s", "x ARGoS", "Work", "Peak MiB", *against]
+    print(f"| {' | '.join(headings)} |\n|---|{'--:|' * (len(headings) - 1)}")
+    rates = {}
+    with tempfile.TemporaryDirectory() as folder:
+        trees = [ROOT, *([check_out(baseline, Path(folder))] if baseline else [])]
+        for name in names:
+            if name in NEEDS_SAMPLE and not (SAMPLES / NEEDS_SAMPLE[name]).exists():
+                print(f"| {name} | skipped, for want of {NEEDS_SAMPLE[name]} in SIM_SAMPLES |")
+                continue
+            ours, *others = in_turns(name, trees, seconds, STRETCHES)
+            rates[name], quoted = float(np.median(ours.rates)), QUOTED_ARGOS.get(name.rpartition(", ")[0])
+            is_plain = quoted and name.endswith(("kinematic", "dynamic"))
+            argos = f"{rates[name] / (quoted * machine):.0f}" if quoted and is_plain else ""
+            cells = [name, f"{float(f'{rates[name]:.3g}'):,.0f}", argos, *_work(ours)]
+            for other in others:
+                cells += [f"{np.median(np.divide(ours.rates, other.rates)):.1f}", *_work(other)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+    return rates
+
+
+def _work(timing: Timing) -> list[str]:
+    return [", ".join(f"{value:.4g} {unit}" for unit, value in timing.checks.items()), str(timing.peak)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=1.0, help="of each of a case's three stretches")
+    parser.add_argument("only", nargs="*", help="run just the workloads whose names hold one of these words")
+    parser.add_argument("--baseline", metavar="REVISION", help="a git revision to run in turns with this checkout")
+    parser.add_argument("--seconds", type=float, default=0.7, help=f"of each of a workload's {STRETCHES} stretches")
     parser.add_argument("--plot", type=Path, help="draw the result here")
     options = parser.parse_args()
+    if options.only:
+        names = [name for name in CASES if any(word in name for word in options.only)]
+        if not names or options.plot:
+            parser.error("--plot needs every workload." if names else f"the workloads are: {'; '.join(CASES)}")
+        table(names, options.baseline, options.seconds, 1.0)
+        return
 
     peers = {}
     for label, name in (("pymunk loop", "pymunk_loop"), ("IR-SIM", "ir_sim")):
         if name == "ir_sim" and not importlib.util.find_spec("irsim"):
-            print("IR-SIM: not installed, so the targets are not scaled; see benchmarks/requirements.txt")
+            print("IR-SIM: not installed, so ARGoS's figures are not scaled; see benchmarks/requirements.txt")
             continue
         peers[label], mean_range, peak = alone(peer, name, options.seconds)
         print(f"{label} on LIDAR 100: {peers[label]:,.0f} robot-steps/s, mean range {mean_range:.2f} m, {peak} MiB")
     machine = peers.get("IR-SIM", QUOTED_IR_SIM) / QUOTED_IR_SIM
-    print(f"Targets and ARGoS's quoted figures are scaled by {machine:.2f}, IR-SIM's rate over its quoted one.\n")
-
-    print("| Workload | Physics | Robot-steps/s | Target | x ARGoS | Mean range m | Mean speed m/s | Peak MiB |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
-    rates = {}
-    for name, scenario, target in cases():
-        rate, mean_range, speed, peak = alone(ours, scenario, options.seconds)
-        rates[name, scenario["physics"]] = rate
-        wanted = f"{target * machine:,.0f}{'' if rate >= target * machine else ' MISSED'}" if target else ""
-        argos = f"{rate / (QUOTED_ARGOS[name] * machine):.0f}" if name in QUOTED_ARGOS else ""
-        cells = (
-            name,
-            scenario["physics"],
-            f"{round(rate, -3):,.0f}",
-            wanted,
-            argos,
-            f"{mean_range:.2f}",
-            f"{speed:.2f}",
-        )
-        print(f"| {' | '.join(cells)} | {peak} |", flush=True)
-    ratios = ", ".join(f"{rates['LIDAR 100', 'dynamic'] / rate:,.0f}x {label}" for label, rate in peers.items())
+    print(f"ARGoS's quoted figures are scaled by {machine:.2f}, IR-SIM's rate over its quoted one.\n")
+    rates = table(list(CASES), options.baseline, options.seconds, machine)
+    ratios = ", ".join(f"{rates['LIDAR 100, dynamic'] / rate:,.0f}x {label}" for label, rate in peers.items())
     print(f"\nLIDAR 100, dynamic: {ratios}")
-    growth = rates["SWARM 10,000", "kinematic"] / rates["SWARM 100,000", "kinematic"]
-    print(f"A robot among 100,000 costs {growth:.2f}x one among 10,000")
     print(alone(threads, options.seconds), alone(large_map), start_up(), sep="\n")
     if options.plot:
         plot(rates, peers, options.plot)

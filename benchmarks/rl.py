@@ -24,7 +24,7 @@ from benchmarks.measuring import alone, steps_per_second
 from sim_node.rl import SimEnv, SimVectorEnv
 from sim_node.scenario.compile import load_scenario
 
-TASK, TARGET = "sim/Navigate-v0", 100_000
+TASK = "sim/Navigate-v0"
 BEAMS, REACH, RADIUS, LIMITS, STEP, TICKS, LONGEST, ARRIVED = 72, 3.5, 0.1, (0.22, 2.84), 0.1, 2, 300, 0.2
 VARIED = {"noise": [0, 0.02], "limits": [0.8, 1], "delay": [0, 0.2]}
 
@@ -204,12 +204,9 @@ def main() -> None:
             print(f"{label}: not installed, so it is left out; see benchmarks/requirements.txt")
 
     print("| Simulator | Worlds | Steps per CPU second | Mean range m | Steps per episode |\n|---|--:|--:|--:|--:|")
-    rates = []
     for label, build, worlds in cases:
         rate, mean_range, length = alone(measure, build, worlds, options.seconds)
-        rates.append(rate)
         print(f"| {label} | {worlds:,} | {float(f'{rate:.3g}'):,.0f} | {mean_range:.2f} | {length:.0f} |", flush=True)
-    print(f"\nThe target of {TARGET:,} with 256 worlds is {'met' if rates[0] >= TARGET else 'MISSED'}.")
 
 
 if __name__ == "__main__":

@@ -89,6 +89,14 @@ def build(folder: Path, wheels: str) -> None:
     finished.write_text("\n".join(wanted))
 
 
+def compile_kernels(folder: Path) -> None:
+    kernels = sorted(ROOT.glob("sim_node/engine/kernels/*.py"))
+    wanted = hashlib.sha256(b"".join(path.read_bytes() for path in (folder / "finished", *kernels))).hexdigest()
+    if not (stamp := folder / "compiled").exists() or stamp.read_text() != wanted:
+        run("compiling the common kernels", folder / "bin" / "python", "tools/compile_kernels.py")
+        stamp.write_text(wanted)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Build an environment with sim, ROS 2 and the tools for development.")
     parser.add_argument("--wheels", choices=WHEELS, help="which rclpy wheels; jazzy if absent, unless ROS 2 is sourced")
@@ -108,6 +116,7 @@ def main() -> None:
     with open(__file__) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         build(folder, options.wheels or "jazzy")
+        compile_kernels(folder)
 
 
 if __name__ == "__main__":

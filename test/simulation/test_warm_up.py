@@ -7,6 +7,7 @@ from support.worlds import LIDAR, scenario
 
 # Forgets what the last world compiled, so that each must warm up for itself.
 CHECK = """
+import functools, gc, importlib, pkgutil, sim_node.engine.kernels
 import sys
 import numpy as np
 from numba.core.dispatcher import Dispatcher
@@ -16,14 +17,22 @@ from sim_node.simulation.warm_up import warm_up
 
 def kernels():
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("sim_node.engine.kernels.")]
-    return {each for module in modules for each in vars(module).values() if isinstance(each, Dispatcher)}
+    found = (getattr(each, "compiled", each) for module in modules for each in vars(module).values())
+    return {each for each in found if isinstance(each, Dispatcher)}
 
 def compiled():
     return {(each.__name__, signature) for each in kernels() for signature in each.signatures}
 
+for module in pkgutil.iter_modules(sim_node.engine.kernels.__path__, "sim_node.engine.kernels."):
+    importlib.import_module(module.name)
+PARTIALS = [each for each in gc.get_objects() if type(each) is functools.partial]
+FIRST_CALLS = [(each, each.func) for each in PARTIALS if hasattr(each, "compiled")]
+
 for name in resources.scenarios():
     for each in kernels():
         each._reset_overloads()
+    for call, first in FIRST_CALLS:
+        call.__setstate__((first, (), None, vars(call)))
     simulation = Simulation.load(name)
     warm_up(simulation)
     before = compiled()

@@ -144,6 +144,8 @@ def every_number():
             data = {"physics": "aquatic", "tank": {"box": [2, 2, 1]}, "groups": {"fish": {"profile": "bluebot"}}}
         elif keys[:2] in (("map", "origin"), ("map", "resolution")):
             data = {"map": {"file": IMAGE}, "groups": {"robot": {"sensors": {"scan": LIDAR}}}}
+        elif keys[:2] in (("map", "seed"), ("map", "size"), ("map", "passage")):
+            data = {"map": {"generate": "rooms"}, "groups": {"robot": {"sensors": {"scan": LIDAR}}}}
         elif keys[0] == "timeline":
             spawn = {"spawn": {"group": "robot", "pose": [4, 4, 0]}}
             teleport = {"teleport": {"name": "robot_0", "pose": [4, 4, 0]}}
