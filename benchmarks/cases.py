@@ -51,7 +51,7 @@ def on_sample(file: str) -> Work:
 
 def large_slam_map() -> Work:
     """The Willow Garage office, 59 x 54 m. Its robots start in one place on every revision."""
-    image = cv2.imread(str(SAMPLES / LARGE_MAP), cv2.IMREAD_GRAYSCALE)
+    image: Any = cv2.imread(str(SAMPLES / LARGE_MAP), cv2.IMREAD_GRAYSCALE)
     with tempfile.TemporaryDirectory() as folder:
         cv2.imwrite(path := str(Path(folder, "map.png")), np.where(image < 230, np.minimum(image, 128), 255))
         return fleet(lidar(100, "dynamic", {"file": path, "resolution": 0.1}))
@@ -102,15 +102,11 @@ MAPS = {
     "LIDAR 100, a small SLAM map": "nav2/mini_pupper/map.yaml",
 }
 NEEDS_SAMPLE = {**MAPS, "LIDAR 100, a large SLAM map": LARGE_MAP}
+BOX_WORLDS = (("LIDAR", lidar, 10), ("LIDAR", lidar, 100), ("LIDAR", lidar, 1000), ("SWARM", swarm, 10_000))
 CASES: dict[str, Callable[[], Work]] = {
     **{
-        f"{name} {robots:,}, {physics}": lambda make=make, robots=robots, physics=physics: fleet(make(robots, physics))  # type: ignore[misc]
-        for name, make, robots in (
-            ("LIDAR", lidar, 10),
-            ("LIDAR", lidar, 100),
-            ("LIDAR", lidar, 1000),
-            ("SWARM", swarm, 10_000),
-        )
+        f"{name} {robots:,}, {physics}": functools.partial(fleet, make(robots, physics))
+        for name, make, robots in BOX_WORLDS
         for physics in ("kinematic", "dynamic")
     },
     "SWARM 1,000,000, kinematic": lambda: fleet(swarm(1_000_000, "kinematic")),

@@ -11,7 +11,6 @@ import typer
 
 from sim_node.cli.options import Seed, Settings, Source, overrides_from
 from sim_node.core.errors import InputError, suggest
-from sim_node.scenario.importers.formats import format_of, is_importable
 
 
 def _relative(value: Any, folder: Path, origins: list[Path]) -> Any:
@@ -39,6 +38,7 @@ def convert(
 
     from sim_node.io.files import write_atomically
     from sim_node.scenario.compile import load_scenario
+    from sim_node.scenario.importers.formats import format_of, is_importable
 
     scenario = load_scenario(source, {**overrides_from(settings), **({} if seed is None else {"seed": seed})})
     data = {"version": 1, **scenario.description.data}

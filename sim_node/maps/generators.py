@@ -25,7 +25,7 @@ def _box(axis: int, along: tuple[float, float], across: tuple[float, float]) -> 
 
 def _rooms(rng: np.random.Generator, size: np.ndarray, passage: float) -> list[shapely.Geometry]:
     """Splits the floor again and again, by a wall with a door."""
-    walls, least, waiting = [], 2.5 * passage, [(np.zeros(2), size, [[], []])]
+    walls, least, waiting = [], 2.5 * passage, [(np.zeros(2), size, [list[float](), []])]
     while waiting:
         low, high, doors = waiting.pop()  # for each axis, where the doors in the walls along it start
         axis = int(np.argmax(high - low))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Agents:
         )
         self.robots = robots_of(engine().scenario, group, self.count)
         self._rays = self.robots.range_finders
-        self._ends = {
+        self._ends: dict[str, Any] = {
             name: (np.float32(rays.range_min), np.float32(rays.range_max)) for name, rays in self._rays.items()
         }
         self.period, self.time_limit = period, time_limit  # seconds, of a step and of an episode

@@ -151,7 +151,7 @@ class SimVectorEnv(VectorEnv, EzPickle):
             if not len(own := mask[agents].nonzero()[0]):
                 continue
             first, size, alone = agents.start, self._per_world, []
-            worlds = own if size == 1 else mask[agents].reshape(-1, size).all(axis=1).nonzero()[0]
+            worlds = own if size == 1 else np.flatnonzero(mask[agents].reshape(-1, size).all(axis=1))
             if size > 1:
                 alone = own[~np.isin(own // size, worlds)].tolist()
             chosen = options if options is NO_OPTIONS else options.among((first + own).tolist(), first)

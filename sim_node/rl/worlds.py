@@ -78,7 +78,7 @@ class Worlds:
         for agent, pose in options.poses.items():
             group, row = self.places[agent]
             body = int(self.episodes[group].agents.rows[row])
-            put_robot(self.engine(), body, pose, placed, rng)
+            put_robot(self.engine(), body, pose.tolist(), placed, rng)
             placed.add(body)
         for agent, goal in options.goals.items():
             if not self._task.goal or issubclass(self._task.goal.cls, EndOfRoute):

@@ -33,7 +33,7 @@ def command_in(message):
     return shlex.split(re.search(r"[Rr]un `(.+?)`", message)[1])
 
 
-@pytest.mark.parametrize(("extra", "names"), [("viewer", {"viser", "trimesh"}), ("record", {"av", "rosbags"})])
+@pytest.mark.parametrize(("extra", "names"), [("viewer", {"viser"}), ("record", {"av", "rosbags"})])
 def test_a_missing_extra_names_its_packages_for_this_python_and_never_the_name_sim(extra, names):
     with pytest.raises(InputError) as refusal:
         require_extra(extra, "this", "not_installed")

@@ -28,7 +28,7 @@ MAY_BE_ZERO = (
     r"max_speed|density|speed_spread|party_ratio|half_width|wall_strength|channel|grip|charge|current|noise|drain|"
     r"loss|range_min|dropout|ring_radius|fov|blind_spot|occlusion|close_time|jitter|controller\.depths?|bins|wall|"
     r"repulsion|attraction|turn|predator|turns_back|sigma\w*|deaf_for|listen_for|footprint|energy|regrow|start|"
-    r"probability|slip|at"
+    r"probability|slip|at|false_hits|max_receivers|spectral_radius|ids"
 )
 
 
@@ -59,7 +59,8 @@ def refusal(data, keys, value):
             assert np.isfinite(array).all(), (keys, value, name)
     metrics = simulation.metrics()
     # They are means over the robots that have arrived.
-    undefined = ("time_to_goal", "path_length") if metrics.get("success") == 0 else ()
+    failed = [name.removesuffix("success") for name in metrics if name.endswith("success") and metrics[name] == 0]
+    undefined = [prefix + name for prefix in failed for name in ("time_to_goal", "path_length")]
     assert all(math.isfinite(metrics[name]) for name in metrics.keys() - undefined), (keys, value)
     return None
 

@@ -134,7 +134,7 @@ def draw_segment(fan: Fan, depth: np.ndarray, ax: float, ay: float, bx: float, b
 
 @inlined
 def _fill_span(fan: Fan, inverse_depth: np.ndarray, per_cos: float, per_sin: float, first: float, end: float) -> None:
-    beam, last = np.int64(first) & -LANES, np.int64(end)
+    beam, last = int(first) & -LANES, int(end)
     while True:
         (cos, sin), lanes = _direction(fan, beam), counting(beam)
         inverse = where((lanes >= first) & (lanes < end), per_cos * cos + per_sin * sin, 0.0)
@@ -160,7 +160,7 @@ def _is_near_a_beam(fan: Fan, angle: Vector) -> Vector:
 def draw_segments(
     fan: Fan, hits: Hits, segments: np.ndarray, listed: np.ndarray, first: int, end: int, sensor: tuple
 ) -> None:
-    """Draw the rows listed[first:end] of segments (m, 4). `sensor` is x, y, and beam 0's cos and sin, in their frame."""
+    """Draw the rows listed[first:end] of segments (m, 4). `sensor` is x, y, and beam 0's cos and sin."""
     batch, (x, y, cos, sin) = hits.batch, sensor
     for start in range(first, end, BATCH):
         count, seen, doubtful, narrow = min(end - start, BATCH), 0, 0, 0
@@ -187,8 +187,8 @@ def draw_segments(
             k, narrow = lowest_bit(narrow), narrow & (narrow - 1)
             low, high, _ = _span(batch, k)
             per_cos, per_sin = batch[np.uint64(PER_COS + k)], batch[np.uint64(PER_SIN + k)]
-            _fill_beam(fan, hits.inverse_depth, per_cos, per_sin, np.uint64(np.int64(low)))
-            _fill_beam(fan, hits.inverse_depth, per_cos, per_sin, np.uint64(np.int64(high) - 1))
+            _fill_beam(fan, hits.inverse_depth, per_cos, per_sin, np.uint64(int(low)))
+            _fill_beam(fan, hits.inverse_depth, per_cos, per_sin, np.uint64(int(high) - 1))
         while sure:
             k, sure = lowest_bit(sure), sure & (sure - 1)
             low, high, wrapped = _span(batch, k)
@@ -229,7 +229,7 @@ def _draw_disc(fan: Fan, depth: np.ndarray, x: float, y: float, radius_squared: 
 
 @inlined
 def draw_discs(fan: Fan, hits: Hits, discs: np.ndarray, count: int, cos: float, sin: float) -> bool:
-    """Draw discs (3, n): x and y from the sensor in the map's axes, and radius squared. Returns whether it is in one."""
+    """Draw discs (3, n): x and y from the sensor in the map's axes, and radius squared. Says if it is in one."""
     batch, room, buried = hits.batch, discs.shape[1], 0
     if fan.beams <= LANES:
         for k in range(np.uint64(count)):
@@ -251,9 +251,9 @@ def draw_discs(fan: Fan, hits: Hits, discs: np.ndarray, count: int, cos: float, 
             k, seen = lowest_bit(seen), seen & (seen - 1)
             first, end, wrapped = _span(batch, k)
             x, y = batch[np.uint64(AX + k)], batch[np.uint64(AY + k)]
-            _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], np.int64(first), np.int64(end))
+            _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], int(first), int(end))
             if wrapped > 0:
-                _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], 0, np.int64(wrapped))
+                _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], 0, int(wrapped))
     return buried != 0
 
 

@@ -45,7 +45,7 @@ def read_imu(
     yaw: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill out (n, 4) with the mean acceleration since the last reading. `mount` is its yaw, and cos and sin of -yaw."""
+    """Fill out (n, 4) with the mean acceleration since the last reading. `mount` is yaw, cos(-yaw), sin(-yaw)."""
     for i in range(len(out)):
         x, y = acceleration_sum[i, 0] / most(steps[i], 1.0), acceleration_sum[i, 1] / most(steps[i], 1.0)
         out[i, 0], out[i, 1] = (yaw[i] + mount[0] + math.pi) % math.tau - math.pi, twist[i, 2] + bias

@@ -104,7 +104,7 @@ def view_navigation(
 
 
 @kernel
-def finite_ranges(ranges: np.ndarray, members: np.ndarray, low: np.float32, high: np.float32, out: np.ndarray) -> None:
+def finite_ranges(ranges: np.ndarray, members: np.ndarray, low: float, high: float, out: np.ndarray) -> None:
     """Some rows of ranges (m, beams), with the infinities that mean too near and a miss as `low` and `high`."""
     for i, member in enumerate(members):
         for beam in range(np.uint64(ranges.shape[1])):

@@ -98,7 +98,7 @@ def _wall_between(walls: Walls, x: float, y: float, dx: float, dy: float) -> boo
 @inlined
 def _gather_bodies(scratch: Scratch, grid: Grid, own_slot: int, x: float, y: float, reach: float) -> int:
     """List every body in reach but the sensor's own, and return how many they are."""
-    discs, near, count = grid.discs, scratch.discs, np.uint64(0)
+    discs, near, count = grid.discs, scratch.discs, 0
     first_column, last_column, first_row, last_row = cells_around(grid, x, y, reach)
     for row in range(first_row, last_row + 1):
         first, end = slots_in_row(grid, row, first_column, last_column)
@@ -108,20 +108,20 @@ def _gather_bodies(scratch: Scratch, grid: Grid, own_slot: int, x: float, y: flo
             wanted = bits((xs * xs + ys * ys <= within * within) & (slots < end) & (abs(slots - own_slot) > 0.0))
             while wanted:
                 slot, wanted = np.uint64(first + lowest_bit(wanted)), wanted & (wanted - 1)
-                near[0, count], near[1, count] = discs[slot, 0] - x, discs[slot, 1] - y
-                near[2, count], scratch.slots[count] = discs[slot, 2] * discs[slot, 2], slot
-                count += np.uint64(1)
+                k, count = np.uint64(count), count + 1
+                near[0, k], near[1, k] = discs[slot, 0] - x, discs[slot, 1] - y
+                near[2, k], scratch.slots[k] = discs[slot, 2] * discs[slot, 2], slot
             first += LANES
             if first >= end:
                 break
-    return np.int64(count)
+    return count
 
 
 @helper
 def _draw_polygons(
     fan: Fan, scratch: Scratch, shapes: Shapes, pose: np.ndarray, grid: Grid, count: int, heading: float
 ) -> tuple[int, bool]:
-    """Draw the polygons among the gathered bodies. Returns how many discs are left, and whether the sensor is inside."""
+    """Draw the polygons among the gathered bodies. Returns how many discs are left, and if the sensor is in one."""
     near, cos, sin, left, buried = scratch.discs, math.cos(heading), math.sin(heading), 0, False
     for k in range(count):
         body = grid.body[scratch.slots[k]]

@@ -1,6 +1,6 @@
-"""Vectors of eight float64 for kernels, which LLVM turns into whatever vector instructions the processor has.
+"""Vectors of eight float64 for kernels, which LLVM turns into the processor's own vector instructions.
 
-They take + - * /, abs and comparisons, with each other and with numbers. A comparison gives a mask, which takes & and |.
+They take + - * /, abs and comparisons, with each other and with numbers. Comparing gives a mask, which takes & and |.
 Compilers vectorise plain loops too, but their set-up costs more than the work when a loop covers a few beams.
 Nothing here checks an index, so an array must have room for a whole vector past the last place that is used.
 """

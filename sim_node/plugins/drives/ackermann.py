@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.model import Body
 from sim_node.core.params import Number, Positive, Size
@@ -31,7 +32,7 @@ class Ackermann(Drive):
         track: Size | None = Field(None, description="m between left and right wheels; 0.7 wheelbases if absent.")
         max_steering: Positive = Field(0.5, le=1.5, description="rad.")
         max_steering_rate: Positive | None = Field(None, description="rad/s; no limit if absent.")
-        rear_axle: Number = Field(0.0, description="Its x on the body.")
+        rear_axle: Number = Field(0.0, ge=-limits.MAX_SIZE, le=limits.MAX_SIZE, description="Its x on the body.")
         tyres: Tyres | None = Field(
             None, description="Makes it slide, as in the single-track model; {} for usual ones."
         )

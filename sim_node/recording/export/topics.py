@@ -41,11 +41,11 @@ def messages_of(playback: Playback) -> Iterator[Message]:
 
 
 def _events(playback: Playback) -> Iterator[Message]:
-    clock = playback.seek(0).clock
+    clock, (topic,) = (view := playback.seek(0)).clock, ZoneEvents(view).topics
     return (
         Message(
             clock.nanoseconds(round(time / clock.step)),
-            ZoneEvents.topics[0],
+            topic,
             ZoneEvents.message_type,
             Delivery.RELIABLE,
             CdrWriter().text(json.dumps(event._asdict())).finished(),
