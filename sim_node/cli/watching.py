@@ -25,7 +25,10 @@ ViewPort = Annotated[
 ]
 Record = Annotated[Path | None, typer.Option(metavar="DIR", help="Record the run into this folder.")]
 RecordSensors = Annotated[
-    str, typer.Option(metavar="all|none|NAMES", help="Which readings to record, as in scan,robot.imu.")
+    str,
+    typer.Option(
+        metavar="all|none|NAMES", help="Which readings to record, as in scan,robot.imu. all leaves out images."
+    ),
 ]
 RecordPeriod = Annotated[
     float | None, typer.Option(metavar="S", help="Simulated seconds between frames; every step if absent.")

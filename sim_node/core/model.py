@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ CONSTANTS = np.dtype(
     [
         *((name, np.int64) for name in ("count", "corners", "group_number")),
         *((name, np.float64) for name in ("radius", "inradius", "mass", "floor_friction", "damping", "rest_speed")),
+        *((name, np.float64) for name in ("bottom", "height")),
         *((name, np.bool_) for name in ("static", "solid", "turns_on_spot", "follows_target")),
         ("kind", np.uint8),
         ("color", np.uint8, 3),
@@ -50,6 +51,8 @@ class Body:
     look: str  # of a disc: cylinder, ball or cone
     model: str | None  # a 3D model's path, for drawing
     model_scale: float
+    bottom: float = 0.0  # m above the floor
+    pictures: tuple[Any, ...] = ()  # each a maps.pictures.Picture, in the body frame
 
     @cached_property
     def inradius(self) -> float:
@@ -149,6 +152,7 @@ class Shapes(NamedTuple):
     inverse_mass: np.ndarray  # (n,) 1/kg; 0 for a static body
     kind: np.ndarray  # (n,) ROBOT, OBJECT or PERSON
     parts: np.ndarray  # (n, 2) start and end of the rows that a body is made of; its own row, unless it has jaws
+    spans: np.ndarray  # (n, 2) m, the bottom and the top; no rows if every body stands on the floor
 
 
 @dataclass(frozen=True)
@@ -210,7 +214,18 @@ class Model:
             inverse_mass=~self.per_body("static") / self.per_body("mass"),
             kind=self.per_body("kind"),
             parts=np.arange(self.body_count, dtype=np.int32)[:, None] + np.arange(2, dtype=np.int32),
+            spans=self.per_body(self.spans) if self.spans[:, 0].any() else np.empty((0, 2)),
         )
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """(groups, 2) m from the floor to the bottom and the top of each one's bodies."""
+        return np.column_stack([self.constants["bottom"], self.constants["bottom"] + self.constants["height"]])
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """(n,) whether each body is one that is never solid."""
+        return ~self.per_body("solid")
 
     @cached_property
     def identities(self) -> np.ndarray:

@@ -49,6 +49,8 @@ class State:
         self._owners: dict[str, str] = {}
         self.fills: dict[str, float] = {}  # what each array holds at first
         self._bytes = 0
+        # Arrays that can be worked out from the others, such as images. Digests and snapshots leave them out.
+        self.derived: set[str] = set()
         self._given: Mapping[str, np.ndarray] = {}
 
     def declare(self, prefix: str, declared: Mapping[str, Array], owner: str, rows: int | None) -> Arrays:
@@ -103,6 +105,10 @@ class State:
                 array[row] = self.fills[name]
 
     @property
+    def stored(self) -> dict[str, np.ndarray]:
+        return {name: array for name, array in self.arrays.items() if name not in self.derived}
+
+    @property
     def owners(self) -> set[str]:
         return set(self._owners.values())
 
@@ -115,7 +121,7 @@ class State:
     def digest(self, tick: int, without: Collection[str] = (), more: Mapping[str, np.ndarray] | None = None) -> str:
         total = hashlib.sha256(str(tick).encode())
         arrays = {**self.arrays, **(more or {})}
-        for name in sorted(arrays.keys() - without):
+        for name in sorted(arrays.keys() - without - self.derived):
             array = arrays[name]
             total.update(f"{name}{array.shape}".encode())
             total.update(array.reshape(-1).view(np.uint8).data)

@@ -53,9 +53,9 @@ def _shapes(world: World) -> Shapes:
 
 
 def heights(world: World, group: GroupModel, start: Start, key: int) -> np.ndarray:
-    """(n,) starting heights: random in a tank, and otherwise the floor."""
+    """(n,) starting heights: random in a tank, and otherwise the body's bottom."""
     if not isinstance(world.map, Tank):
-        return np.zeros(group.count)
+        return np.full(group.count, group.body.bottom)
     low, high = start.z or (0, world.map.depth)
     return world.streams.fresh(f"{group.name}/heights", key).uniform(low, high, group.count)
 

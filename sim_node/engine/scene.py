@@ -27,6 +27,12 @@ class Scene:
         fill_grid(grid, self.pose, self.shapes.radius)
         return grid
 
+    @cached_property
+    def body_states(self) -> np.ndarray:
+        """(n, 6) as `Figures.states`, on the ground and without colours."""
+        bottom = self._model.per_body("bottom")
+        return np.column_stack([self.pose, bottom, 0 * bottom, np.isfinite(self.shapes.radius)])
+
     def cast(self, fan: Fan, mounts: np.ndarray, rows: slice, ranges_out: np.ndarray) -> None:
         """Fill ranges_out (robots, mounts, beams) float32 for the bodies in `rows`; see `cast_fans`."""
         assert mounts.flags.c_contiguous and ranges_out.flags.c_contiguous
@@ -36,7 +42,7 @@ class Scene:
         scene = (self.shapes, self.pose, self.grid)
 
         def cast_slots(first: int, end: int) -> None:
-            sets, scratch = self._cache.for_thread(fan, len(self.pose))
+            sets, scratch = self._cache.for_thread(fan.reach, fan.beams, len(self.pose))
             cast_fans(fan, mounts, self.walls, sets, *scene, scratch, rows.start, ranges_out, first, end)
 
         self._workers.split(cast_slots, len(self.pose), ranges_out.size)
@@ -47,7 +53,7 @@ class Scene:
         out = ranges_out.reshape(worlds, len(ranges_out) // worlds, *ranges_out.shape[1:])
 
         def cast_worlds(first: int, end: int) -> None:
-            sets, scratch = self._cache.for_thread(fan, bodies)
+            sets, scratch = self._cache.for_thread(fan.reach, fan.beams, bodies)
             scene = (self.walls, sets, shapes, world_rows[first:end], self.pose, rows.start // worlds)
             cast_fans_in_worlds(fan, mounts, *scene, new_gathered(bodies), scratch, out[first:end])
 

@@ -25,6 +25,7 @@ from sim_node.engine.physics.base import BODY_ARRAYS, Physics
 from sim_node.engine.scene import Scene
 from sim_node.maps.base import Map, MapRoute
 from sim_node.maps.floor import Floor
+from sim_node.maps.pictures import Picture
 from sim_node.maps.tank import Tank
 
 # Bodies may be put down touching; an overlap under this, in metres, is rounding.
@@ -48,6 +49,7 @@ class Surroundings:
     zones: Mapping[str, shapely.Geometry]
     routes: Sequence[MapRoute]
     floor: Floor
+    pictures: Sequence[Picture] = ()  # on the walls
 
 
 def _three_numbers(values: Sequence[float], what: str, parts: str) -> list[float]:
@@ -84,7 +86,7 @@ class World:
     def __init__(self, model: Model, surroundings: Surroundings, seed: int, workers: Workers) -> None:
         self.model, self.workers = model, workers
         self.map, self.zones = surroundings.map, surroundings.zones
-        self.routes, self.floor = surroundings.routes, surroundings.floor
+        self.routes, self.floor, self.pictures = surroundings.routes, surroundings.floor, surroundings.pictures
         self.clock = Clock(model.step)
         self.streams = Streams(seed)
         self.state = State()
@@ -182,9 +184,9 @@ class World:
         if not group.body.static and (obstacle := self.obstacle(row, pose)):
             raise InputError(f"{name} at ({pose[0]:g}, {pose[1]:g}) {obstacle}. Choose a free place.")
         if z is not None:
-            top = self.map.depth if isinstance(self.map, Tank) else 0.0
-            if not 0 <= z <= top:
-                raise InputError(f"{name} cannot be at a height of {z} m. Keep it from 0 to {top:g}.")
+            low, top = (0.0, self.map.depth) if isinstance(self.map, Tank) else (group.body.bottom,) * 2
+            if not low <= z <= top:
+                raise InputError(f"{name} cannot be at a height of {z} m. Keep it from {low:g} to {top:g}.")
             self.bodies.z[row] = z
         self.bodies.pose[row] = pose
         self.bodies.velocity[row] = self.bodies.twist[row] = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
@@ -16,9 +16,11 @@ import shapely
 
 from sim_node.engine.kernels.ray_cache import RayCache
 from sim_node.engine.kernels.walls import Walls, build_walls
+from sim_node.maps.prisms import WALL_COLOR, WALL_HEIGHT, Prism, with_rim
 from sim_node.maps.regions import StartRegion
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
+RIM = 0.1  # m, the thickness of the wall at a map's edge
 
 log = logging.getLogger("sim")
 
@@ -67,6 +69,9 @@ class Map(ABC):
     unknown_is_solid = False
     # Each is multiplied by that of the body that meets the wall.
     wall_friction, wall_restitution = 1.0, 1.0
+    wall_height, wall_color = WALL_HEIGHT, WALL_COLOR
+    # Gives the shapes of a world that has heights of its own. It is called only if something needs them.
+    read_prisms: Callable[[], Sequence[Prism]] | None = None
     _has_sampled = False
 
     @abstractmethod
@@ -114,6 +119,13 @@ class Map(ABC):
     @cached_property
     def walls(self) -> Walls:
         return build_walls(self.trace())
+
+    @cached_property
+    def prisms(self) -> Sequence[Prism]:
+        """The walls in three dimensions."""
+        if self.read_prisms:
+            return self.read_prisms()
+        return [Prism(with_rim(self.walls.segments, RIM), 0.0, self.wall_height, self.wall_color)]
 
     @cached_property
     def ray_cache(self) -> RayCache:

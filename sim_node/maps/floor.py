@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 import shapely
 from pydantic import Field
@@ -13,6 +16,7 @@ from sim_node.core.params import File, Params
 from sim_node.maps.images import read_colors
 
 WHITE = 255
+TEXTURE_SIDE = 2048  # pixels, unless an image has more
 
 
 class FloorSettings(Params):
@@ -32,6 +36,35 @@ class Floor:
         self._images = {layer: read_colors(Path(file), file.files) for layer, file in settings if file}
         for zone, _ in paint:
             shapely.prepare(zone)
+
+    @cached_property
+    def texture(self) -> np.ndarray:
+        """(rows, columns, 3) RGB of all the layers and zones over the map's bounds, top row first; empty if plain."""
+        if not self._images and not self._paint:
+            return np.empty((0, 0, 3), np.uint8)
+        x0, y0, x1, y1 = self._bounds
+        per_metre = TEXTURE_SIDE / max(x1 - x0, y1 - y0)
+        size = max(round((x1 - x0) * per_metre), 1), max(round((y1 - y0) * per_metre), 1)
+        size = max([size, *(image.shape[1::-1] for image in self._images.values())], key=math.prod)
+        texture = np.full((*size[::-1], 3), WHITE, np.uint8)
+        for layer in ("background", "sensed", "foreground"):
+            if layer in self._images:
+                image = cv2.resize(self._images[layer], size, interpolation=cv2.INTER_NEAREST)
+                np.copyto(texture, image, where=image.min(axis=2, keepdims=True) < WHITE)
+            for zone, color in self._paint if layer == "sensed" else ():
+                rings = map(
+                    shapely.get_coordinates,
+                    shapely.get_rings(shapely.get_parts(zone.intersection(shapely.box(*self._bounds)).buffer(0))),
+                )
+                pixels = [(ring - (x0, y1)) * (size[0] / (x1 - x0), size[1] / (y0 - y1)) - 0.5 for ring in rings]
+                # In sixteenths of a pixel. Pure white would be clear.
+                cv2.fillPoly(
+                    texture,
+                    [np.rint(16 * each).astype(np.int32) for each in pixels],
+                    (min(color[0], 254) if min(color) == WHITE else color[0], *color[1:]),
+                    shift=4,
+                )
+        return texture
 
     def colors(self, points: np.ndarray, layer: str = "sensed") -> np.ndarray:
         """(n, 3) red, green and blue from 0 to 255 at (n, 2) points in the map frame."""

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from sim_node.core import limits, resources
 from sim_node.core.errors import SettingError, suggest
-from sim_node.core.params import Count, NonNegative, Params, Point, Pose, Size, Span, XacroArgs
+from sim_node.core.params import Color, Count, NonNegative, Params, Point, Pose, Size, Span, XacroArgs, rgb
 from sim_node.io.files import DISK, Files
 from sim_node.maps import images
 from sim_node.maps.base import FREE, OCCUPIED, Map, Occupancy
@@ -22,8 +22,10 @@ from sim_node.maps.image_checks import grey_warning, mostly_wall_warning
 from sim_node.maps.margins import read_margins
 from sim_node.maps.movingai import read_movingai
 from sim_node.maps.nav2 import Nav2File, decode_image, read_nav2
+from sim_node.maps.pictures import MAX_PICTURES, PictureSettings
 from sim_node.maps.polygon_files import is_map_data, is_nav2_data, is_svg, parse_map_text, read_polygons
 from sim_node.maps.polygon_map import PolygonMap
+from sim_node.maps.prisms import WALL_COLOR, WALL_HEIGHT
 
 __all__ = ["MapSettings", "find_map", "is_always_a_map", "is_map_data", "load_map"]
 
@@ -52,6 +54,9 @@ class MapSettings(Params):
     seed: Count | None = Field(None, description="Decides a generated map; the run's own seed if absent.")
     size: tuple[Size, Size] = Field((10.0, 10.0), description="A generated map's width and height, in metres.")
     passage: Size = Field(0.9, description="The least width of a generated map's doors and aisles, in metres.")
+    wall_height: Size = Field(WALL_HEIGHT, description="Metres from the floor to the top of the walls.")
+    wall_color: Color | None = Field(None, description="As '#rrggbb', in quotes; off-white if absent.")
+    pictures: list[PictureSettings] = Field(default_factory=list, max_length=MAX_PICTURES, description="On the walls.")
     wall_friction: NonNegative = Field(1.0, le=10, description="Multiplies the `friction` of a body at a wall.")
     wall_restitution: NonNegative = Field(1.0, le=1, description="Multiplies the `restitution` of a body at a wall.")
     x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
@@ -77,6 +82,8 @@ def load_map(settings: MapSettings, folder: Path, files: Files = DISK, walls: Po
         raise SettingError(("map", key), "is for Gazebo's worlds. Remove it.")
     loaded = _geometry(settings, folder, files) if walls is None else _checked(walls, settings)
     loaded.wall_friction, loaded.wall_restitution = settings.wall_friction, settings.wall_restitution
+    loaded.wall_height = settings.wall_height
+    loaded.wall_color = rgb(settings.wall_color) if settings.wall_color else WALL_COLOR
     return loaded
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from sim_node.core import limits
 from sim_node.core.errors import UnknownName, suggest
 from sim_node.core.transforms import transform
+from sim_node.engine.projection import Projection
 
 Pose = tuple[float, float, float]  # x, y and yaw in the body frame
 
@@ -30,7 +31,16 @@ SENSOR_KINDS: dict[str, tuple[str, ...] | None] = {
     "points": None,
     "directions": ("x", "y", "z"),
     "task": None,
+    "image": ("red", "green", "blue"),
+    "depth_image": ("depth",),
+    "id_image": ("id",),
+    "point_cloud": ("range",),
+    "gps": ("latitude", "longitude", "altitude"),
 }
+# The kinds that have a Projection, with the type of their numbers.
+PROJECTED = {"image": "uint8", "depth_image": "float32", "id_image": "int32", "point_cloud": "float32"}
+# From a camera's frame, with x ahead, to its optical frame, with z ahead and x to the right.
+TO_OPTICAL = transform(rpy=(-math.pi / 2, 0, -math.pi / 2))
 
 
 def _require(condition: object, problem: str) -> None:
@@ -137,6 +147,8 @@ class SensorInfo:
     shape: tuple[int, ...] | None = None  # follows from the columns and rows if None
     upside_down: bool = False  # whether its frames are rolled over by half a turn
     exact: bool = False  # whether an array is also published in double precision, as NAME/exact
+    projection: Projection | None = None  # of an image or a point cloud
+    optical_frame: str | None = None  # a camera's; NAME_optical_frame if None
     # These come from the settings that every sensor has.
     rate: float | None = None
     best_effort: bool = False
@@ -147,6 +159,12 @@ class SensorInfo:
         _require(len(set(names)) == len(names), "two columns have one name")
         _require(wanted in (None, names), f"the columns of a {self.kind} are {', '.join(wanted or ())}")
         _require(self.kind != "points" or names[:3] == ("x", "y", "z"), "the first columns of points are x, y, z")
+        _require(bool(self.projection) == (self.kind in PROJECTED), "images and point clouds alone have a projection")
+        if self.projection:
+            shape = self.projection.height, self.projection.width, *[3] * (self.kind == "image")
+            _require(len(self.mounts) == 1 and not self.rays, f"a {self.kind} has one mount, and no rays")
+            for name, value in (("shape", shape), ("rows", shape[0] * shape[1]), ("dtype", PROJECTED[self.kind])):
+                object.__setattr__(self, name, value)
         if self.shape is None and self.columns:
             object.__setattr__(self, "shape", (self._width,) if self.rows is None else (self.rows, self._width))
         if self.kind in ("laser_scan", "range"):
@@ -163,7 +181,7 @@ class SensorInfo:
             _require(
                 distances == len(self.rays.mounts) * self.rays.beams, "the first column needs a value for each ray"
             )
-        if self.kind in ("imu", "battery", "color"):
+        if self.kind in ("imu", "battery", "color", "gps"):
             _require(self.shape == (len(names),), f"a {self.kind} has one value in each column")
         if self.kind == "joint_state":
             joints = self.details.get("joints")
@@ -192,11 +210,23 @@ class SensorInfo:
         else:
             raise UnknownName(f"there is no column '{name}'. {suggest(name, [each.name for each in self.columns])}")
         leading = values.shape[: values.ndim - len(self.shape or ())]
-        table = values.reshape(*leading, *([] if self.rows is None else [self.rows]), self._width)
+        rows = (self.shape or ())[:2] if self.projection else [] if self.rows is None else [self.rows]
+        table = values.reshape(*leading, *rows, self._width)
         chosen = table[..., start] if column.width is None else table[..., start : start + column.width]
         if label and label not in column.labels:
             raise UnknownName(f"column '{name}' has no label '{label}'. {suggest(label, column.labels)}")
         return chosen == column.labels[label] if label else chosen
+
+    @property
+    def is_camera(self) -> bool:
+        return self.projection is not None and self.kind != "point_cloud"
+
+    def points(self, reading: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(h, w, 3) m from one robot's depths or ranges, and (h, w, 3) directions; NaN where nothing was hit."""
+        assert self.projection
+        is_hit = (reading >= np.float32(self.projection.range_min)) & (reading <= np.float32(self.projection.range_max))
+        is_hit &= (reading != np.float32(self.number("miss"))) & (reading != np.float32(self.number("too_near")))
+        return np.where(is_hit, reading, np.float32(np.nan))[..., None] * directions
 
     def number(self, detail: str, default: float = math.nan) -> float:
         value = self.details.get(detail)
@@ -216,7 +246,13 @@ def sensor_frames(name: str, info: SensorInfo) -> dict[str, np.ndarray]:
     """The (4, 4) pose on the body of the frame of each of a sensor's parts; none if it is not mounted anywhere."""
     names = [part if info.frame else f"{part}_link" for part in part_names(info.frame or name, len(info.mounts))]
     roll, z = math.pi * info.upside_down, info.height or 0.0
-    return {part: transform((x, y, z), (roll, 0, yaw)) for part, (x, y, yaw) in zip(names, info.mounts)}
+    pitch = info.projection.pitch if info.projection else 0.0
+    frames = {part: transform((x, y, z), (roll, pitch, yaw)) for part, (x, y, yaw) in zip(names, info.mounts)}
+    if info.is_camera:
+        # It comes last, and is the frame of the messages.
+        optical = info.optical_frame or f"{names[0].removesuffix('_link')}_optical_frame"
+        frames[optical] = frames[names[0]] @ TO_OPTICAL
+    return frames
 
 
 ODOMETRY = SensorInfo(

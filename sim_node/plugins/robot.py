@@ -35,13 +35,16 @@ def _warn_once(message: str) -> None:
 def _claim_frames(name: str, info: SensorInfo, frames: dict[str, np.ndarray | None]) -> bool:
     """Add a sensor's frames, unless one exists at another place. A height that is not given agrees with any."""
     own = sensor_frames(name, info)
-    for frame, pose in own.items() if info.frame else ():
+    for frame, pose in own.items() if info.frame or info.optical_frame else ():
         if frame in frames and not frame.startswith("/"):
             known, rows = frames[frame], slice(2 if info.height is None else 3)
-            # A description's sensor may be tilted a little, and is simulated as level.
-            if known is None or np.abs(known[rows, 3] - pose[rows, 3]).max() > 1e-3 or known[2, 2] * pose[2, 2] < 0.98:
+            if known is None or np.abs(known[rows, 3] - pose[rows, 3]).max() > 1e-3:
                 return False
-            if abs(math.remainder(yaw_of(known) - yaw_of(pose), math.tau)) > 2e-3:
+            # A description's planar sensor may be tilted a little, and is simulated as level.
+            is_level = (
+                known[2, 2] * pose[2, 2] >= 0.98 and abs(math.remainder(yaw_of(known) - yaw_of(pose), math.tau)) <= 2e-3
+            )
+            if not (np.allclose(known[:3, :3], pose[:3, :3], atol=2e-3) if info.is_camera else is_level):
                 return False
     frames.update({frame: pose for frame, pose in own.items() if frame not in frames})
     return True
@@ -58,6 +61,8 @@ class RobotInfo:
     duration: float = math.inf  # s for which bounds must hold
     # The TF frames that it has anyway, each with its (4, 4) pose on the body, or None if it is not on the body.
     frames: Mapping[str, np.ndarray | None] = field(default_factory=dict)
+
+    base_height: float = 0.0  # m from the body's bottom up to base_link
 
     @property
     def radius(self) -> float:
@@ -85,7 +90,7 @@ class RobotInfo:
                         "%s: the frame '%s' is somewhere else on the robot, so this sensor has its own, '%s_link'."
                     )
                     _warn_once(message % (dotted(spec.keys), info.frame, name))
-                    info = dataclasses.replace(info, frame=None)
+                    info = dataclasses.replace(info, frame=None, optical_frame=None)
                 height = self.body.height / 2 if info.height is None else info.height
                 infos[name] = dataclasses.replace(info, rate=params.rate, best_effort=params.best_effort, height=height)
         return infos

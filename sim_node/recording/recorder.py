@@ -36,7 +36,8 @@ _KIND_NAMES: dict[int, Any] = {bit: name for name, bit in KINDS.items()}
 class Recorder:
     """Records every step and all that is done to a simulation, until it is closed.
 
-    `sensors` names those to keep, as scan or robot.scan; None keeps all. `period` is the simulated seconds between
+    `sensors` names those to keep, as scan or robot.scan; None keeps all but images and point clouds.
+    `period` is the simulated seconds between
     frames; None takes every step. Starting on a run that is under way counts as a save.
     """
 

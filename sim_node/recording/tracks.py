@@ -24,16 +24,20 @@ def _names_of(sensor: SensorView) -> tuple[str, str]:
 
 
 def chosen_sensors(view: WorldView, wanted: Collection[str] | None) -> list[SensorView]:
-    """`wanted` holds names such as scan or robot.scan. None means all."""
+    """`wanted` holds names such as scan or robot.scan. None means all but images and point clouds, which are large."""
     return [
         sensor
-        for sensor in view.sensors
-        if sensor.output.values.dtype.kind in "biufc" and (wanted is None or set(_names_of(sensor)) & set(wanted))
+        for sensor in _recordable(view)
+        if (not sensor.info.projection if wanted is None else set(_names_of(sensor)) & set(wanted))
     ]
 
 
+def _recordable(view: WorldView) -> list[SensorView]:
+    return [sensor for sensor in view.sensors if sensor.output.values.dtype.kind in "biufc"]
+
+
 def check_sensor_names(view: WorldView, wanted: Collection[str] | None) -> None:
-    known = {name: None for sensor in chosen_sensors(view, None) for name in _names_of(sensor)}
+    known = {name: None for sensor in _recordable(view) for name in _names_of(sensor)}
     for name in wanted or ():
         if name not in known:
             raise UnknownName(f"there is no sensor '{name}' to record. {suggest(name, known)}")

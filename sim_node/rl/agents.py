@@ -43,6 +43,7 @@ class Agents:
         )
         self.robots = robots_of(engine().scenario, group, self.count)
         self._rays = self.robots.range_finders
+        self._projected = {name: each.projection for name, each in self.robots.info.sensors.items() if each.projection}
         self._ends: dict[str, Any] = {
             name: (np.float32(rays.range_min), np.float32(rays.range_max)) for name, rays in self._rays.items()
         }
@@ -86,6 +87,8 @@ class Agents:
         if "." in sensor:
             return read_column(sensor, self.read, self.robots.info.sensors)
         if not (rays := self._rays.get(sensor)):
+            if sensor in self._projected:
+                return self._finite_image(sensor)
             return self.runtime.readings[sensor][self.members]
         ranges = self.runtime.sensors[sensor].read()
         if (rays.too_near, rays.miss) == (-math.inf, math.inf) and ranges.ndim == 2:
@@ -95,6 +98,15 @@ class Agents:
             values = rays.finite(ranges[self.members])
         self._randomization.add_noise(values, sensor, rays, self.steps)
         return values
+
+    def _finite_image(self, sensor: str) -> np.ndarray:
+        values, projection = self.runtime.sensors[sensor].read_rows(self.members), self._projected[sensor]
+        if values.dtype.kind != "f":
+            return values
+        special = {key: self.robots.info.sensors[sensor].number(key) for key in ("miss", "too_near")}
+        return Rays(
+            projection.range_max, range_min=projection.range_min, miss=special["miss"], too_near=special["too_near"]
+        ).finite(values)
 
 
 def range_finder(robots: Robots, name: str | None) -> tuple[str, Rays]:

@@ -22,6 +22,7 @@ BUILT_IN: dict[str, dict[str, type]] = {
     "observation": {
         "sensors": observations.Sensors,
         "ranges": observations.Ranges,
+        "image": observations.Image,
         "navigation": Navigation,
         "route": routes.RouteHistory,
     },

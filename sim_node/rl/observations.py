@@ -11,7 +11,7 @@ from pydantic import Field
 
 from sim_node.core import limits
 from sim_node.core import params as kinds
-from sim_node.core.errors import check_known
+from sim_node.core.errors import SettingError, check_known
 from sim_node.rl.agents import Agents, range_finder
 from sim_node.rl.plugins import Observation
 
@@ -37,6 +37,32 @@ def _bounds(agents: Agents, name: str) -> tuple[np.ndarray, np.ndarray]:
     return low, high
 
 
+def _box(agents: Agents, name: str) -> spaces.Box:
+    """An image keeps its bytes, by which training libraries know it."""
+    info = agents.robots.info.sensors.get(name)
+    dtype = np.dtype(info.dtype if info and info.projection else np.float32).type
+    return spaces.Box(*np.array(_bounds(agents, name), dtype), dtype=dtype)
+
+
+class Image(Observation):
+    """What one camera or 3D lidar reads."""
+
+    class Params(kinds.Params):
+        sensor: str | None = Field(None, description="Its name; the group's first if absent.")
+
+    def setup(self) -> None:
+        if not (usable := [name for name, info in self.agents.robots.info.sensors.items() if info.projection]):
+            raise SettingError((), "needs a camera or a lidar3d. Add one to the group.")
+        check_known(("sensor",), "camera", self.params.sensor, usable)
+        self._name = self.params.sensor or usable[0]
+
+    def space(self) -> spaces.Space:
+        return _box(self.agents, self._name)
+
+    def observe(self) -> np.ndarray:
+        return self.agents.read(self._name)
+
+
 class Sensors(Observation):
     """A dict of readings by sensor name, and `odom`, in SI units."""
 
@@ -50,8 +76,7 @@ class Sensors(Observation):
             check_known(("names",), "sensor", name, known)
 
     def space(self) -> spaces.Space:
-        bounds = {name: np.array(_bounds(self.agents, name), np.float32) for name in self._names}
-        return spaces.Dict({name: spaces.Box(low, high) for name, (low, high) in bounds.items()})
+        return spaces.Dict({name: _box(self.agents, name) for name in self._names})
 
     def observe(self) -> dict[str, np.ndarray]:
         return {name: self.agents.read(name) for name in self._names}

@@ -51,7 +51,11 @@ def _agents_of_one_world(task: Task, robot: str | None, group: str | None) -> di
 
 def _check_size(scenario: Scenario, worlds: int) -> None:
     plans = scenario.plans.values()
-    beams = sum(plan.count * getattr(each.params, "beams", 1) for plan in plans for each in plan.sensors.values())
+    beams = sum(
+        plan.count * getattr(each.params, "ray_count", getattr(each.params, "beams", 1))
+        for plan in plans
+        for each in plan.sensors.values()
+    )
     if worlds * sum(plan.count for plan in plans) > limits.BODIES or worlds * beams > limits.READINGS:
         raise InputError(
             f"{worlds:,} worlds hold more than {limits.BODIES:,} bodies or {limits.READINGS:,} beams. Lower num_envs."

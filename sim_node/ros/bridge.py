@@ -17,19 +17,18 @@ from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Float32MultiArray, Float64MultiArray
+from std_msgs.msg import Float64MultiArray
 
 from sim_node.core.errors import PluginError, UnknownName, suggest
 from sim_node.core.state import State
 from sim_node.core.streams import Streams
 from sim_node.plugins.controllers.base import decide
-from sim_node.plugins.info import Rays, SensorInfo, read_column
-from sim_node.plugins.sensors.resampling import resample
+from sim_node.plugins.info import SensorInfo, read_column
 from sim_node.ros.discovery import finding_every_process
-from sim_node.ros.messages.readings import SensorStream, stream_class
+from sim_node.ros.driver_messages import Input, inputs_of
+from sim_node.ros.messages.names import RobotNames
 from sim_node.ros.poses import planar
-from sim_node.ros.session import logging_to, ros_context
+from sim_node.ros.session import logging_to, message_class, ros_context
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.group_runtime import robots_of
 from sim_node.simulation.signals import on_interrupt
@@ -82,7 +81,7 @@ class _Readings(Mapping[str, np.ndarray]):
 
 
 class Bridge:
-    """Decides on each reading of the first lidar, or of odom if there is none."""
+    """Decides on each reading of the first lidar, or else of the first camera, or else of odom."""
 
     def __init__(self, node: Node, scenario: Scenario, group: str, options: BridgeOptions) -> None:
         plan = scenario.plans[group]
@@ -90,12 +89,16 @@ class Bridge:
         self._node, self._options = node, options
         with scenario.building():
             self._robots, sensors = robots_of(scenario, group, 1), scenario.robots[group].sensors
-        lidars = {name: info.rays for name, info in sensors.items() if info.kind == "laser_scan" and info.rays}
-        self._trigger = next(iter(lidars), "odom")
-        plain = [name for name, info in sensors.items() if stream_class(info) is SensorStream]
-        self._readings = _Readings([*lidars, *plain, "odom"], sensors, options.stale_after)
+        inputs = {name: list(inputs_of(name, info, options.lidar_yaw)) for name, info in sensors.items()}
+        lidars = [name for name, info in sensors.items() if info.kind == "laser_scan"]
+        self._trigger = next(iter([*lidars, *(name for name, info in sensors.items() if info.projection)]), "odom")
+        self._readings = _Readings([*filter(inputs.get, inputs), "odom"], sensors, options.stale_after)
+        names = RobotNames("robot", "", plan.ros)
+        self._topics = {name: names.topic(own[-1].topic) for name, own in inputs.items() if own} | {
+            "odom": names.topic("odom")
+        }
         self._period: float = plan.controller.params.period or 0.0
-        rate = (sensors[self._trigger].rate if lidars else None) or plan.ros.odom_rate
+        rate = (sensors[self._trigger].rate if self._trigger != "odom" else None) or plan.ros.odom_rate
         with scenario.building(), plan.controller.building():
             dt, streams = max(self._period, 1 / rate), Streams(scenario.settings.seed)
             self._controller = plan.controller.cls(plan.controller.params, self._robots, dt, State(), streams)
@@ -105,32 +108,24 @@ class Bridge:
         # Fins and motors are commanded as they are, since a twist cannot express them.
         self._raw_topic = self._robots.drive.raw_topic
         array_topics = [*plan.actuators, *filter(None, [self._raw_topic])]
-        self._arrays = {name: node.create_publisher(Float64MultiArray, name, 10) for name in array_topics}
-        for name in plain:
-            node.create_subscription(Float32MultiArray, name, functools.partial(self._on_array, name), NEWEST_ONLY)
+        self._arrays = {name: node.create_publisher(Float64MultiArray, names.topic(name), 10) for name in array_topics}
+        for name, own in inputs.items():
+            for each in own:
+                listener = functools.partial(self._on_message, name, each)
+                node.create_subscription(
+                    message_class(each.message_type), names.topic(each.topic), listener, NEWEST_ONLY
+                )
         self._stamped = options.stamped or plan.ros.cmd_vel == "stamped"
-        self._publisher = node.create_publisher(TwistStamped if self._stamped else Twist, "cmd_vel", 10)
-        for name, lidar in lidars.items():
-            node.create_subscription(LaserScan, name, functools.partial(self._on_scan, name, lidar), NEWEST_ONLY)
-        node.create_subscription(Odometry, "odom", self._on_odom, NEWEST_ONLY)
+        self._publisher = node.create_publisher(TwistStamped if self._stamped else Twist, names.topic("cmd_vel"), 10)
+        node.create_subscription(Odometry, self._topics["odom"], self._on_odom, NEWEST_ONLY)
         self._decisions, self._decided_at = 0, -math.inf
         self._commands = np.zeros((1, len(self._robots.command_fields)))
         self._sent_at = time.monotonic()
         self._missing: str | None = None
 
-    def _on_scan(self, name: str, lidar: Rays, scan: LaserScan) -> None:
-        yaw = lidar.mounts[0][2] if self._options.lidar_yaw is None else self._options.lidar_yaw
-        ranges = np.asarray(scan.ranges, np.float32)
-        sign = -1 if lidar.upside_down else 1
-        angles = yaw + sign * scan.angle_min + sign * scan.angle_increment * np.arange(len(ranges))
-        # An empty scan shows nothing, and must not read as a clear way.
-        if len(ranges) and np.isfinite(angles).all():
-            self._accept(name, resample(ranges, angles, scan.range_min, scan.range_max, lidar), scan.header.stamp)
-
-    def _on_array(self, name: str, array: Float32MultiArray) -> None:
-        shape = [axis.size for axis in array.layout.dim] or [len(array.data)]
-        if math.prod(shape) == len(array.data):
-            self._readings.put(name, np.array(array.data, np.float64).reshape(shape))
+    def _on_message(self, name: str, source: Input, message: Any) -> None:
+        if (reading := source.read(message)) is not None:
+            self._accept(name, reading, message.header.stamp if hasattr(message, "header") else None)
 
     def _on_odom(self, odom: Odometry) -> None:
         twist = odom.twist.twist
@@ -173,7 +168,7 @@ class Bridge:
 
     def _halt(self, missing: str) -> None:
         if missing != self._missing:
-            topic = self._node.resolve_topic_name(missing)
+            topic = self._node.resolve_topic_name(self._topics[missing])
             log.warning("nothing on %s for %g s; the robot is stopped.", topic, self._options.stale_after)
         self._missing, self._decided_at = missing, -math.inf
         self._send(np.zeros_like(self._commands))

@@ -90,6 +90,7 @@ class Scenario:
                 self.settings.step,
                 len(self.plans),
                 frames=plan.frames,
+                base_height=plan.ros.base_height,
             )
             for name, plan in self.plans.items()
             if plan.drive
@@ -132,6 +133,13 @@ class Scenario:
             follows_target = plan.drive is not None and not plan.drive.cls.works_by_forces
             groups[name] = GroupModel(name, plan.kind, plan.body, roster, rows, turns_on_spot, follows_target)
         return Model(self.settings.step, self.settings.physics, groups, worlds)
+
+    @property
+    def has_heights(self) -> bool:
+        """Whether the walls' heights play a part. If not, they are drawn low, so that they hide no robot."""
+        sensors = [spec.params for plan in self.plans.values() for spec in plan.sensors.values()]
+        is_given = self.settings.map is not None and "wall_height" in self.settings.map.model_fields_set
+        return is_given or any(hasattr(each, "ray_count") or getattr(each, "in_plane", False) for each in sensors)
 
     @cached_property
     def first_model(self) -> Model:
@@ -226,6 +234,9 @@ def _load_map(settings: ScenarioSettings, description: Description) -> Map:
     folder = description.folder_of(name)
     if world:
         walls = world.to_map(str(folder / name), settings.map.resolution, settings.map.inside is not None)
+        if "wall_height" not in settings.map.model_fields_set:
+            color = rgb(settings.map.wall_color) if settings.map.wall_color else None
+            walls.read_prisms = lambda: description.imported_prisms(color)
     elif name.lower().endswith((".yaml", ".yml")) and description.files.is_file(folder / name):
         refuse_other_yaml(folder / name, read_document(folder / name, description.files).data)
     if settings.map.follows_seed:
@@ -245,7 +256,8 @@ def _surroundings(settings: ScenarioSettings, world_map: Map) -> Surroundings:
             raise SettingError(place, "is inside a wall or off the map. Move it.")
         routes.append(MapRoute(route.kind, waypoints, route.spawn, route.goal))
     paint = [(zones[name], rgb(zone.color)) for name, zone in settings.zones.items() if zone.color]
-    return Surroundings(world_map, zones, routes, Floor(settings.floor, world_map.bounds, paint))
+    pictures = [each.read() for each in settings.map.pictures] if settings.map else []
+    return Surroundings(world_map, zones, routes, Floor(settings.floor, world_map.bounds, paint), pictures)
 
 
 def applies_to(fault: PluginSpec, group: str, plans: Mapping[str, GroupSpec]) -> bool:

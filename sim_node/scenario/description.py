@@ -19,6 +19,7 @@ from sim_node.io.files import Asset, AssetStore, Files
 from sim_node.io.yaml_text import too_deep
 from sim_node.maps.load import MapSettings, find_map, is_always_a_map
 from sim_node.maps.polygon_files import is_map_data
+from sim_node.maps.prisms import Prism
 from sim_node.scenario.importers.formats import format_of, import_robot, import_world, is_importable, refuse_other_yaml
 from sim_node.scenario.importers.imported_world import ImportedWorld
 from sim_node.scenario.importers.notes import Notes
@@ -71,6 +72,8 @@ def _anchored(value: Any, folder: Path, files: Files, key: object = None) -> Any
     if isinstance(value, dict):
         keys = dict.fromkeys(value, "file") if key == "meshes" else {}
         return {name: _anchored(item, folder, files, keys.get(name, name)) for name, item in value.items()}
+    if isinstance(value, list) and key == "pictures":
+        return [_anchored(item, folder, files) for item in value]
     names_a_file = key in FILE_KEYS and isinstance(value, str) and files.is_file(files.as_written(folder, value))
     return os.path.abspath(files.as_written(folder, value)) if names_a_file else value
 
@@ -252,13 +255,23 @@ class Description:
             data = {**_overlaid({"objects": objects}, data), "map": {**data["map"], "objects": False}}
         return data
 
+    def imported_prisms(self, color: tuple[int, int, int] | None) -> list[Prism]:
+        """The shapes of an imported world with their heights, in their own colours unless one is given."""
+        name, settings = self.data["map"]["file"], validate(MapSettings, self.data["map"], ("map",), self.find_file)
+        world, _ = import_world(
+            find_map(name, self.folder_of(name), self.files), settings, self.files, with_prisms=True
+        )
+        return world.to_prisms(name, color)
+
     def imported_world(self) -> ImportedWorld | None:
         """If the map is a Gazebo or a Stage world."""
         if not isinstance(block := self.data.get("map"), dict) or not is_importable(name := block.get("file")):
             return None
         with self.blamed():
             path = find_map(name, self.folder_of(name), self.files)
-            world, self.notes[str(path)] = import_world(path, validate(MapSettings, block, ("map",)), self.files)
+            world, self.notes[str(path)] = import_world(
+                path, validate(MapSettings, block, ("map",), self.find_file), self.files
+            )
         return world
 
     def _resolved_group(self, name: str, group: Any) -> Any:

@@ -130,6 +130,8 @@ def _body(given: BodySettings, floor_friction: float, color: str, static: bool =
         look=given.look or "cylinder",
         model=given.model.file if given.model else None,
         model_scale=given.model.scale if given.model else 1.0,
+        bottom=given.bottom,
+        pictures=tuple(each.read() for each in given.pictures),
     )
 
 
@@ -146,6 +148,8 @@ def _check_fit(plan: GroupSpec, physics: str, surroundings: Surroundings) -> Non
         raise SettingError((*keys, "body"), problem)
     if physics == "kinematic" and len(plan.body.polygon) and not plan.body.static:
         raise SettingError((*keys, "body"), "must be a disc in kinematic physics. Give a radius, or use dynamic.")
+    if physics == "aquatic" and plan.body.bottom:
+        raise SettingError((*keys, "body", "bottom"), "is for the ground. In a tank, use `z`.")
     check_known((*keys, "zone"), "zone", zone, surroundings.zones)
     top = surroundings.map.depth if isinstance(surroundings.map, Tank) else 0.0
     if z and not z[0] <= z[1] <= top:
@@ -160,7 +164,9 @@ def _check_totals(plans: Mapping[str, GroupSpec]) -> None:
             problem = f"makes more than {limits.BODIES:,} bodies in all. Lower the counts."
             raise SettingError((*plan.start.keys, "count"), problem)
         for sensor in plan.sensors.values():
-            if (beams := beams + plan.count * getattr(sensor.params, "beams", 0)) > limits.READINGS:
+            if (
+                beams := beams + plan.count * getattr(sensor.params, "ray_count", getattr(sensor.params, "beams", 0))
+            ) > limits.READINGS:
                 problem = f"makes more than {limits.READINGS:,} beams in all. Lower the beams or the count."
                 raise SettingError(sensor.keys, problem)
 
@@ -205,6 +211,11 @@ def _with_plugins(
     drive = choose(PLUGIN_KINDS["drives"], {"type": "differential", **group.drive}, (*keys, "drive"), description)
     taken = [*RESERVED_NAMES, drive.cls.raw_topic]
     sensors = _named("sensors", group.sensors, keys, taken, description)
+    for name, spec in list(sensors.items()):
+        for ending, (cls, params) in spec.cls.companions(spec.params).items():
+            if name + ending in sensors:
+                raise SettingError((*keys, "sensors", name + ending), f"is an output of '{name}'. Choose another name.")
+            sensors[name + ending] = PluginSpec(cls, params, spec.keys)
     with drive.building():
         decided = None if group.count is not None or group.poses else drive.cls.members(drive.params, surroundings)
     count = plan.count if decided is None else decided

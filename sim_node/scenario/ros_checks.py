@@ -11,8 +11,8 @@ from sim_node.scenario.schema import NAMESPACE_PATTERN, GroupSettings, ScenarioS
 
 MAX_OWN_TOPIC = "robot_description"
 # The most that is put after a sensor's name.
-MAX_ENDING = "/path"
-WORLD_TOPICS = ("map", "markers", "markers/names", "markers/trails", "zone_events")
+MAX_ENDING = "_ids/camera_info"
+WORLD_TOPICS = ("map", "markers", "markers/names", "markers/trails", "markers/walls", "zone_events")
 # These exist only for some drives and descriptions.
 OPTIONAL_TOPICS = ("drive", "motors", "thrust", "fins", "joint_states")
 ROBOT_TOPICS = (
@@ -81,7 +81,10 @@ def check_remaps(settings: ScenarioSettings) -> None:
                 (*keys[:-1], "frames", "map"), "is the whole world's. Set it in the scenario's own `ros`."
             )
         for old, new in group.ros.remap.items():
-            if old in own or re.sub(r"\d+$|/(goal|path|exact)$", "", old) in group.sensors:
+            if (
+                old in own
+                or re.sub(r"\d+$|(_ids)?/(goal|path|exact|image_raw|camera_info|points|fix)$", "", old) in group.sensors
+            ):
                 used.add(old)
             elif shared.get(old) != new:
                 remedy = "Set it in the scenario's own `ros`." if old in WORLD_TOPICS else suggest(old, own)
@@ -97,6 +100,8 @@ def check_remaps(settings: ScenarioSettings) -> None:
                 for each in own
                 if each != old and group.sensors.get(each, True) is not None and each not in OPTIONAL_TOPICS
             ]
+            # A camera has no topic of its own name, only some below it.
+            live = [each for each in live if not old.startswith(f"{each}/")]
             for other in [each for each in live if group.ros.remap.get(each, each) == new]:
                 raise SettingError((*keys, old), f"'{new}' is also the topic of {other}. Choose another.")
     for old in shared.keys() - used:

@@ -32,6 +32,7 @@ from sim_node.core.params import (
 from sim_node.maps.complexity import check_outlines
 from sim_node.maps.floor import FloorSettings
 from sim_node.maps.load import MapSettings
+from sim_node.maps.pictures import MAX_PICTURES, PictureSettings
 from sim_node.maps.polygon_map import mended
 from sim_node.maps.tank import TankSettings
 from sim_node.scenario.timeline import Event
@@ -74,7 +75,13 @@ class BodySettings(Params):
         None, description="A round one is a disc to rays and contacts. With half_extents, box if absent."
     )
     model: ModelSettings | None = Field(None, description="Drawn in place of the shape.")
-    height: Size | None = Field(None, description="m, for drawing; the shape's radius if absent.")
+    height: Size | None = Field(None, description="Metres from its bottom to its top; the shape's radius if absent.")
+    bottom: NonNegative = Field(
+        0.0, le=limits.MAX_SIZE, description="Metres above the floor. Lower bodies pass under it."
+    )
+    pictures: list[PictureSettings] = Field(
+        default_factory=list, max_length=MAX_PICTURES, description="On its sides, in the body frame."
+    )
     mass: Annotated[Positive, Field(ge=1e-6)] = Field(1.0, description="kg.")
     friction: NonNegative = Field(0.3, description="Against walls; between two bodies, their product.")
     floor_friction: NonNegative | None = Field(

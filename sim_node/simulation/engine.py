@@ -239,11 +239,12 @@ class Engine:
             self.world.clock.tick, [*unused, *(self.added_arrays(revision) if revision else ())], retired
         )
 
-    def finish_readings(self) -> None:
-        """Cast the rays that nobody has asked for yet, so that the state is whole."""
+    def finish_readings(self, images: bool = False) -> None:
+        """Cast the rays that nobody has asked for yet, so that the state is whole. Images are no part of it."""
         for runtime in self.runtimes.values():
             for sensor in runtime.sensors.values():
-                sensor.read()
+                if images or not sensor.is_derived:
+                    sensor.read()
 
     def metrics(self) -> dict[str, float]:
         bodies, robots = self.world.bodies, self.world.model.shapes.kind == ROBOT

@@ -36,7 +36,7 @@ def _likeness(scenario: Scenario, name: str) -> Any:
     specs = [*filter(None, [plan.drive, plan.controller]), *plan.sensors.values()]
     if not plan.drive or plan.actuators or not all(map(_can_pool, specs)):
         return name
-    shape = plan.body.radius, plan.body.polygon.tobytes()
+    shape = plan.body.radius, plan.body.polygon.tobytes(), plan.body.bottom, plan.body.height, plan.ros.base_height
     return shape, list(plan.sensors), [(spec.cls, spec.params) for spec in specs]
 
 

@@ -81,7 +81,7 @@ class Snapshot:
             forgotten_events=engine.zone_monitor.forgotten,
             digest=engine.digest(),
         )
-        return cls(index.model_dump(), {name: array.copy() for name, array in world.state.arrays.items()}, files)
+        return cls(index.model_dump(), {name: array.copy() for name, array in world.state.stored.items()}, files)
 
     def write(self, path: Path, with_files: bool = True) -> None:
         arrays = {f"state/{name}": array for name, array in self.arrays.items()}
@@ -120,7 +120,7 @@ def read_snapshot(
             engine = Engine(scenario, scenario.model(rosters), index.seed, workers)
         world, added = engine.world, engine.added_arrays(revision)
         retired = {name: archive.array(f"state/{name}") for name in _idle_faults(archive, engine, revision)}
-        own = {name: array for name, array in world.state.arrays.items() if name not in added}
+        own = {name: array for name, array in world.state.stored.items() if name not in added}
         _read_state(archive, own, retired)
     world.clock.tick = index.tick
     if engine.digest(revision, retired) != index.digest:

@@ -42,7 +42,7 @@ def warm_up(simulation: Simulation, profiles: Iterable[str] = ()) -> None:
 def _exercise(simulation: Simulation) -> None:
     for _ in range(STEPS):
         simulation.step()
-        simulation.engine.finish_readings()
+        simulation.engine.finish_readings(images=True)
     for group in simulation.groups.values():
         group.command(np.zeros(len(group.command_fields)))
     if simulation.engine.world.model.body_count:

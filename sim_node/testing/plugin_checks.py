@@ -84,7 +84,7 @@ def _expect_same(first: Mapping[str, np.ndarray], second: Mapping[str, np.ndarra
 
 def _arrays(engine: Engine) -> dict[str, np.ndarray]:
     """A copy of the state, with the first world's rows first. Bodies' rows interleave, and odometry stands for them."""
-    engine.finish_readings()
+    engine.finish_readings(images=True)
     arrays = engine.world.state.arrays.items()
     return {name: np.atleast_1d(array).copy() for name, array in arrays if not name.startswith("bodies/")}
 
@@ -120,6 +120,8 @@ class _Checks:
         for _ in range(STEPS):
             for sensor in (simulation.view.fleets[self.group].sensors[name] for name in self.sensors):
                 info, values = sensor.info, sensor.read().astype(np.float64)
+                if info.projection:
+                    values[np.isinf(values)] = np.nan
                 if info.rays:
                     values[np.isinf(values) | (values == np.float32(info.rays.miss))] = np.nan
                 slack = SIGMAS * info.per_value("noise") + 1e-6
@@ -219,7 +221,7 @@ class _Checks:
 
         simulation, types, topics = self._run(0), get_typestore(Stores.ROS2_JAZZY), set()
         periods = [sensor.schedule.period for sensor in simulation.view.sensors]
-        with Recorder(simulation, self.folder / "recording"):
+        with Recorder(simulation, self.folder / "recording", sensors=self.sensors or None):
             simulation.step(int(max(periods, default=0)) + 2)
         for message in messages_of(open_playback(self.folder / "recording")):
             types.deserialize_cdr(message.data, message.type)

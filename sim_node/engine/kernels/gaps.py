@@ -116,8 +116,17 @@ def _part_to_part(shapes: Shapes, pose: np.ndarray, i: int, a: int, j: int, b: i
     return best, best_x, best_y
 
 
+@inlined
+def passes_over(shapes: Shapes, i: int, j: int) -> bool:
+    """Whether one of two bodies is wholly above the other."""
+    spans = shapes.spans
+    return len(spans) > 0 and (spans[i, 0] >= spans[j, 1] or spans[j, 0] >= spans[i, 1])
+
+
 @helper
 def body_to_body(shapes: Shapes, pose: np.ndarray, i: int, j: int) -> Gap:
+    if passes_over(shapes, i, j):
+        return np.inf, 1.0, 0.0
     if is_disc(shapes, i) and is_disc(shapes, j):
         return _disc_to_disc(pose, i, j, shapes.radius[i] + shapes.radius[j])
     best, best_x, best_y = np.inf, 1.0, 0.0

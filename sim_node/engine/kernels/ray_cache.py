@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from sim_node.engine.kernels.beams import Fan
 from sim_node.engine.kernels.rays import Scratch, new_scratch
 from sim_node.engine.kernels.visibility import VisibleSets, find_following, new_visible_sets
 from sim_node.engine.kernels.walls import Walls
@@ -33,13 +32,13 @@ class RayCache:
     def _following(self) -> np.ndarray:
         return find_following(self.walls.segments)
 
-    def for_thread(self, fan: Fan, bodies: int) -> tuple[VisibleSets, Scratch]:
+    def for_thread(self, reach: float, beams: int = 0, bodies: int = 0) -> tuple[VisibleSets, Scratch]:
         own = self._own
-        if fan.beams > own.beams or bodies > own.bodies:
-            own.beams, own.bodies = max(fan.beams, own.beams), max(bodies, own.bodies)
+        if beams > own.beams or bodies > own.bodies:
+            own.beams, own.bodies = max(beams, own.beams), max(bodies, own.bodies)
             own.scratch = new_scratch(own.beams, own.bodies)
-        if fan.reach not in own.sets:
+        if reach not in own.sets:
             if len(own.sets) == MAX_REACHES:
                 del own.sets[next(iter(own.sets))]
-            own.sets[fan.reach] = new_visible_sets(self.walls, self._following)
-        return own.sets[fan.reach], own.scratch
+            own.sets[reach] = new_visible_sets(self.walls, self._following)
+        return own.sets[reach], own.scratch

@@ -81,7 +81,7 @@ def _draw_polygon(fan: Fan, hits: Hits, shapes: Shapes, body: int, x: float, y: 
 
 
 @helper
-def _wall_between(walls: Walls, x: float, y: float, dx: float, dy: float) -> bool:
+def wall_between(walls: Walls, x: float, y: float, dx: float, dy: float) -> bool:
     """Whether a wall crosses the line from (x, y) to (x + dx, y + dy)."""
     segments, reach = walls.segments, max(abs(dx), abs(dy))
     leaf = next_leaf(walls, 0, x, y, reach)
@@ -168,7 +168,7 @@ def cast_fans(
             if mounts[mount, 0] != 0 or mounts[mount, 1] != 0:
                 yaw = pose[own, 2]
                 dx, dy = rotated(mounts[mount, 0], mounts[mount, 1], math.cos(yaw), math.sin(yaw))
-                buried = dx * dx + dy * dy > shapes.inradius[own] ** 2 and _wall_between(walls, x, y, dx, dy)
+                buried = dx * dx + dy * dy > shapes.inradius[own] ** 2 and wall_between(walls, x, y, dx, dy)
                 x, y = x + dx, y + dy
             beams.clear(fan, hits)
             count, start = (

@@ -11,7 +11,7 @@ import numpy as np
 
 from sim_node.core.model import Shapes
 from sim_node.engine.kernels.arcs import chord
-from sim_node.engine.kernels.gaps import TOUCH, edge_of, is_disc, point_to_segment, rotated
+from sim_node.engine.kernels.gaps import TOUCH, edge_of, is_disc, passes_over, point_to_segment, rotated
 from sim_node.engine.kernels.jit import fixed_kernel, helper
 from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
 
@@ -150,7 +150,9 @@ def move_until_contact(
             i, j = pairs[pair, 0], pairs[pair, 1]
             apart = shapes.radius[i] + shapes.radius[j] + TOUCH
             apart += abs(moves[i, 0]) + abs(moves[i, 1]) + abs(moves[j, 0]) + abs(moves[j, 1])
-            if (pose[i, 0] - pose[j, 0]) ** 2 + (pose[i, 1] - pose[j, 1]) ** 2 > apart * apart:
+            if (pose[i, 0] - pose[j, 0]) ** 2 + (pose[i, 1] - pose[j, 1]) ** 2 > apart * apart or passes_over(
+                shapes, i, j
+            ):
                 continue
             stop_i, stop_j = _stops_of_pair(shapes, pose, moves, i, j)
             for body, stop in ((i, stop_i), (j, stop_j)):

@@ -177,6 +177,20 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def store_rgb(_: Any, pixels: Any, index: Any, colors: Any) -> Any:
+    """Eight colours, each red + 256 green + 65536 blue, as 24 bytes from a flat index on."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
+        whole = builder.fptosi(values[2], ir.VectorType(_INT, LANES))
+        parts = builder.bitcast(whole, ir.VectorType(ir.IntType(8), 4 * LANES))
+        rgb = _shuffled(builder, parts, parts, [place for place in range(4 * LANES) if place % 4 != 3])
+        builder.store(rgb, _pointer(context, builder, pixels, values[0], values[1], 3 * LANES), align=1)
+        return context.get_dummy_value()
+
+    return types.none(pixels, types.int64, colors), lower
+
+
+@intrinsic
 def load_triples(_: Any, table: Any, row: Any) -> Any:
     """The three columns of eight rows of an (n, 3) table."""
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from sim_node.engine.kernels.beams import EDGE_ON
 from sim_node.engine.kernels.jit import helper, inlined
-from sim_node.engine.kernels.scalars import least, most
+from sim_node.engine.kernels.scalars import least, most, rough_angle
 from sim_node.engine.kernels.vectors import LANES
 from sim_node.engine.kernels.walls import MAX_DEPTH, Walls, box_distance, push_children
 
@@ -76,11 +76,7 @@ def _is_ahead(direction: int, x: float, y: float, radius: float) -> bool:
 @inlined
 def _direction_of(x: float, y: float) -> float:
     """In steps between directions, and right to a tenth of one."""
-    ratio = least(abs(x), abs(y)) / most(most(abs(x), abs(y)), 1e-300)
-    angle = ratio * (math.pi / 4 + 0.273 * (1 - ratio))
-    angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
-    angle = math.pi - angle if x < 0 else angle
-    return (math.tau - angle if y < 0 else angle) * (DIRECTIONS / math.tau)
+    return rough_angle(x, y) * (DIRECTIONS / math.tau)
 
 
 @inlined

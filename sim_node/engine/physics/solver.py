@@ -14,6 +14,7 @@ import pymunk
 import pymunk.batch
 from pymunk.batch import BodyFields
 
+from sim_node.core.errors import SettingError
 from sim_node.core.model import OBJECT, Model
 from sim_node.core.state import Arrays
 from sim_node.engine.kernels.gaps import TOUCH
@@ -22,6 +23,7 @@ from sim_node.engine.kernels.walls import Walls
 from sim_node.engine.physics.jaws import Grip
 
 GRAVITY = 9.81
+FILTER_BITS = 32
 # Shapes are this much fatter in pymunk, so that it sees every contact that we do without any overlap.
 SKIN = 0.6 * TOUCH
 # Above this many bodies a spatial hash beats pymunk's tree of boxes.
@@ -48,6 +50,24 @@ def _buffers_for(owner: object) -> tuple[pymunk.batch.Buffer, pymunk.batch.Buffe
     return buffers
 
 
+def _height_filters(model: Model) -> list[pymunk.ShapeFilter]:
+    """For each group, so that bodies pass over and under each other. Each span of heights that can move has a bit."""
+    if not model.spans[:, 0].any():
+        return [pymunk.ShapeFilter()] * len(model.groups)
+    spans, static = model.spans, model.constants["static"]
+    meets = (spans[:, None, 0] < spans[~static, 1]) & (spans[:, None, 1] > spans[~static, 0])
+    kinds, kind_of = np.unique(meets, axis=1, return_inverse=True)
+    if kinds.shape[1] >= FILTER_BITS:
+        raise SettingError(("objects",), f"move at more than {FILTER_BITS - 1} different levels. Make some static.")
+    fixed, own = 1 << FILTER_BITS - 1, iter(kind_of.ravel().tolist())
+    return [
+        pymunk.ShapeFilter(
+            0, fixed if is_static else 1 << next(own), fixed | sum(1 << int(k) for k in np.flatnonzero(row))
+        )
+        for is_static, row in zip(static, kinds)
+    ]
+
+
 class ContactSolver:
     def __init__(self, model: Model, walls: Walls, bodies: Arrays, friction: float, restitution: float) -> None:
         """`friction` and `restitution` are the walls'."""
@@ -57,6 +77,7 @@ class ContactSolver:
         self.grips: list[Grip] = []
         self.gripping = np.zeros(model.body_count, np.bool_)
         self._joints: dict[tuple[Grip, int, int], tuple[pymunk.PivotJoint, pymunk.GearJoint]] = {}
+        self._filters = _height_filters(model)
         self._proxies: list[pymunk.Body] = []
         self._space = pymunk.Space()
         # Overlaps are undone outside pymunk, where the walls always win.
@@ -137,6 +158,7 @@ class ContactSolver:
         ]
         for shape in shapes:
             shape.friction, shape.elasticity = made_of.friction, made_of.restitution
+            shape.filter = self._filters[form // 2]
         self._space.add(body, *shapes)
         self._proxies.append(body)
         if self._drags[form // 2]:

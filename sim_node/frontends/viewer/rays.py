@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sim_node.plugins.info import SensorInfo
+from sim_node.core.transforms import moved
+from sim_node.plugins.info import SensorInfo, sensor_frames
 
 MAX_RAYS = 720
 
@@ -21,6 +22,11 @@ def _in_body_frame(info: SensorInfo, reading: np.ndarray, radius: float) -> RayL
     if info.rays:
         distances, hit = info.rays.decode(info.distances(reading))
         return RayLines(np.pad(info.rays.segments(distances, (0, 0, 0)), ((0, 0), (0, 0), (0, 1))), hit)
+    if info.projection and info.kind in ("depth_image", "point_cloud"):
+        mount = next(iter(sensor_frames("", info).values()))
+        every = tuple(slice(side // 60, None, side // 30 + 1) for side in reading.shape)
+        ends = moved(mount, info.points(reading[every], info.projection.directions()[every]).reshape(-1, 3))
+        return RayLines(np.stack([0 * ends + mount[:3, 3], ends], axis=1), np.ones(len(ends), np.bool_))
     if info.kind in ("points", "directions"):
         ends = np.column_stack([info.column(reading, axis).ravel() for axis in "xyz"])
         ends = ends[ends.any(axis=1)] * (1 if info.kind == "points" else 4 * radius)

@@ -10,7 +10,8 @@ from sim_node.frontends.viewer.floor import floor_image, wall_top_image
 from sim_node.frontends.viewer.meshes import at_height, quads, uprights
 from sim_node.frontends.viewer.nodes import NO_SHADOWS, ROOT, Lines, add_mesh
 from sim_node.frontends.viewer.static_scene import StaticScene
-from sim_node.frontends.viewer.walls import filling, thin_walls, wall_mesh, with_rim
+from sim_node.frontends.viewer.walls import thin_walls, wall_mesh
+from sim_node.maps.prisms import filling, sides, with_rim
 from sim_node.maps.tank import Tank
 
 # In units of `StaticScene.lift`. All lie under z = 0, so that no body is hidden, however low.
@@ -60,7 +61,11 @@ class StaticDrawing:
         if setting.is_tank:
             self._draw_glass(segments.reshape(-1, 2, 2), height)
             return
-        add_mesh(self._scene, "ground/walls", wall_mesh(closed, floor, height), palette.WALL, flat_shading=True)
+        if setting.prisms is None:
+            add_mesh(self._scene, "ground/walls", wall_mesh(closed, floor, height), palette.WALL, flat_shading=True)
+        for color in dict.fromkeys(prism.color for prism in setting.prisms or ()):
+            faces = np.concatenate([sides(prism) for prism in setting.prisms or () if prism.color == color])
+            add_mesh(self._scene, f"ground/walls {bytes(color).hex()}", quads(faces), color, flat_shading=True)
         Lines(self._scene, "ground/thin walls", 2.5, palette.WALL).draw(at_height(thin_walls(segments), height))
         if (tops := wall_top_image(setting, solid)) is not None:
             self._add_image("wall tops", setting, tops, height + setting.lift)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import shapely
 
 from sim_node.core.params import rgb
 from sim_node.frontends.viewer.palette import Color
 from sim_node.maps.base import Map
 from sim_node.maps.floor import WHITE, Floor
+from sim_node.maps.prisms import Prism, outlines_of
 from sim_node.maps.tank import Tank
 from sim_node.scenario.compile import Scenario
 
@@ -32,6 +33,7 @@ class StaticScene:
     layers: dict[str, np.ndarray]  # (rows, columns, 3) RGB over the map's bounds, top row first; white is clear
     zones: tuple[DrawnZone, ...]
     wall_height: float  # m; a tank's depth
+    prisms: Sequence[Prism] | None = None  # the walls at their true heights, where those play a part
 
     @property
     def is_tank(self) -> bool:
@@ -86,19 +88,17 @@ def _zones(scenario: Scenario) -> tuple[DrawnZone, ...]:
         if shape.wkb in seen and not paint:
             continue
         seen.add(shape.wkb)
-        # In normal form an outline runs clockwise, and a hole anticlockwise.
-        parts = shapely.get_parts(shapely.normalize(shapely.buffer(shape, 0)))
-        rings = [shapely.get_coordinates(ring) for ring in shapely.get_rings(parts)]
-        if rings:
-            edges = np.concatenate([np.hstack([ring[:-1], ring[1:]]) for ring in rings])
+        if len(edges := outlines_of(shape)):
             zones.append(DrawnZone(name, edges, paint))
     return tuple(zones)
 
 
 def _wall_height(scenario: Scenario) -> float:
-    """Maps are flat, so walls get a height that suits the map and its bodies."""
+    """Where heights play no part, walls get one that suits the map and its bodies."""
     if isinstance(scenario.map, Tank):
         return scenario.map.depth
+    if scenario.has_heights:
+        return max((prism.top for prism in scenario.map.prisms), default=0.0)
     tallest = max((plan.body.height for plan in scenario.plans.values()), default=0.2)
     extent = _extent(scenario.map)
     return float(np.clip(1.1 * tallest, min(extent / 55, 8 * tallest), extent / 35))
@@ -107,5 +107,6 @@ def _wall_height(scenario: Scenario) -> float:
 def survey(scenario: Scenario, earlier: tuple[Scenario, StaticScene] | None = None) -> StaticScene:
     """Whatever has not changed since `earlier` is shared with it, and so is not drawn again."""
     if earlier and earlier[0].map is scenario.map and earlier[0].settings.floor == scenario.settings.floor:
-        return StaticScene(scenario.map, earlier[1].layers, _zones(scenario), earlier[1].wall_height)
-    return StaticScene(scenario.map, _layers(scenario), _zones(scenario), _wall_height(scenario))
+        return StaticScene(scenario.map, earlier[1].layers, _zones(scenario), earlier[1].wall_height, earlier[1].prisms)
+    prisms = scenario.map.prisms if scenario.has_heights else None
+    return StaticScene(scenario.map, _layers(scenario), _zones(scenario), _wall_height(scenario), prisms)

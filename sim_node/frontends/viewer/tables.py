@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import html
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 
 from sim_node.frontends.viewer.frame import Frame
@@ -52,15 +54,40 @@ def _rows(name: str, info: SensorInfo, reading: np.ndarray | None) -> list[tuple
     ]
 
 
+def picture(name: str, info: SensorInfo, reading: np.ndarray) -> str:
+    """A camera's image. Depth goes from light to dark with distance, and each id has a colour."""
+    assert info.projection
+    if info.kind == "image":
+        pixels = np.ascontiguousarray(reading[..., ::-1])
+    elif info.kind == "depth_image":
+        nearness = 1 - np.sqrt(
+            np.nan_to_num(reading, nan=np.inf).clip(0, info.projection.range_max) / info.projection.range_max
+        )
+        pixels = cv2.applyColorMap((255 * nearness).astype(np.uint8), cv2.COLORMAP_MAGMA)
+    else:
+        pixels = cv2.applyColorMap((reading.astype(np.int64) * 83 % 251).astype(np.uint8), cv2.COLORMAP_TURBO)
+    data = base64.b64encode(cv2.imencode(".jpg", pixels)[1].tobytes()).decode()
+    style = "width:100%;padding:0 0.7em;box-sizing:border-box;image-rendering:pixelated"
+    return f'<img alt="{html.escape(name)}" style="{style}" src="data:image/jpeg;base64,{data}">{note(name)}'
+
+
 def selection(frame: Frame, wanted: str) -> str:
     if (selected := frame.selected) is None:
         return note(f"Nothing is named {wanted}." if wanted else "Click a robot or an object, or type its name.")
     position = frame.position[selected.row, : 3 if frame.setting.is_tank else 2]
-    return table(
+    cameras = {
+        name: each for name, each in selected.readings.items() if selected.sensors[name].is_camera and each is not None
+    }
+    return "".join(picture(name, selected.sensors[name], reading) for name, reading in cameras.items()) + table(
         [
             ("position", ", ".join(f"{value:.2f}" for value in position) + " m"),
             ("yaw", f"{frame.yaw[selected.row]:.2f} rad"),
             ("speed", f"{np.hypot(*selected.twist[:2]):.2f} m/s, {selected.twist[2]:.2f} rad/s"),
-            *(row for name, info in selected.sensors.items() for row in _rows(name, info, selected.readings[name])),
+            *(
+                row
+                for name, info in selected.sensors.items()
+                if name not in cameras
+                for row in _rows(name, info, selected.readings[name])
+            ),
         ]
     )

@@ -54,6 +54,10 @@ class SensorFault(Fault):
     class Params(Fault.Params):
         sensor: str = Field("scan", description="The sensor's name.")
 
+    def setup(self) -> None:
+        # A reading that a fault holds back no longer follows from the world.
+        self.world.state.derived.discard(f"{self.sensor.path}/output/values")
+
     @property
     def sensor(self) -> Sensor:
         name = self.params.sensor

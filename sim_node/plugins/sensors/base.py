@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,10 @@ from sim_node.core.errors import SettingError
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array
 from sim_node.engine.kernels.beams import new_fan
+from sim_node.engine.kernels.tracing import DISTANCES
+from sim_node.engine.projection import Projection
 from sim_node.engine.scene import Scene
+from sim_node.engine.tracer import Tracer
 from sim_node.engine.world import World
 from sim_node.plugins.base import GroupPlugin
 from sim_node.plugins.drives.base import Drive
@@ -48,6 +52,16 @@ class Sensor(GroupPlugin):
         """What one robot reads. Every front end works from this alone."""
         return SensorInfo(**placement(params)) if {"mount", "height", "frame"} <= vars(params).keys() else SensorInfo()
 
+    @classmethod
+    def companions(cls, params: Any) -> Mapping[str, tuple[type, Any]]:
+        """Further sensors that its settings ask for, by the ending of their names, each with its class and settings."""
+        return {}
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether its reading is left out of the state, because it follows from the rest."""
+        return f"{self.path}/output/values" in self.world.state.derived
+
     def __init__(self, params: Any, world: World, name: str, drive: Drive) -> None:
         self.name, self.drive = name, drive
         super().__init__(params, world, f"{drive.group.name}/sensors/{name}", drive.group)
@@ -70,6 +84,14 @@ class Sensor(GroupPlugin):
         """(robots, rays) metres to the nearest wall or other body now, and inf for a miss."""
         return cast_rays(self.world.scene(), rays, self.group)
 
+    def new_tracer(self, projection: Projection, mount: Sequence[float], mode: int = DISTANCES) -> Tracer:
+        """For rays that start at this sensor's height, from x, y and yaw on the body."""
+        robot = self.drive.robot_info
+        info = robot.sensors[self.name]
+        if (z := robot.base_height + (info.height or 0.0)) + self.group.body.bottom <= 0:
+            raise SettingError(("height",), "puts it on or under the floor. Raise it.")
+        return Tracer(self.world, self.group, projection, (*mount, z), info.upside_down, mode)
+
     def track(self) -> None:
         """Called after every step, due or not, for sensors that add something up."""
 
@@ -91,7 +113,7 @@ class Sensor(GroupPlugin):
 
 class MountedParams(Sensor.Params):
     mount: kinds.Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw on the body.")
-    height: kinds.Number | None = Field(None, description="m above base_link, for TF; half the body if absent.")
+    height: kinds.Number | None = Field(None, description="Metres above base_link; half the body's height if absent.")
     frame: kinds.TopicName | None = Field(None, description="The TF frame; NAME_link if absent.")
     upside_down: bool = Field(False, description="Whether it is rolled over by half a turn about its own x axis.")
 

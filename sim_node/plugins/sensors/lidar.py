@@ -7,8 +7,10 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from sim_node.core import limits
+from sim_node.core.errors import SettingError
 from sim_node.core.params import Count, Number, Positive
 from sim_node.engine.kernels.beams import new_fan
+from sim_node.engine.projection import Projection
 from sim_node.engine.scene import Scene
 from sim_node.plugins.info import SensorInfo
 from sim_node.plugins.robot import RobotInfo
@@ -16,39 +18,49 @@ from sim_node.plugins.sensors.base import RaySensor
 from sim_node.plugins.sensors.ranging import RangingParams, add_errors, ranging_info
 
 
+class FanParams(RangingParams):
+    beams: Count = Field(360, ge=1, le=limits.BEAMS, description="How many.")
+    fov: Positive = Field(math.tau, description="Radians from the first beam to the last, or a full turn.")
+    start_angle: Number | None = Field(
+        None, description="Radians of beam 0; if absent, 0 for a full turn and otherwise -fov / 2."
+    )
+
+    @field_validator("fov")
+    @classmethod
+    def _in_radians(cls, fov: float) -> float:
+        if fov > math.tau + 0.02:
+            raise ValueError(f"is in radians, up to 6.2832. For {fov:g} degrees write {math.radians(fov):.4f}")
+        # 6.28 means a full turn.
+        return math.tau if fov >= 6.28 else fov
+
+    @property
+    def increment(self) -> float:
+        return self.fov / (self.beams if self.fov == math.tau else max(self.beams - 1, 1))
+
+    @property
+    def angle_min(self) -> float:
+        if self.start_angle is not None:
+            return self.start_angle
+        return 0.0 if self.fov == math.tau or self.beams == 1 else -self.fov / 2
+
+    @property
+    def angles(self) -> np.ndarray:
+        """(beams,) radians in the body frame."""
+        sign = -1 if self.upside_down else 1
+        return self.mount[2] + sign * self.angle_min + sign * self.increment * np.arange(self.beams)
+
+    def projection(self, rings: int, elevations: tuple[float, float]) -> Projection:
+        across = self.increment * self.beams
+        return Projection(self.beams, rings, across, self.range_max, self.range_min, 0.0, elevations, self.angle_min)
+
+
 class Lidar(RaySensor):
     """A planar laser scanner. Reads (beams,) ranges in metres, anticlockwise."""
 
-    class Params(RangingParams):
-        beams: Count = Field(360, ge=1, le=limits.BEAMS, description="How many.")
-        fov: Positive = Field(math.tau, description="Radians from the first beam to the last, or a full turn.")
-        start_angle: Number | None = Field(
-            None, description="Radians of beam 0; if absent, 0 for a full turn and otherwise -fov / 2."
+    class Params(FanParams):
+        in_plane: bool = Field(
+            False, description="Whether it sees only what crosses its own height, and not all that stands there."
         )
-
-        @field_validator("fov")
-        @classmethod
-        def _in_radians(cls, fov: float) -> float:
-            if fov > math.tau + 0.02:
-                raise ValueError(f"is in radians, up to 6.2832. For {fov:g} degrees write {math.radians(fov):.4f}")
-            # 6.28 means a full turn.
-            return math.tau if fov >= 6.28 else fov
-
-        @property
-        def increment(self) -> float:
-            return self.fov / (self.beams if self.fov == math.tau else max(self.beams - 1, 1))
-
-        @property
-        def angle_min(self) -> float:
-            if self.start_angle is not None:
-                return self.start_angle
-            return 0.0 if self.fov == math.tau or self.beams == 1 else -self.fov / 2
-
-        @property
-        def angles(self) -> np.ndarray:
-            """(beams,) radians in the body frame."""
-            sign = -1 if self.upside_down else 1
-            return self.mount[2] + sign * self.angle_min + sign * self.increment * np.arange(self.beams)
 
     many_worlds = True
 
@@ -59,11 +71,18 @@ class Lidar(RaySensor):
 
     def setup(self) -> None:
         params = self.params
+        if params.in_plane and self.world.model.physics == "aquatic":
+            raise SettingError(("in_plane",), "is for the ground. In a tank, use a lidar3d with one ring.")
         self._fan = new_fan(params.beams, params.increment, params.range_max)
         self._mounts = np.array([[*params.mount[:2], params.angles[-1 if params.upside_down else 0]]])
+        self._tracer = self.new_tracer(params.projection(1, (0.0, 0.0)), params.mount) if params.in_plane else None
 
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
-        scene.cast(self._fan, self._mounts, self.group.rows, out.reshape(len(out), 1, self.params.beams))
-        if self.params.upside_down:
-            out[:] = out[:, ::-1]
+        rays = out.reshape(len(out), 1, self.params.beams)
+        if self._tracer:
+            self._tracer.trace(scene.body_states, np.arange(len(out)), rays)
+        else:
+            scene.cast(self._fan, self._mounts, self.group.rows, rays)
+            if self.params.upside_down:
+                out[:] = out[:, ::-1]
         add_errors(out, self.params, self.world.streams, self.path, tick)

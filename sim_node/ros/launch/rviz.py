@@ -89,6 +89,24 @@ class RvizSetup:
             for index, (robot, name) in enumerate(lidars)
         ]
 
+    def _images_and_clouds(self) -> list[Display]:
+        """Each image opens a panel, so only the first robot's are on."""
+        displays = []
+        for index, robot in enumerate(self._robots[:MAX_MODELS]):
+            for name, info in robot.sensors.items():
+                if info.kind in ("image", "depth_image"):
+                    topic = robot.names.topic(f"{name}/image_raw")
+                    displays.append(_display("Image", topic, {"Topic": _topic(topic, not info.best_effort)}, not index))
+                if info.kind in ("depth_image", "point_cloud"):
+                    own = name + "/points" * info.is_camera
+                    topic = self._in_robot_frames(robot, own, "sensor_msgs/msg/PointCloud2")
+                    style = {"Color Transformer": "AxisColor", "Style": "Points", "Size (Pixels)": 2}
+                    settings = {"Topic": _topic(topic, not info.best_effort), **style}
+                    displays.append(
+                        _display("PointCloud2", robot.names.topic(own), settings, not index or not info.is_camera)
+                    )
+        return displays
+
     def _model(self, robot: LaunchedRobot) -> Display:
         group = [each.names for each in self._everyone if each.group == robot.group]
         topics = description_topics(robot.group, group)
@@ -142,6 +160,7 @@ class RvizSetup:
             "Color": "200; 200; 200",
         }
         grid["Offset"] = {"X": cell * round((x0 + x1) / 2 / cell), "Y": cell * round((y0 + y1) / 2 / cell), "Z": 0}
+        walls = _topic(scenario.settings.ros.topic("markers/walls"), latched=True)
         axes = {"Show Names": False, "Show Arrows": False, "Marker Scale": extent / 30}
         displays = [
             # Dimmed, so that scans stand out on both the floor and the walls.
@@ -162,7 +181,9 @@ class RvizSetup:
             ),
             _display("MarkerArray", "Trails", {"Topic": _topic(scenario.settings.ros.topic("markers/trails"))}),
             _display("TF", "TF", axes, enabled=bool(few)),
+            *([_display("MarkerArray", "Walls", {"Topic": walls})] if scenario.has_heights and not is_tank else []),
             *_group("Scans", self._scans()),
+            *_group("Images and point clouds", self._images_and_clouds()),
             *_group(
                 "Estimated poses" if is_estimated else "Robot models", [] if is_tank else list(map(self._model, few))
             ),

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 
 from sim_node.core.model import PERSON
 from sim_node.maps.base import Occupancy
+from sim_node.maps.tank import Tank
 from sim_node.ros.messages.cdr import CdrWriter, LayoutCache
-from sim_node.ros.messages.markers import Markers
+from sim_node.ros.messages.images import PROJECTED_STREAMS
+from sim_node.ros.messages.markers import Markers, wall_markers
 from sim_node.ros.messages.motion import Odometry, Transforms
 from sim_node.ros.messages.names import RobotNames, names_in
 from sim_node.ros.messages.readings import ExactValues, stream_class
@@ -67,6 +69,8 @@ def streams_of(view: WorldView, layouts: LayoutCache | None = None) -> list[Stre
             streams += [PeoplePoses(fleet), PeopleStates(fleet)]
     if any(zone.events for zone in settings.zones.values()):
         streams.append(ZoneEvents(view))
+    if view.scenario.has_heights and not isinstance(view.map, Tank):
+        streams.append(wall_markers(view.scenario))
     layouts.forget_unused()
     return [*streams, Markers(view)]
 
@@ -75,8 +79,8 @@ def _own_streams(
     fleet: FleetView, robots: Sequence[RobotNames], sensors: Sequence[SensorView], layouts: LayoutCache
 ) -> list[Stream]:
     description = CdrWriter().text(describe_robot(fleet))
-    # Scans go last, so that a node which answers one has been sent the rest of that step.
-    sensors = sorted(sensors, key=lambda sensor: sensor in fleet.lidars)
+    # Images and scans go last, so that a node which answers one has been sent the rest of that step.
+    sensors = sorted(sensors, key=lambda sensor: (sensor in fleet.lidars, bool(sensor.info.projection)))
     ros, has_encoders = fleet.plan.ros, any(sensor.info.kind == "joint_state" for sensor in fleet.sensors.values())
     sensors = [sensor for sensor in sensors if ros.publish_joint_states or sensor.info.kind != "joint_state"]
     described = description_topics(fleet.group.name, robots) if ros.publish_description else []
@@ -89,5 +93,9 @@ def _own_streams(
         Odometry(fleet, robots, layouts, truth=True),
         *(RouteStream(fleet, each, robots, goal) for each in sensors if each.task for goal in (True, False)),
         *(ExactValues(fleet, sensor, robots, layouts) for sensor in sensors if sensor.info.exact),
-        *(stream_class(sensor.info)(fleet, sensor, robots, layouts) for sensor in sensors),
+        *(
+            cls(fleet, sensor, robots, layouts)
+            for sensor in sensors
+            for cls in PROJECTED_STREAMS.get(sensor.info.kind) or [stream_class(sensor.info)]
+        ),
     ]

@@ -9,11 +9,13 @@ import shapely
 
 from sim_node.core.model import OBJECT, ROBOT, Body, GroupModel
 from sim_node.core.params import rgb
+from sim_node.maps.prisms import sides
 from sim_node.maps.tank import Tank
 from sim_node.ros.messages import marker_array as kinds
+from sim_node.ros.messages.cdr import CdrWriter
 from sim_node.ros.messages.marker_array import Marker, MarkerStream
 from sim_node.ros.messages.names import own_frames
-from sim_node.ros.messages.stream import pose_3d
+from sim_node.ros.messages.stream import Latched, pose_3d
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.view import WorldView
 
@@ -69,6 +71,20 @@ def _zone_edges(zone: shapely.Geometry) -> np.ndarray:
     rings = [shapely.get_coordinates(ring) for ring in shapely.get_parts(shapely.boundary(shapely.buffer(zone, 0)))]
     ends = np.concatenate([np.repeat(ring, 2, axis=0)[1:-1] for ring in rings])
     return np.column_stack([ends, np.full(len(ends), 0.01)])
+
+
+def wall_markers(scenario: Scenario) -> Latched:
+    """The walls at their true heights, with a marker for each colour."""
+    by_color: dict[tuple[int, int, int], list[np.ndarray]] = {}
+    for prism in scenario.map.prisms:
+        by_color.setdefault(prism.color, []).append(sides(prism)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+    message, ros = CdrWriter().put("I", len(by_color)), scenario.settings.ros
+    for number, (color, parts) in enumerate(by_color.items()):
+        marker = Marker(
+            "walls", number, kinds.TRIANGLE_LIST, (1, 1, 1), color, points=np.concatenate(parts), opacity=0.5
+        )
+        marker.write(message, ros.frames.map)
+    return Latched(MarkerStream.message_type, {ros.topic("markers/walls"): message}, ros.stamps)
 
 
 class Markers(MarkerStream):

@@ -21,7 +21,10 @@ class RobotNames:
 
     def topic(self, name: str) -> str:
         """Relative, so that the node's own namespace applies, unless it is remapped to an absolute one."""
-        name = self.ros.remap.get(name, name).replace("{name}", self.name)
+        sensor, slash, ending = name.partition("/")
+        name = self.ros.remap.get(name, self.ros.remap.get(sensor, sensor) + slash + ending).replace(
+            "{name}", self.name
+        )
         return f"{self.namespace}/{name}" if self.namespace and not name.startswith("/") else name
 
     @property

@@ -34,7 +34,7 @@ class SensorStream(Stream):
         self._shape = sensor.output.values.shape[1:]
         self._parts = math.prod(self._shape) if self.topic_per_value else 1
         frames = list(sensor_frames(sensor.name, self.info)) or [fleet.plan.ros.frames.link]
-        frames = list(itertools.islice(itertools.cycle(frames), self._parts))
+        frames = frames[-1:] if self.info.is_camera else list(itertools.islice(itertools.cycle(frames), self._parts))
         self.topics = [
             robot.topic(part + self.ending) for robot in robots for part in part_names(sensor.name, self._parts)
         ]
@@ -65,15 +65,19 @@ class SensorStream(Stream):
         return self.sensor.schedule.due(tick)
 
     def messages(self, wanted: Sequence[int], stamps: Stamps) -> Iterable[tuple[int, bytes]]:
-        kind, output = self.fleet.plan.ros.stamps, self.sensor.output
         self.fill_values(self.sensor.read())
+        return super().messages(self.stamp(wanted, stamps), stamps)
+
+    def stamp(self, wanted: Sequence[int], stamps: Stamps) -> Sequence[int]:
+        """Returns those of the topics whose reading no fault holds back."""
+        kind, output = self.fleet.plan.ros.stamps, self.sensor.output
         if self.fleet.info.has_faults:
             self.template.stamp(np.repeat([stamps.at(tick, kind) for tick in output.tick.tolist()], self._parts))
             sendable = self.sensor.is_delivered
             wanted = [index for index in wanted if sendable[index // self._parts]]
         else:
             self.template.stamp(stamps.now(kind))
-        return super().messages(wanted, stamps)
+        return wanted
 
 
 class ExactValues(SensorStream):
@@ -180,6 +184,16 @@ class Colors(SensorStream):
         return CdrWriter().slot("values", "f", 3).put("f", 1.0)
 
 
+class Fixes(SensorStream):
+    message_type, ending = "sensor_msgs/msg/NavSatFix", "/fix"
+    HAS_FIX, GPS, DIAGONAL_KNOWN = 0, 1, 2
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        message = CdrWriter().header(frame).put("b", self.HAS_FIX).put("H", self.GPS).slot("values", "d", 3)
+        variance = max(self.info.number("deviation", 0) ** 2, 1e-6)
+        return message.put("d", *(np.eye(3).ravel() * variance)).put("B", self.DIAGONAL_KNOWN)
+
+
 STREAMS: dict[str, type[SensorStream]] = {
     "laser_scan": LaserScans,
     "range": RangeMessages,
@@ -188,6 +202,7 @@ STREAMS: dict[str, type[SensorStream]] = {
     "color": Colors,
     "joint_state": JointStates,
     "battery": BatteryStates,
+    "gps": Fixes,
 }
 
 

@@ -102,15 +102,25 @@ def import_robot(path: Path, options: Mapping[str, Any], files: AssetStore) -> t
     return _imported(path, ["robot", options], files, read)
 
 
-def import_world(path: Path, settings: MapSettings, files: AssetStore) -> tuple[ImportedWorld, Notes]:
+def import_world(
+    path: Path, settings: MapSettings, files: AssetStore, with_prisms: bool = False
+) -> tuple[ImportedWorld, Notes]:
+    """Slicing meshes into prisms takes long, so it is done only for a world in which heights matter."""
+
     def read(notes: Notes) -> Any:
         # They bring trimesh, which takes a while to import.
         from sim_node.scenario.importers.gazebo.world import read_world
         from sim_node.scenario.importers.stage.world import read_stage
 
         is_stage = format_of(path) == "stage"
-        world = read_stage(path, notes) if is_stage else read_world(path, settings.xacro_args, settings.heights, notes)
-        return world.model_dump()
+        world = (
+            read_stage(path, notes)
+            if is_stage
+            else read_world(path, settings.xacro_args, settings.heights, notes, with_prisms)
+        )
+        if with_prisms:
+            notes.warnings.clear()  # they were given when its walls were read
+        return world.model_dump(exclude=set() if with_prisms else {"prisms"})
 
-    data, notes = _imported(path, ["world", settings.xacro_args, settings.heights], files, read)
+    data, notes = _imported(path, ["world", settings.xacro_args, settings.heights, with_prisms], files, read)
     return validate(ImportedWorld, data, ("map",)), notes

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError
-from sim_node.core.params import Params, Point
+from sim_node.core.params import Color, Number, Params, Point, rgb
 from sim_node.maps.polygon_map import PolygonMap, parts
+from sim_node.maps.prisms import Prism, outlines_of
 
 # m of open floor round the outermost walls, and the side of a world that has none.
 MARGIN, EMPTY_SIDE = 1.0, 20.0
@@ -25,16 +26,17 @@ class ImportedWorld(Params):
     objects: dict[str, Any] = Field(default_factory=dict)
     groups: dict[str, Any] = Field(default_factory=dict)
     start: Point | None = None
+    prisms: list[tuple[str, Number, Number, Color]] = Field(default_factory=list)  # an area, bottom, top and colour
+
+    def to_prisms(self, name: str, color: tuple[int, int, int] | None) -> list[Prism]:
+        areas = _geometries([area for area, *_ in self.prisms], name)
+        return [
+            Prism(outlines_of(area), low, high, color or rgb(own))
+            for area, (_, low, high, own) in zip(areas, self.prisms)
+        ]
 
     def to_map(self, name: str, resolution: float | None, has_inside: bool) -> PolygonMap:
-        try:
-            walls = list(shapely.make_valid(shapely.from_wkb(self.walls))) if self.walls else []
-        except shapely.errors.ShapelyError:
-            raise InputError(f"{name}: its stored walls are damaged. Load the world again.") from None
-        if shapely.get_num_coordinates(walls).sum() > limits.VERTICES:
-            raise InputError(
-                f"{name}: its walls have more than {limits.VERTICES:,} corners. Use simpler collision meshes."
-            )
+        walls = _geometries(self.walls, name)
         places = [
             shapely.Point(pose[:2])
             for entry in (*self.objects.values(), *self.groups.values())
@@ -58,6 +60,16 @@ class ImportedWorld(Params):
         elif floor and floor.area >= ENCLOSED_SHARE * (x1 - x0) * (y1 - y0):
             polygons.start_inside(floor.representative_point().coords[0])
         return polygons
+
+
+def _geometries(stored: list[str], name: str) -> list[shapely.Geometry]:
+    try:
+        geometries = list(shapely.make_valid(shapely.from_wkb(stored))) if stored else []
+    except shapely.errors.ShapelyError:
+        raise InputError(f"{name}: its stored walls are damaged. Load the world again.") from None
+    if shapely.get_num_coordinates(geometries).sum() > limits.VERTICES:
+        raise InputError(f"{name}: its walls have more than {limits.VERTICES:,} corners. Use simpler collision meshes.")
+    return geometries
 
 
 def as_walls(geometries: Iterable[shapely.Geometry]) -> list[str]:

@@ -30,6 +30,7 @@ NEEDLESS = (
     "control",
     "sensorssystem",
     "imusystem",
+    "navsatsystem",
     "contactsystem",
     "odometrypublisher",
     "posepublisher",

@@ -27,6 +27,20 @@ SCENERY = ("ground_plane", "sun")
 # Revolute joints with wider limits than this many radians turn freely.
 FREE_TURN = 100.0
 
+# Gazebo Classic names its materials. These are the commonest, by their look.
+SCRIPT_COLORS = {
+    **dict.fromkeys(("Wood", "WoodFloor", "WoodPallet"), (0.65, 0.47, 0.3, 1.0)),
+    **dict.fromkeys(("Black", "FlatBlack", "DarkGrey"), (0.15, 0.15, 0.15, 1.0)),
+    "Bricks": (0.66, 0.36, 0.28, 1.0),
+    "Grey": (0.7, 0.7, 0.7, 1.0),
+    "White": (1.0, 1.0, 1.0, 1.0),
+    "Red": (1.0, 0.0, 0.0, 1.0),
+    "Green": (0.0, 1.0, 0.0, 1.0),
+    "Blue": (0.0, 0.0, 1.0, 1.0),
+    "Yellow": (1.0, 1.0, 0.0, 1.0),
+    "Orange": (1.0, 0.5, 0.0, 1.0),
+}
+
 
 @dataclass
 class SdfModel:
@@ -186,6 +200,7 @@ class SdfReader:
                 holder.first("material/diffuse"),
             )
             color = None if diffuse is None else [*diffuse.numbers(diffuse.text, 4, 3), 1.0][:4]
+            color = color or SCRIPT_COLORS.get(holder.word("material/script/name").removeprefix("Gazebo/"))
             if form.tag == "mesh":
                 uri, scale = form.word("uri"), form.vector("scale", [1] * 3)
                 shapes.append(

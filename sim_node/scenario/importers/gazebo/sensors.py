@@ -12,8 +12,11 @@ import shapely
 
 from sim_node.core import limits
 from sim_node.core.params import NAME_PATTERN
-from sim_node.core.transforms import inverse, moved, transform, yaw_of
+from sim_node.core.transforms import inverse, moved, rpy_of, transform, yaw_of
 from sim_node.io.xml_text import Tag
+from sim_node.plugins.info import TO_OPTICAL
+from sim_node.plugins.sensors.imaging import MAX_FOV
+from sim_node.scenario.importers.gazebo.cameras import CAMERA_TYPES, cameras_of
 from sim_node.scenario.importers.gazebo.plugin_settings import GzBridge, PluginSettings
 from sim_node.scenario.importers.gazebo.sdf import pose_in
 from sim_node.scenario.importers.gazebo.shapes import Meshes
@@ -57,23 +60,36 @@ class SensorTags:
     def _read(self, tag: Tag, link: str) -> None:
         kind, plugin, settings = tag.get("type", ""), tag.first("plugin[@filename]"), _settings_of(tag)
         title = f"the {kind} sensor '{tag.get('name')}'"
+        if kind in CAMERA_TYPES:
+            self._read_camera(tag, link, settings, title)
+            return
         if kind in RAY_TYPES:
             block = _rays(tag, settings)
         elif kind == "imu":
             block = _imu(tag, settings)
+        elif kind in ("gps", "navsat"):
+            block = {"type": "gps", "noise": tag.number("gps/position_sensing/horizontal/noise/stddev", 0)}
+            self._notes.assumed.append(f"{title} has its datum at latitude and longitude 0. Set its `datum`")
         elif kind == "contact":
             block = self._bumper(link)
             self._notes.assumed.append(f"{title} publishes a Bool")
         else:
             block = None
-        usual = {"lidar": "scan", "bumper": "bumper_states"}.get(block["type"], block["type"]) if block else ""
+        usual = (
+            {"lidar": "scan", "lidar3d": "points", "gps": "gps/fix", "bumper": "bumper_states"}.get(
+                block["type"], block["type"]
+            )
+            if block
+            else ""
+        )
         if "ros" in settings.kind:
             private = usual if settings.word("topic_name") or block is None or block["type"] == "bumper" else "~/out"
             topic = settings.topic(private, "topic_name", "bumperTopicName").replace(
                 "~", plugin.get("name", "") if plugin is not None else ""
             )
         else:
-            topic = self._bridge.ros(tag.word("topic", "contact/topic").strip("/") or usual)[0]
+            own = tag.word("topic", "contact/topic").strip("/")
+            topic = self._bridge.ros(own + "/points" * (usual == "points") if own else usual)[0]
         frame = settings.word("frame_name", "frame_id") or tag.word("gz_frame_id", "ignition_frame_id", "frame_id")
         if block and block["type"] != "bumper":
             block = self._mounted(block, link, self._tree.links[link].pose @ pose_in(tag), frame.strip("/"), title)
@@ -82,6 +98,35 @@ class SensorTags:
             self._notes.warnings.append(f"{title} is not simulated")
             return
         self._add({**block, "rate": tag.number("update_rate", 0)}, topic, title)
+
+    def _read_camera(self, tag: Tag, link: str, settings: PluginSettings, title: str) -> None:
+        """Its images are in the description's own optical frame, if the one that it names is such a frame."""
+        links, frame = (
+            self._tree.links,
+            settings.word("frame_name") or tag.word("camera/optical_frame_id", "gz_frame_id"),
+        )
+        own, frame = links[link].pose @ pose_in(tag), frame.strip("/")
+        pose = inverse(links[self._base].pose) @ own
+        roll, pitch, yaw = rpy_of(pose)
+        if abs(math.sin(roll)) > 0.02 or tag.number("camera/horizontal_fov", 1) > MAX_FOV:
+            self._notes.ignored.append(title)
+            self._notes.warnings.append(f"{title} is rolled to one side, or is no pinhole, and so is not simulated")
+            return
+        is_optical = frame in links and np.allclose(links[frame].pose[:3, :3], (own @ TO_OPTICAL)[:3, :3], atol=2e-3)
+        if is_optical:
+            pose[:3, 3] = (inverse(links[self._base].pose) @ links[frame].pose)[:3, 3]
+        elif frame in links:
+            self._notes.assumed.append(f"{title} has an optical frame of its own, since {frame} is none")
+        place = {
+            "mount": rounded([*pose[:2, 3], yaw]),
+            "height": float(pose[2, 3]),
+            "pitch": pitch,
+            "upside_down": abs(roll) > 1,
+        }
+        place["optical_frame"] = frame if is_ros_path(frame) and (is_optical or frame not in links) else None
+        for block, topics in cameras_of(tag, settings, self._bridge):
+            name = self._add({**block, **place, "rate": tag.number("update_rate", 30)}, topics.pop("image_raw"), title)
+            self.topics |= {f"{name}/{key}": each for key, each in topics.items() if each not in self.topics.values()}
 
     def add_imu_plugin(self, settings: PluginSettings) -> None:
         """In ROS 1 an IMU may be a plug-in of the whole model."""
@@ -102,19 +147,21 @@ class SensorTags:
                 self._notes.read.pop()
                 self._notes.assumed.append(f"{what} at the link {link}, on {topic}")
 
-    def _add(self, block: dict[str, Any], topic: str, title: str) -> None:
+    def _add(self, block: dict[str, Any], topic: str, title: str) -> str:
         last = topic.rpartition("/")[2]
-        usual = {"lidar": "scan"}.get(block["type"], block["type"])
+        usual = {"lidar": "scan", "lidar3d": "points", "depth_camera": "depth"}.get(block["type"], block["type"])
         # The first of a kind has the name that controllers and tests expect, unless its topic tells it from others.
         wanted = last if last not in ("out", "") and self._ranging[block["type"]] > 1 else usual
         name = ros_name(wanted, {*self.blocks, "odom", "cmd_vel", "joint_states", "ground_truth"})
         self.blocks[name] = {
             key: rounded(value) if isinstance(value, float) else value
             for key, value in block.items()
-            if value or key in ("height", "start_angle")
+            if value or key in ("height", "start_angle", "lowest", "highest")
         }
-        self.topics[name] = topic if topic not in self.topics.values() else name
-        self._notes.read.append(f"{title} as '{name}', on {self.topics[name]}")
+        ours = name + {"camera": "/image_raw", "depth_camera": "/image_raw", "gps": "/fix"}.get(block["type"], "")
+        self.topics[ours] = topic if topic not in self.topics.values() else ours
+        self._notes.read.append(f"{title} as '{name}', on {self.topics[ours]}")
+        return name
 
     def _mounted(
         self, block: dict[str, Any], link: str, pose: np.ndarray, frame: str, title: str
@@ -132,7 +179,7 @@ class SensorTags:
         self._placed.add(frame)
         pose = inverse(tree.links[self._base].pose) @ pose
         if abs(pose[2, 2]) < math.cos(MAX_TILT):
-            if block["type"] != "imu":
+            if block["type"] not in ("imu", "gps"):
                 return None
             self._notes.assumed.append(f"{title} is level, in a frame of its own")
             pose, frame = transform(pose[:3, 3]), ""
@@ -168,10 +215,13 @@ def _rays(tag: Tag, settings: PluginSettings) -> dict[str, Any] | None:
     if output.endswith("Range") or "rosrange" in settings.kind or "sonar" in settings.kind:
         radiation = "infrared" if settings.word("radiation_type", "radiation") == "infrared" else "ultrasound"
         return {"type": "range", **shared, "fov": min(abs(last - first), math.pi), "radiation": radiation}
-    if "PointCloud" in output or "velodyne" in settings.kind or "blocklaser" in settings.kind:
-        return None
-    fov = min(abs(last - first), math.tau) or 1e-3
-    return {"type": "lidar", **shared, "beams": beams, "fov": fov, "start_angle": min(first, last)}
+    fan = {**shared, "beams": beams, "fov": min(abs(last - first), math.tau) or 1e-3, "start_angle": min(first, last)}
+    rings = round(rays.number("scan/vertical/samples", 1))
+    is_cloud = "PointCloud" in output or "velodyne" in settings.kind or "blocklaser" in settings.kind
+    if is_cloud or (rings > 1 and "LaserScan" not in output):
+        lowest, highest = sorted(rays.number(f"scan/vertical/{end}_angle", 0) for end in ("min", "max"))
+        return {"type": "lidar3d", **fan, "rings": rings, "lowest": lowest, "highest": highest}
+    return {"type": "lidar", **fan}
 
 
 def _imu(tag: Tag, settings: PluginSettings) -> dict[str, Any]:

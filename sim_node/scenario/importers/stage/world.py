@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ BOUNDARY = 0.01  # m, the thickness of the walls round a model with `boundary 1`
 def read_stage(path: Path, notes: Notes) -> ImportedWorld:
     world = read_worldfile(path)
     walls, objects, groups = list[shapely.Geometry](), dict[str, Any](), dict[str, Any]()
-    waiting = [(entity, np.eye(4)) for entity in world.children]
+    waiting, prisms = [(entity, np.eye(4)) for entity in world.children], []
     for entity, parent in waiting:
         pose, name = parent @ _pose(entity, "pose"), ros_name(entity.word("name", entity.label), {*objects, *groups})
         if entity.type == "position":
@@ -60,6 +61,8 @@ def read_stage(path: Path, notes: Notes) -> ImportedWorld:
                 }
             else:
                 walls.append(_placed(outline, pose))
+                low, height = float(pose[2, 3]), entity.numbers("size", USUAL_SIZE)[2]
+                prisms.append((walls[-1].wkb_hex, low, low + height, _color(entity)))
         elif entity.type not in ("window", "block"):
             notes.ignored.append(f"the {entity.type} '{name}'")
     if not walls and not objects and not groups:
@@ -71,7 +74,7 @@ def read_stage(path: Path, notes: Notes) -> ImportedWorld:
         }
     notes.read.append(f"{len(walls)} floor plans and walls, {len(objects)} blocks and {len(groups)} robots")
     start = next((group["poses"][0][:2] for group in groups.values()), None)
-    return ImportedWorld(walls=as_walls(walls), objects=objects, groups=groups, start=start)
+    return ImportedWorld(walls=as_walls(walls), objects=objects, groups=groups, start=start, prisms=prisms)
 
 
 def _pose(entity: Entity, key: str) -> np.ndarray:
@@ -133,9 +136,34 @@ def _outline(entity: Entity, world: Path) -> shapely.Geometry:
 
 def _body(entity: Entity, outline: shapely.Geometry) -> dict[str, Any]:
     body = footprint(shapely.get_coordinates(outline)) | {"height": max(entity.numbers("size", USUAL_SIZE)[2], 0.01)}
+    return body | {"color": _color(entity)}
+
+
+def _color(entity: Entity) -> str:
+    if grey := re.fullmatch(r"gr[ae]y(100|\d\d?)", name := entity.word("color", "red")):
+        return f"#{bytes([round(2.55 * int(grey[1]))] * 3).hex()}"
     with contextlib.suppress(ValueError):  # X11 has names that Pillow lacks
-        body["color"] = f"#{bytes(PIL.ImageColor.getrgb(entity.word('color', 'red'))[:3]).hex()}"
-    return body
+        return f"#{bytes(PIL.ImageColor.getrgb(name)[:3]).hex()}"
+    return "#808080"
+
+
+def _cameras(camera: Entity, pose: np.ndarray, suffix: str) -> dict[str, Any]:
+    """Stage's pixels need not be square. Ours are, so its field of view from top to bottom follows from the rest."""
+    (pan, tilt), (near, far) = np.radians(camera.numbers("pantilt", [0, 0])), camera.numbers("range", [0.2, 8])
+    block = {
+        "mount": _planar(pose @ transform(rpy=(0, 0, pan))),
+        "height": max(rounded(pose[2, 3]), 0.01),
+        "pitch": rounded(tilt),
+        "resolution": [int(each) for each in camera.numbers("resolution", [32, 32])],
+        "fov": rounded(math.radians(camera.numbers("fov", [70, 40])[0])),
+        "range_max": far,
+        "frame": f"camera{suffix}",
+        "rate": 10,
+    }
+    return {
+        f"image{suffix}": {"type": "camera", **block},
+        f"depth{suffix}": {"type": "depth_camera", "range_min": near, **block},
+    }
 
 
 def _robot(entity: Entity, notes: Notes) -> dict[str, Any]:
@@ -150,29 +178,37 @@ def _robot(entity: Entity, notes: Notes) -> dict[str, Any]:
     )
     if entity.word("ctrl"):
         notes.ignored.append(f"the controller '{entity.word('ctrl')}'. The robot waits for cmd_vel")
-    ros = {"frames": {"base": "base_link"}, "cmd_timeout": 5.0}
+    ros: dict[str, Any] = {"frames": {"base": "base_link"}, "cmd_timeout": 5.0}
     ros |= (
         {"odom_origin": "map"}
         if entity.word("localization") == "gps" and "localization_origin" in entity.properties
         else {}
     )
     body = _body(entity, _outline(entity, entity.folder / "world")) | {"mass": max(entity.number("mass", 10), 1e-3)}
-    return {"body": body, "drive": drive, "sensors": _rangers(entity, notes), "ros": ros}
+    sensors = _sensors(entity, notes)
+    if cameras := [name for name, block in sensors.items() if "resolution" in block]:
+        infos = {f"{name}/camera_info": name.replace("image", "camera_info") for name in cameras if "image" in name}
+        ros["remap"] = {f"{name}/image_raw": name for name in cameras} | infos
+    return {"body": body, "drive": drive, "sensors": sensors, "ros": ros}
 
 
-def _rangers(robot: Entity, notes: Notes) -> dict[str, Any]:
+def _sensors(robot: Entity, notes: Notes) -> dict[str, Any]:
     """A child stands on top of its parent."""
-    rangers, waiting = [], [(robot, np.eye(4))]
+    rangers, cameras, waiting = [], [], [(robot, np.eye(4))]
     for parent, pose in waiting:
         top = pose @ transform((0, 0, parent.numbers("size", USUAL_SIZE)[2]))
         for child in parent.children:
             if child.type in ("ranger", "laser", "model"):
                 waiting.append((child, top @ _pose(child, "pose")))
                 rangers += [waiting[-1]] if child.type != "model" else []
+            elif child.type == "camera":
+                cameras.append((child, top @ _pose(child, "pose")))
             elif child.type not in ("block", "sensor"):
                 notes.ignored.append(f"the {child.type} '{child.label}'")
                 notes.warnings.append(f"the {child.type} '{child.label}' is not simulated")
     sensors: dict[str, Any] = {}
+    for number, (camera, pose) in enumerate(cameras, 1):
+        sensors |= _cameras(camera, pose, str(number) * (len(cameras) > 1))
     for number, (ranger, pose) in enumerate(rangers, 1):
         suffix, parts = str(number) * (len(rangers) > 1), ranger.all("sensor") or [ranger]
         for index, part in enumerate(parts):

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.sensors.id_camera import IdCamera
+from sim_node.plugins.sensors.imaging import ImagingSensor, PinholeParams, pinhole_info
+from sim_node.plugins.sensors.ranging import RangingParams
+
+
+class DepthCamera(ImagingSensor):
+    """Reads (height, width) metres along the optical axis, with row 0 on top."""
+
+    class Params(PinholeParams, RangingParams):
+        range_max: kinds.Size = Field(10.0, description="Metres along the optical axis beyond which it reads `miss`.")
+        ids: bool = Field(False, description="Adds NAME_ids, an `id_camera` with the same pixels.")
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        depth = Column("depth", "m", params.range_min, params.range_max, noise=params.noise)
+        return pinhole_info(params, "depth_image", [depth], details={"miss": params.miss, "too_near": params.too_near})
+
+    @classmethod
+    def companions(cls, params: Any) -> Mapping[str, tuple[type, Any]]:
+        shared = {name: getattr(params, name) for name in IdCamera.Params.model_fields}
+        return {"_ids": (IdCamera, IdCamera.Params.model_construct(**shared))} if params.ids else {}

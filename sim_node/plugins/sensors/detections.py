@@ -1,0 +1,81 @@
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import limits
+from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError, check_known
+from sim_node.engine.kernels.detections import detect
+from sim_node.engine.scene import Scene
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.sensors.base import MountedParams, RaySensor, placement
+
+SIGMAS = 5  # of noise, that the bounds leave room for
+
+
+class Detections(RaySensor):
+    """The nearest bodies whose centres are in view, nearest first, in the sensor's frame. An empty row has the id -1.
+
+    Reads x, y and z, the body's number and its group's, range, bearing and heading, its radius, and its velocity.
+    """
+
+    class Params(MountedParams):
+        range_max: kinds.Size = Field(5.0, description="Metres to the furthest centre that it detects.")
+        fov: kinds.Positive = Field(math.tau, le=6.3, description="Radians from one side of its view to the other.")
+        max_count: kinds.Count = Field(8, ge=1, le=1024, description="How many rows it reads.")
+        groups: list[str] | None = Field(None, description="The groups and objects that it detects; all if absent.")
+        occlusion: bool = Field(True, description="Whether walls and other bodies hide what is behind them.")
+        noise: kinds.NonNegative = Field(0.0, description="The standard deviation of ranges, in metres.")
+        angle_noise: kinds.NonNegative = Field(0.0, description="That of bearings and headings, in radians.")
+        dropout: kinds.Fraction = Field(0.0, description="The chance that a body in view is missed.")
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        if params.upside_down:
+            raise SettingError(("upside_down",), "has no meaning for detections. Remove it.")
+        reach = params.range_max + SIGMAS * params.noise
+        columns = [
+            *(Column(axis, "m", -reach, reach) for axis in "xyz"),
+            *(Column(name, "", -1, limits.BODIES) for name in ("id", "group")),
+            Column("range", "m", 0, reach, noise=params.noise),
+            *(Column(name, "rad", -math.pi, math.pi, noise=params.angle_noise) for name in ("bearing", "heading")),
+            Column("radius", "m", 0, limits.MAX_SIZE),
+            *(Column(name, "m/s", -limits.SPEED, limits.SPEED) for name in ("vx", "vy")),
+        ]
+        return SensorInfo(columns, "points", params.max_count, **placement(params))
+
+    def setup(self) -> None:
+        model, names = self.world.model, self.params.groups
+        for name in names or ():
+            check_known(("groups",), "group", name, model.groups)
+        self._wanted = model.per_body([names is None or name in names for name in model.groups])
+        self._near = np.empty(model.body_count + 1, np.int64)
+
+    def take(self) -> None:
+        super().take()
+        self._twist = self.world.bodies.twist.copy()
+
+    def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
+        params, bodies = self.params, (scene.pose, self._twist, self.world.model.identities, self._wanted)
+        view = params.range_max, params.fov / 2, params.occlusion
+        detect(
+            scene.shapes, scene.walls, scene.grid, *bodies, self.group.rows.start, params.mount, view, self._near, out
+        )
+        if params.noise or params.angle_noise or params.dropout:
+            self._add_errors(out, self.world.streams.fresh(self.path, tick))
+
+    def _add_errors(self, out: np.ndarray, rng: np.random.Generator) -> None:
+        params, (x, y, _, ids, groups, ranges, bearings, headings, *_) = self.params, out.transpose(2, 0, 1)
+        is_empty = (ids < 0) | (rng.random(ids.shape) < params.dropout)
+        ranges[:] = np.maximum(ranges + params.noise * rng.standard_normal(ids.shape), 0)
+        for angles in (bearings, headings):
+            angles[:] = (angles + params.angle_noise * rng.standard_normal(ids.shape) + math.pi) % math.tau - math.pi
+        x[:], y[:] = ranges * np.cos(bearings), ranges * np.sin(bearings)
+        out[is_empty] = 0
+        ids[is_empty] = groups[is_empty] = -1
+        out[:] = np.take_along_axis(out, np.argsort(np.where(is_empty, np.inf, ranges), kind="stable")[..., None], 1)

@@ -1,0 +1,96 @@
+"""What cameras and 3D lidars share."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from sim_node.core import params as kinds
+from sim_node.core.state import ALL_BODIES, Array
+from sim_node.engine.kernels.tracing import COLORS, DISTANCES
+from sim_node.engine.projection import MAX_SIDE, Projection
+from sim_node.engine.tracer import body_states
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.sensors.base import MountedParams, Sensor, placement
+from sim_node.plugins.sensors.ranging import add_errors
+
+Side = Annotated[kinds.Count, Field(ge=1, le=MAX_SIDE)]
+MAX_FOV = 3.0
+
+
+class PinholeParams(MountedParams):
+    resolution: tuple[Side, Side] = Field((320, 240), description="The image's width and height, in pixels.")
+    fov: kinds.Positive = Field(1.2, ge=0.001, description="Radians from the image's left edge to its right.")
+    pitch: kinds.Number = Field(0.0, ge=-1.5708, le=1.5708, description="Radians by which it looks down.")
+    optical_frame: kinds.TopicName | None = Field(None, description="Its images' frame; NAME_optical_frame if absent.")
+
+    @field_validator("fov")
+    @classmethod
+    def _in_radians(cls, fov: float) -> float:
+        if fov > MAX_FOV:
+            raise ValueError(f"is in radians, up to {MAX_FOV:g}. For {fov:g} degrees write {math.radians(fov):.4f}")
+        return fov
+
+    @property
+    def ray_count(self) -> int:
+        return math.prod(self.resolution)
+
+
+def pinhole_info(params: Any, kind: str, columns: list[Column], **more: Any) -> SensorInfo:
+    nearest = getattr(params, "range_min", 0.0)
+    projection = Projection(*params.resolution, params.fov, params.range_max, nearest, params.pitch)
+    return SensorInfo(
+        columns, kind, projection=projection, optical_frame=params.optical_frame, **placement(params), **more
+    )
+
+
+class ImagingSensor(Sensor):
+    """Keeps where the bodies were when it was due, and works out a robot's image from that only if it is read."""
+
+    mode: ClassVar[int] = DISTANCES
+
+    def setup(self) -> None:
+        world, projection = self.world, self.drive.robot_info.sensors[self.name].projection
+        assert projection
+        self._tracer = self.new_tracer(projection, self.params.mount, self.mode)
+        self._seen = world.state.declare(self.path, {"seen": Array((6,))}, ALL_BODIES, world.model.body_count).seen
+        world.state.derived.add(f"{self.path}/output/values")
+        self._waiting = np.ones(self.group.count, np.bool_)
+
+    def link(self) -> None:
+        # Under a fault its images are part of the state, and come with it.
+        self._waiting[:] = self.is_derived
+
+    def take(self) -> None:
+        body_states(self.world, self._seen, with_marks=self.mode == COLORS)
+        self._waiting.fill(True)
+
+    def refresh(self) -> None:
+        self.take()
+
+    def draw(self, members: np.ndarray, out: np.ndarray) -> None:
+        """Fill these members' rows."""
+        self._tracer.trace(self._seen, members, out)
+        params = self.params
+        if self.mode != DISTANCES:
+            return
+        if not (params.noise or params.dropout or params.false_hits) and len(members) == len(out):
+            add_errors(out.reshape(len(out), -1), params, self.world.streams, self.path, 0)
+            return
+        for member, number in zip(members.tolist(), self.group.roster.numbers[members].tolist()):
+            add_errors(out[member], params, self.world.streams, f"{self.path}/{number}", int(self.output.tick[member]))
+
+    def _draw_waiting(self, members: np.ndarray) -> np.ndarray:
+        if len(members):
+            self.draw(members, self.output.values)
+            self._waiting[members] = False
+        return self.output.values
+
+    def read(self) -> np.ndarray:
+        return self._draw_waiting(self._waiting.nonzero()[0])
+
+    def read_rows(self, indices: np.ndarray) -> np.ndarray:
+        return self._draw_waiting(np.unique(indices[self._waiting[indices]]))[indices]

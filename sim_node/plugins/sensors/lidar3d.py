@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic import Field
+
+from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError
+from sim_node.plugins.info import Column, SensorInfo
+from sim_node.plugins.robot import RobotInfo
+from sim_node.plugins.sensors.base import placement
+from sim_node.plugins.sensors.imaging import ImagingSensor
+from sim_node.plugins.sensors.lidar import FanParams
+
+MAX_RINGS, MAX_ELEVATION = 256, 1.55
+
+
+class Lidar3D(ImagingSensor):
+    """A lidar with rings. Reads (rings, beams) ranges in metres, from the lowest ring up and anticlockwise."""
+
+    class Params(FanParams):
+        range_max: kinds.Size = Field(30.0, description="Metres beyond which a beam reads `miss`.")
+        rings: kinds.Count = Field(16, ge=1, le=MAX_RINGS, description="How many, evenly spread.")
+        lowest: kinds.Number = Field(
+            -0.2618, ge=-MAX_ELEVATION, le=MAX_ELEVATION, description="The first ring's elevation, in radians."
+        )
+        highest: kinds.Number = Field(
+            0.2618, ge=-MAX_ELEVATION, le=MAX_ELEVATION, description="The last ring's elevation, in radians."
+        )
+
+        @property
+        def ray_count(self) -> int:
+            return self.rings * self.beams
+
+    @classmethod
+    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        if params.lowest > params.highest:
+            raise SettingError(("lowest",), f"is above `highest` ({params.highest:g}). Swap them.")
+        projection = params.projection(params.rings, (params.lowest, params.highest))
+        column = Column("range", "m", params.range_min, params.range_max, noise=params.noise)
+        special = {"miss": params.miss, "too_near": params.too_near}
+        return SensorInfo([column], "point_cloud", projection=projection, details=special, **placement(params))
