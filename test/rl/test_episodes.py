@@ -124,3 +124,15 @@ def test_stable_baselines3_gets_what_its_own_vector_of_single_environments_gives
             info.setdefault("TimeLimit.truncated", False)
         np.testing.assert_equal(ours, theirs)
     sb3.PPO("MlpPolicy", both[0], n_steps=16, batch_size=48).learn(48)
+
+
+def test_images_are_observations_of_their_own_type():
+    camera = {"resolution": [16, 12], "height": 0.2}
+    sensors = {f"groups.robot.sensors.{name}": {"type": name, **camera} for name in ("camera", "depth_camera")}
+    envs, env = (
+        SimVectorEnv(TASK, 2, observation="image", overrides=sensors),
+        SimEnv(TASK, observation="sensors", overrides=sensors),
+    )
+    images, seen = envs.reset(seed=0)[0], env.reset(seed=1)[0]
+    assert images.dtype == np.uint8 and np.array_equal(images[1], seen["camera"]) and seen in env.observation_space
+    assert seen["depth_camera"].min() < 1 and seen["depth_camera"].max() == 10

@@ -41,6 +41,8 @@ NEEDED = {
     "sensor_latency": {"delay": 0.1},
     "floor_mark": {"footprint": 0.5, "ids": [7]},
     "lidar": {"beams": 8},
+    "lidar3d": {"beams": 8},
+    **{name: {"resolution": [12, 9]} for name in ("camera", "depth_camera", "id_camera")},
     "social_force": {"density": 0.1},
 }
 SAMPLES = {
@@ -55,6 +57,7 @@ SAMPLES = {
     "tank.cylinder": [1, 1],
     "map.origin": [0, 0, 0],
     "map.inside": [1, 1],
+    "pictures": [{"image": IMAGE, "pose": [0.2, 0, 0], "z": 0.1, "width": 0.1}],
     "z": [0, 0],
     "bearings": [0],
     "footprint_box": [1, 1],

@@ -78,3 +78,8 @@ def test_a_node_that_is_never_idle_is_kept_in_step_by_its_answers_and_the_log_sa
     file = write_test(nodes=[command], duration=1, lockstep_timeout=5, expect=["no_collision"])
     (outcome,), log = run_test(file)
     assert outcome["repeatable"] and "/tunable is never idle" in log
+
+
+def test_a_node_follows_a_ball_by_its_images_alone_and_repeats(run_test):
+    (result,), _ = run_test(ROOT / "examples/tests/follow_ball.yaml", "--repeat", 2)
+    assert result["passed"] and result["repeatable"]

@@ -75,11 +75,11 @@ def _past_sides(eye: Eye, x: float, y: float) -> tuple[float, float]:
 
 
 @inlined
-def _begin(found: Surfaces, kind: int, owner: float, color: float, bottom: float, top: float) -> np.ndarray:
+def _begin(found: Surfaces, kind: int, owner: float, color: float, bottom: float, top: float) -> int:
     row = found.rows[found.used[0]]
     found.used[0] += 1
     row[KIND], row[OWNER], row[COLOR], row[BOTTOM], row[TOP] = kind, owner, color, bottom, top
-    return row
+    return found.used[0] - 1
 
 
 @inlined
@@ -101,7 +101,7 @@ def _add_face(found: Surfaces, eye: Eye, kind: int, owner: float, look: tuple, e
     is_far = most(most(least(ax, bx), least(ay, by)), -least(most(ax, bx), most(ay, by))) > eye.reach
     if (ax * by - ay * bx <= 0) | (most(least(a_left, b_left), least(a_right, b_right)) > 0) | is_far:
         return False
-    row, low = _begin(found, kind, owner, look[2], look[0] - eye.z, look[1] - eye.z), rough_angle(ax, ay)
+    row, low = found.rows[_begin(found, kind, owner, look[2], look[0] - eye.z, look[1] - eye.z)], rough_angle(ax, ay)
     width = rough_angle(bx, by) - low
     width = width + math.tau if width < -ANGLE_SLACK else width
     row[ANGLE], row[HALF_ANGLE], row[LOW_SLOPE], row[HIGH_SLOPE] = (
@@ -134,7 +134,7 @@ def _add_cap(found: Surfaces, eye: Eye, owner: float, look: tuple, circle: tuple
     """The top or the bottom, if one faces the sensor. Its corners are the last that were added, if it has any."""
     if look[0] > eye.z or look[1] < eye.z:
         z = (look[0] if look[0] > eye.z else look[1]) - eye.z
-        row = _begin(found, CAP, owner, look[2], z, z)
+        row = found.rows[_begin(found, CAP, owner, look[2], z, z)]
         row[AX], row[AY], row[EXTRA], row[BX], row[BY] = (
             circle[0],
             circle[1],
@@ -175,7 +175,7 @@ def list_scenery(found: Surfaces, eye: Eye, scenery: Scenery, listed: np.ndarray
 @helper
 def _add_round_body(found: Surfaces, eye: Eye, body: int, form: int, look: tuple, circle: tuple) -> None:
     (x, y, radius), bottom, top = circle, look[0] - eye.z, look[1] - eye.z
-    row, square = _begin(found, ROUND, body, look[2], bottom, top), radius * radius
+    row, square = found.rows[_begin(found, ROUND, body, look[2], bottom, top)], radius * radius
     row[AX], row[AY], row[BX], row[BY], row[EXTRA] = x, y, square, 0.0, 0.0
     if form != CYLINDER:
         # A ball is widest at its middle, and a cone has no width at its top.

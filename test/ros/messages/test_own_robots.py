@@ -168,3 +168,27 @@ def test_a_sensor_whose_frame_is_elsewhere_gets_its_own_and_a_warning(caplog):
     ]
     assert_scans_lie_on_the_walls(simulation, topics)
     assert "sensors.rear: the frame 'laser' is somewhere else" in caplog.text
+
+
+def test_a_samples_depth_camera_sees_the_walls_where_tf_has_them(samples):
+    name, topic = WAFFLE + "gz_waffle.sdf.xacro", "intel_realsense_r200_depth/points"
+    simulation, topics = driven(profile=str(samples / name), ros=ALONE | {"publish_odom_tf": True})
+    (cloud,) = topics[topic]
+    pose, points = frames(topics)[1][cloud.header.frame_id], np.frombuffer(cloud.data, np.float32).reshape(-1, 3)
+    points = points[np.isfinite(points[:, 0])][::50] @ pose[:3, :3].T + pose[:3, 3]
+    to_walls = shapely.distance(shapely.points(points[:, :2]), shapely.box(*simulation.view.map.bounds).exterior)
+    assert np.minimum(to_walls, np.abs(points[:, 2])).max() < 0.01 and (points[:, 2] > 0.1).any()
+
+
+def test_a_classic_camera_keeps_its_topics_and_the_descriptions_optical_frame(tmp_path):
+    added = """<link name="eye"/><joint name="eye" type="fixed"><parent link="mast"/><child link="eye"/>
+      <origin rpy="${-pi / 2} 0 ${-pi / 2}"/></joint>
+      <gazebo reference="mast"><sensor name="cam" type="depth"><camera><horizontal_fov>1.1</horizontal_fov></camera>
+        <plugin name="c" filename="libgazebo_ros_camera.so"><frame_name>eye</frame_name></plugin>
+      </sensor></gazebo></robot>"""
+    cart = write_cart(tmp_path)
+    cart.write_text(cart.read_text().replace("</robot>", added))
+    _, topics = driven(profile=str(cart), ros=ALONE)
+    for topic in ("image_raw", "camera_info", "depth/image_raw", "depth/camera_info", "points"):
+        assert topics[f"cam/{topic}"][0].header.frame_id == "eye"
+    assert topics["cam/camera_info"][0].k[0] == pytest.approx(160 / math.tan(0.55))

@@ -201,3 +201,30 @@ def test_a_damaged_world_loads_or_is_refused_in_words(folder, name, data):
         assert str(folder) in str(error)
     finally:
         (folder / name).write_text(clean)
+
+
+def test_a_world_has_its_own_heights_for_sensors_that_have_one(folder, tmp_path):
+    heights = {"low": 0.2, "shelf": 1.5, "over": 2.5}
+    sensors = {
+        name: {"type": "lidar", "beams": 1, "in_plane": True, "height": z, "range_max": 20}
+        for name, z in heights.items()
+    }
+    simulation = Simulation.load(
+        {"map": str(folder / "w.sdf"), "groups": {"robot": {"poses": [[-3, 0, 0]], "sensors": sensors}}}
+    )
+    simulation.save(tmp_path / "s.snapshot")
+    shutil.rmtree(folder)
+    restored = Simulation.restore(tmp_path / "s.snapshot")
+    restored.step()
+    assert [restored.groups["robot"].read(name).item() for name in heights] == pytest.approx([7.5, 2, np.inf], abs=1e-4)
+
+
+def test_a_stage_camera_gives_colour_and_depth_on_stage_ros2s_topics(folder):
+    camera = "camera(resolution [40 30] fov [60 45] range [0.2 8] pantilt [0 0])"
+    (folder / "s.world").write_text(
+        STAGE.replace('name "a"', f'name "a" {camera}').replace("0.5 0.5 0.5", "0.5 0.5 0.9")
+    )
+    simulation = Simulation.load(folder / "s.world")
+    robot = simulation.groups["a"]
+    assert robot.read("depth")[0, 15, 20] == pytest.approx(2.75) and robot.read("image")[0, 15, 20].argmax() == 2
+    assert simulation.scenario.plans["a"].ros.remap["depth/image_raw"] == "depth"
