@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from dask.system import CPU_COUNT
 from distributed import Client
@@ -16,11 +17,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from sim_node.batch.cluster import local_client, remote_client
 from sim_node.batch.controller_tests import SuiteVariant
 from sim_node.batch.dispatch import Run, dispatch
-from sim_node.batch.folder import REPORT, TABLE, BatchFolder, open_folder
+from sim_node.batch.folder import PLOTS, REPORT, ROBOTS_TABLE, TABLE, BatchFolder, open_folder
 from sim_node.batch.plan import Plan, make_plan
-from sim_node.batch.report import as_html
+from sim_node.batch.report import make_report
 from sim_node.batch.run import Result
-from sim_node.batch.table import as_csv
+from sim_node.batch.table import as_csv, robots_csv
 from sim_node.core.errors import InputError
 from sim_node.io.files import write_atomically
 from sim_node.simulation.signals import on_interrupt
@@ -113,6 +114,13 @@ def _write_out(folder: BatchFolder, unfinished: int) -> list[Result]:
     results = folder.results()
     table = as_csv(list(folder.manifest.sweeps), results)
     write_atomically(folder.path / TABLE, table.encode(errors="backslashreplace"))
-    report = as_html(folder.manifest, results, unfinished)
+    if any(result.robots for result in results):
+        write_atomically(
+            folder.path / ROBOTS_TABLE,
+            robots_csv(list(folder.manifest.sweeps), results).encode(errors="backslashreplace"),
+        )
+    report, plots = make_report(folder.manifest, results, unfinished)
+    for metric, svg in plots.items():
+        write_atomically(folder.path / PLOTS / f"{quote(metric, '', errors='replace')[:200]}.svg", svg)
     write_atomically(folder.path / REPORT, report.encode(errors="backslashreplace"))
     return results

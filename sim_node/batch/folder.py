@@ -21,6 +21,7 @@ from sim_node.io.files import write_atomically
 
 FORMAT_VERSION = 1
 MANIFEST, JOURNAL, TABLE, REPORT = "batch.json", "runs.jsonl", "results.csv", "report.html"
+ROBOTS_TABLE, PLOTS = "robots.csv", "plots"
 
 log = logging.getLogger("sim")
 
@@ -58,7 +59,12 @@ class BatchFolder:
         return result is not None and not result.error
 
     def add(self, result: Result) -> None:
-        line = json.dumps({"version": FORMAT_VERSION, **result.model_dump()}).encode() + b"\n"
+        line = (
+            json.dumps(
+                {"version": FORMAT_VERSION, **result.model_dump(exclude=set() if result.robots else {"robots"})}
+            ).encode()
+            + b"\n"
+        )
         try:
             while line:
                 line = line[self._journal.write(line) :]

@@ -91,16 +91,18 @@ img { width: 100% }
 """
 
 
-def as_html(batch: BatchManifest, results: Sequence[Result], unfinished: int) -> str:
+def make_report(batch: BatchManifest, results: Sequence[Result], unfinished: int) -> tuple[str, dict[str, bytes]]:
+    """The page, and each of its plots as SVG."""
     summaries = summarise(results)
     metrics = [name for name in metric_names(results) if any(name in summary.estimates for summary in summaries)]
     failures = [result for result in results if result.error]
     page = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(_PAGE)
-    return page.render(
+    plots = {name: plot(name, batch.sweeps, summaries) for name in metrics[:MAX_PLOTS]}
+    html = page.render(
         batch=batch,
         summaries=summaries,
         metrics=metrics,
-        plots={name: base64.b64encode(plot(name, batch.sweeps, summaries)).decode() for name in metrics[:MAX_PLOTS]},
+        plots={name: base64.b64encode(svg).decode() for name, svg in plots.items()},
         swept=any(len(values) > 1 for values in batch.sweeps.values()),
         finished=len(results) - len(failures),
         failures=failures,
@@ -110,6 +112,7 @@ def as_html(batch: BatchManifest, results: Sequence[Result], unfinished: int) ->
         shown=shown,
         rounded=_rounded,
     )
+    return html, plots
 
 
 def _rounded(estimate: Estimate) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import cv2
+import numpy as np
 import threadpoolctl
 
 import sim_node
@@ -29,6 +30,7 @@ class Result(Params):
     digest: str = ""
     metrics: dict[str, int | float | str | None] = {}  # noqa: RUF012
     error: str = ""
+    robots: dict[str, dict[str, int | float | str | None]] = {}  # noqa: RUF012 - by name, for those with a task
 
 
 def check_version(version: str) -> None:
@@ -75,11 +77,20 @@ def run_one(data: Any, blobs: Mapping[str, bytes], seed: int, steps: int, versio
             threadpoolctl.threadpool_limits(1)
             simulation.step(steps)
             metrics = {str(name): _plain(value) for name, value in simulation.metrics().items()}
-            return {"digest": simulation.digest(), "metrics": metrics}
+            return {"digest": simulation.digest(), "metrics": metrics, "robots": _robot_metrics(simulation)}
     except SimError as error:
         return {"error": str(error) or type(error).__name__}
     except (Exception, SystemExit) as error:
         return {"error": describe(error)}
+
+
+def _robot_metrics(simulation: Simulation) -> dict[str, dict[str, Any]]:
+    """Only for groups whose plug-ins measure each robot, or a large swarm would swell every journal."""
+    robots = {}
+    for group in simulation.groups.values():
+        if len(columns := {name: np.asarray(values).tolist() for name, values in group.metrics().items()}) > 2:
+            robots |= {name: dict(zip(columns, map(_plain, row))) for name, *row in zip(group.names, *columns.values())}
+    return robots
 
 
 def _plain(value: object) -> int | float | str | None:

@@ -1,4 +1,4 @@
-"""results.csv."""
+"""results.csv and robots.csv."""
 
 from __future__ import annotations
 
@@ -31,6 +31,19 @@ def as_csv(keys: Sequence[str], results: Sequence[Result]) -> str:
         parameters = [result.parameters[key] for key in keys]
         figures = ["" if result.metrics.get(name) is None else result.metrics[name] for name in metrics]
         writer.writerow(map(_cell, [*parameters, result.seed, result.digest, *figures, result.error]))
+    return text.getvalue()
+
+
+def robots_csv(keys: Sequence[str], results: Sequence[Result]) -> str:
+    """A row for each robot of each run."""
+    names = list(dict.fromkeys(name for result in results for own in result.robots.values() for name in own))
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, [*keys, "seed", "robot", *names]))
+    for result in results:
+        for robot, own in result.robots.items():
+            figures = ["" if own.get(name) is None else own[name] for name in names]
+            writer.writerow(map(_cell, [*(result.parameters[key] for key in keys), result.seed, robot, *figures]))
     return text.getvalue()
 
 

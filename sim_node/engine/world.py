@@ -30,6 +30,8 @@ from sim_node.maps.tank import Tank
 
 # Bodies may be put down touching; an overlap under this, in metres, is rounding.
 TOLERANCE = 1e-7
+# m by which a door may press into a body before it stops.
+MAX_PRESS = 0.002
 # In m/s and rad/s. No setting allows so much: the drive has gone wrong.
 RUNAWAY = 1e15
 
@@ -95,6 +97,7 @@ class World:
         self.plugins: list[Any] = []
         # Each is given the rows of some robots, the points (n, 2) that they look at, and colours (n, 3) to paint over.
         self.floor_marks: list[Callable[[slice, np.ndarray, np.ndarray], None]] = []
+        self.has_motor = np.zeros(model.body_count, np.bool_)  # the static bodies that move by themselves, as doors do
         self._scene: Scene | None = None
 
     def move(self) -> None:
@@ -129,6 +132,20 @@ class World:
         """Call after writing to the bodies' poses or solidity."""
         self.physics.displaced()
         self._scene = None
+
+    def push_to(self, row: int, pose: tuple[float, float, float]) -> bool:
+        """Move a static body a little, and say whether it went. It stops at a body that has not given way."""
+        bodies, shapes, before = self.bodies, self.model.shapes, self.bodies.pose[row].copy()
+        was, bodies.pose[row] = self.gaps(row, 0.0)[1], pose
+        gaps = self.gaps(row, 0.0)[1]
+        is_pressed = (was < -MAX_PRESS) if self.model.physics == "dynamic" else (gaps < -TOLERANCE)
+        if (is_pressed & (gaps < was) & (shapes.inverse_mass > 0)).any():
+            bodies.pose[row] = before
+            return False
+        bodies.velocity[row] = (pose - before) / self.model.step
+        self.physics.shifted(row, before)
+        self._scene = None
+        return True
 
     def gaps(self, row: int, within: float) -> tuple[float, np.ndarray]:
         """One body's gap in metres to the walls and to each body (n,), reading `within` at most."""

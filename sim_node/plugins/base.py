@@ -49,6 +49,10 @@ class Plugin:
         """Figures to add to `Simulation.metrics`."""
         return {}
 
+    def robot_metrics(self) -> Mapping[str, np.ndarray]:
+        """Figures (n,) to add to its group's `metrics`, with one for each member."""
+        return {}
+
     @property
     def rng(self) -> np.random.Generator:
         """This plug-in's own random stream."""

@@ -31,6 +31,7 @@ SENSOR_KINDS: dict[str, tuple[str, ...] | None] = {
     "points": None,
     "directions": ("x", "y", "z"),
     "task": None,
+    "pose": ("x", "y", "yaw"),
     "image": ("red", "green", "blue"),
     "depth_image": ("depth",),
     "id_image": ("id",),
@@ -181,7 +182,7 @@ class SensorInfo:
             _require(
                 distances == len(self.rays.mounts) * self.rays.beams, "the first column needs a value for each ray"
             )
-        if self.kind in ("imu", "battery", "color", "gps"):
+        if self.kind in ("imu", "battery", "color", "gps", "pose"):
             _require(self.shape == (len(names),), f"a {self.kind} has one value in each column")
         if self.kind == "joint_state":
             joints = self.details.get("joints")

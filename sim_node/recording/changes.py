@@ -45,6 +45,16 @@ class _Release(_ToRobots):
     kind: Literal["release"]
 
 
+class _Goal(_ToRobots):
+    kind: Literal["goal"]
+
+
+class _Door(_Change):
+    kind: Literal["door"]
+    name: str
+    is_open: bool | None
+
+
 class _Teleport(_Change):
     kind: Literal["teleport"]
     name: str
@@ -109,7 +119,7 @@ class _Digest(_Change):
 
 _AnyChange = Annotated[
     _Command | _Set | _Release | _Teleport | _Place | _Throw | _Spawn | _Delete | _Reset | _Save | _Jump | _BrokenStep
-    | _Digest,
+    | _Goal | _Door | _Digest,
     Field(discriminator="kind"),
 ]  # fmt: skip
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import dataclass, field
 from typing import Any
@@ -123,6 +124,14 @@ class _Rerun:
                 simulation.groups[change["group"]].set(change["actuator"], change["values"], change["robots"])
             case "release":
                 simulation.groups[change["group"]].release(change["robots"])
+            case "goal":
+                for robot, (x, y, yaw) in zip(
+                    change["robots"].tolist(), np.resize(change["values"], (len(change["robots"]), 3)), strict=True
+                ):
+                    goal = None if math.isnan(x) else [x, y] if math.isnan(yaw) else [x, y, yaw]
+                    simulation.groups[change["group"]].set_goal(goal, [robot])
+            case "door":
+                simulation.open_door(change["name"], change["is_open"])
             case "teleport":
                 simulation.teleport(change["name"], change["pose"], change["z"])
             case "place":

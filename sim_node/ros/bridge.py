@@ -7,25 +7,27 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import Twist, TwistStamped
-from nav_msgs.msg import Odometry
+from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray
 
 from sim_node.core.errors import PluginError, UnknownName, suggest
 from sim_node.core.state import State
 from sim_node.core.streams import Streams
+from sim_node.engine.known_map import KnownMap
+from sim_node.maps.grid_map import GridMap
 from sim_node.plugins.controllers.base import decide
 from sim_node.plugins.info import SensorInfo, read_column
 from sim_node.ros.discovery import finding_every_process
-from sim_node.ros.driver_messages import Input, inputs_of
+from sim_node.ros.driver_messages import Input, inputs_of, known_map_of
 from sim_node.ros.messages.names import RobotNames
 from sim_node.ros.poses import planar
 from sim_node.ros.session import logging_to, message_class, ros_context
@@ -53,7 +55,14 @@ class Stale(Exception):
 
 
 class _Readings(Mapping[str, np.ndarray]):
-    def __init__(self, names: Sequence[str], sensors: Mapping[str, SensorInfo], stale_after: float) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        sensors: Mapping[str, SensorInfo],
+        stale_after: float,
+        ask_for_map: Callable[[], KnownMap | None],
+    ) -> None:
+        self.ask_for_map = ask_for_map
         self._names, self._sensors, self._stale_after = names, sensors, stale_after
         self._latest: dict[str, tuple[float, np.ndarray]] = {}
 
@@ -64,7 +73,11 @@ class _Readings(Mapping[str, np.ndarray]):
     def is_fresh(self, name: str) -> bool:
         return name in self._latest and time.monotonic() - self._latest[name][0] <= self._stale_after
 
-    def __getitem__(self, name: str) -> np.ndarray:
+    def __getitem__(self, name: str) -> Any:
+        if name == "map" and name not in self._names:
+            if known := self.ask_for_map():
+                return known
+            raise Stale(name)
         if "." in name:
             return read_column(name, self.__getitem__, self._sensors)
         if name not in self._names:
@@ -92,11 +105,13 @@ class Bridge:
         inputs = {name: list(inputs_of(name, info, options.lidar_yaw)) for name, info in sensors.items()}
         lidars = [name for name, info in sensors.items() if info.kind == "laser_scan"]
         self._trigger = next(iter([*lidars, *(name for name, info in sensors.items() if info.projection)]), "odom")
-        self._readings = _Readings([*filter(inputs.get, inputs), "odom"], sensors, options.stale_after)
+        self._readings = _Readings([*filter(inputs.get, inputs), "odom"], sensors, options.stale_after, self._known_map)
         names = RobotNames("robot", "", plan.ros)
         self._topics = {name: names.topic(own[-1].topic) for name, own in inputs.items() if own} | {
             "odom": names.topic("odom")
         }
+        self._topics["map"], self._is_map_wanted = plan.ros.topic("map"), False
+        self._map: tuple[GridMap, KnownMap] | None = None
         self._period: float = plan.controller.params.period or 0.0
         rate = (sensors[self._trigger].rate if self._trigger != "odom" else None) or plan.ros.odom_rate
         with scenario.building(), plan.controller.building():
@@ -122,6 +137,21 @@ class Bridge:
         self._commands = np.zeros((1, len(self._robots.command_fields)))
         self._sent_at = time.monotonic()
         self._missing: str | None = None
+
+    def _known_map(self) -> KnownMap | None:
+        """A map is large, so it is subscribed to only once a controller asks for it."""
+        if not self._is_map_wanted:
+            self._is_map_wanted, latched = True, QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            self._topics["map"] = (
+                self._topics["map"]
+                if self._node.count_publishers(self._node.resolve_topic_name(self._topics["map"]))
+                else f"/{self._topics['map'].lstrip('/')}"
+            )
+            self._node.create_subscription(OccupancyGrid, self._topics["map"], self._on_map, latched)
+        return self._map and self._map[1]
+
+    def _on_map(self, message: OccupancyGrid) -> None:
+        self._map = known_map_of(message)
 
     def _on_message(self, name: str, source: Input, message: Any) -> None:
         if (reading := source.read(message)) is not None:

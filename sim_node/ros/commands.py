@@ -14,6 +14,8 @@ from dataclasses import dataclass
 import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+from sim_node.core.errors import InputError
+from sim_node.ros.inputs import other_inputs
 from sim_node.ros.messages.incoming import (
     ACKERMANN,
     CMD_VEL_TYPES,
@@ -23,6 +25,7 @@ from sim_node.ros.messages.incoming import (
     read_twist,
 )
 from sim_node.ros.messages.names import names_in, stacked_topic
+from sim_node.ros.radio import Radio
 from sim_node.ros.subscriptions import FleetNode, PolledSubscription
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.view import FleetView
@@ -54,6 +57,9 @@ class Channel:
     topic: str
     subscription: PolledSubscription
     actuator: str | None = None
+    # For what is neither a drive's command nor an actuator's: takes each message, and may raise InputError.
+    handle: Callable[[bytes], None] | None = None
+    is_echo: Callable[[bytes], bool] | None = None
 
 
 class Commands:
@@ -65,7 +71,7 @@ class Commands:
         self._next_poll = 0.0
         self._warned: set[tuple[str, str]] = set()
 
-    def serve(self, simulation: Simulation) -> None:
+    def serve(self, simulation: Simulation, radios: Sequence[Radio] = ()) -> None:
         self._groups = simulation.groups
         kept = {channel.topic: channel.subscription for channel in self.channels.values()}
         self.channels = {}
@@ -95,6 +101,16 @@ class Commands:
                     add(f"{robot.name}/{name}", fleet, index, robot.topic(name), FLOAT_ARRAY, name)
             if ros.topics != "per_robot":
                 add(f"group {group.name}", fleet, None, stacked_topic(group.name, "commands"), FLOAT_ARRAY)
+        for name, fleet, index, topic, message_type, handle in other_inputs(simulation):
+            add(name, fleet, index, topic, message_type)
+            self.channels[name].handle = handle
+        for radio in radios:
+            for (fleet, index, robot), topic in zip(radio.robots, radio.topics):
+                qos = QoSProfile(depth=radio.depth, reliability=self._qos.reliability)
+                subscription = kept.pop(topic, None) or self._node.open_subscription(radio.message_type, topic, qos)
+                send, is_echo = functools.partial(radio.send, robot.name), functools.partial(radio.is_echo, robot.name)
+                name = f"{robot.name}/radio {radio.settings.topic}"
+                self.channels[name] = Channel(name, fleet, index, topic, subscription, None, send, is_echo)
         for subscription in kept.values():
             subscription.close()
         self._connected = dict(self.channels)
@@ -103,8 +119,8 @@ class Commands:
     def discard(self) -> None:
         self._collected.clear()
         for channel in self.channels.values():
-            while channel.subscription.take():
-                self.discarded += 1
+            while message := channel.subscription.take():
+                self.discarded += not (channel.is_echo and channel.is_echo(message))
 
     def worth_polling(self) -> list[Channel]:
         """The channels that have a publisher. A few are checked on each call, and always polled."""
@@ -128,6 +144,8 @@ class Commands:
                 message = subscription.take()
                 if not message:
                     break
+                if channel.is_echo and channel.is_echo(message):
+                    continue
                 self.received += 1
                 self._collected.append((channel.name, subscription.message_type, message))
                 if heard:
@@ -140,7 +158,12 @@ class Commands:
         for name, message_type, message in collected:
             if not (channel := self.channels.get(name)):
                 continue
-            if channel.index is None:
+            if channel.handle:
+                try:
+                    channel.handle(message)
+                except InputError as error:
+                    log.warning("%s: %s", channel.subscription.topic, error)
+            elif channel.index is None:
                 self._apply_stacked(channel, read_float_array(message))
             elif message_type == FLOAT_ARRAY:
                 self._apply_row(channel, channel.index, read_float_array(message))

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
-from rcl_interfaces.msg import SetParametersResult
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
-from sim_node.core.errors import InputError, SimError
+from sim_node.core.errors import SimError
 from sim_node.ros.poses import height, planar
 from sim_node.scenario.compile import checked_seed
 from sim_node.simulation.pacing import parse_speed
@@ -20,6 +21,9 @@ from sim_node.simulation.runner import Runner
 from sim_node.simulation.snapshot_folder import SnapshotFolder
 
 log = logging.getLogger("sim")
+
+# Each takes a message to declare.
+MAX_PARAMETERS = 1000
 
 
 class Controls:
@@ -45,6 +49,13 @@ class Controls:
         for name, action in actions.items():
             node.create_service(Trigger, f"~/{name}", self._served(action), callback_group=together)
         node.create_subscription(PoseStamped, "~/set_pose", self._set_pose, 10)
+        if len(settings := self._simulation.settings()) > MAX_PARAMETERS:
+            log.warning("only the first %d settings of plug-ins are ROS parameters.", MAX_PARAMETERS)
+        for key, value in list(settings.items())[:MAX_PARAMETERS]:
+            given = node.declare_parameter(key, value, ParameterDescriptor(dynamic_typing=True)).value
+            if given != value and given == given:
+                self._simulation.change_setting(key, given)
+        self._keys = set(settings)
         node.add_on_set_parameters_callback(self._set_parameters)
 
     def reset(self) -> None:
@@ -78,7 +89,9 @@ class Controls:
         try:
             speed = parse_speed(values["speed"]) if "speed" in values else self._runner.speed
             self._next_seed = checked_seed(values.get("seed", self._next_seed))
-        except InputError as error:
+            for key in [key for key in values if key in self._keys]:
+                self._runner.call(functools.partial(self._simulation.change_setting, key, values[key]))
+        except SimError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self._runner.speed = speed
         return SetParametersResult(successful=True)

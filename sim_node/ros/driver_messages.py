@@ -10,11 +10,15 @@ import cv2
 import numpy as np
 
 from sim_node.core.errors import InputError
+from sim_node.engine.known_map import KnownMap
+from sim_node.maps.base import Occupancy
+from sim_node.maps.grid_map import GridMap
 from sim_node.plugins.info import SensorInfo
 from sim_node.plugins.sensors.ranging import apply_limits
 from sim_node.plugins.sensors.resampling import resample
 from sim_node.ros.messages.images import ENCODINGS
 from sim_node.ros.messages.readings import stream_class
+from sim_node.ros.poses import planar
 
 # Each encoding's type and channels, and which of those make ours.
 PIXELS: dict[str, dict[str, tuple[str, int, Any]]] = {
@@ -134,6 +138,15 @@ def _array(message: Any) -> np.ndarray | None:
     return np.array(message.data, np.float64).reshape(shape) if math.prod(shape) == len(message.data) else None
 
 
+def known_map_of(message: Any) -> tuple[GridMap, KnownMap]:
+    """From an OccupancyGrid. The second lasts only as long as the first is kept."""
+    cells = np.array(message.data, np.int8).reshape(message.info.height, message.info.width)
+    grid = GridMap(
+        "the map", Occupancy(cells, message.info.resolution, planar(message.info.origin)), unknown_is_solid=True
+    )
+    return grid, KnownMap(grid, grid.walls)
+
+
 def _fix(fix: Any) -> np.ndarray | None:
     return np.array([fix.latitude, fix.longitude, fix.altitude]) if fix.status.status >= 0 else None
 
@@ -148,6 +161,8 @@ def inputs_of(name: str, info: SensorInfo, lidar_yaw: float | None) -> Iterator[
         yield Input(name, "sensor_msgs/msg/PointCloud2", lambda cloud: _cloud(info, cloud))
     elif info.kind == "laser_scan":
         yield Input(name, "sensor_msgs/msg/LaserScan", lambda scan: _scan(info, scan, lidar_yaw))
+    elif info.kind == "pose":
+        yield Input(name, "geometry_msgs/msg/PoseWithCovarianceStamped", lambda each: np.array(planar(each.pose.pose)))
     elif info.kind == "gps":
         yield Input(f"{name}/fix", "sensor_msgs/msg/NavSatFix", _fix)
     elif (message_type := stream_class(info).message_type) == "std_msgs/msg/Float32MultiArray":

@@ -22,6 +22,7 @@ from sim_node.core.model import ROBOT
 from sim_node.ros.control import Controls
 from sim_node.ros.discovery import ParticipantWatch, describe_discovery, finding_every_process
 from sim_node.ros.lockstep.delivery import LockstepOptions
+from sim_node.ros.message_data import interface
 from sim_node.ros.preload.reports import TimerReports
 from sim_node.ros.session import logging_to, ros_context
 from sim_node.ros.subscriptions import FleetNode
@@ -65,6 +66,9 @@ def world_node(load: Callable[[str, int | None], Simulation], options: Options) 
 def prepare_world(simulation: Simulation) -> None:
     """What can be done before the node is up."""
     check_ros_events(simulation.scenario)
+    with simulation.scenario.description.blamed():
+        for index, radio in enumerate(simulation.scenario.settings.radio):
+            interface(radio.type, "msg", ("radio", index, "type"))
     # The standard services can spawn any built-in profile.
     warm_up(simulation, resources.profiles() if importlib.util.find_spec("simulation_interfaces") else ())
 

@@ -17,8 +17,10 @@ from sim_node.ros.messages.cdr import LayoutCache
 from sim_node.ros.messages.stream import Stamps, Stream
 from sim_node.ros.mirror import Mirrors
 from sim_node.ros.nav2_watch import Nav2Watch
+from sim_node.ros.navigate_to_pose import NavigationServers
 from sim_node.ros.preload.reports import TimerReports
 from sim_node.ros.publishers import Publishers
+from sim_node.ros.radio import Radio
 from sim_node.ros.subscriptions import FleetNode
 from sim_node.ros.timeline import RosTimeline
 from sim_node.simulation.events import Change, Listener, ViewChanges
@@ -72,6 +74,7 @@ class RosWorld(FrontEnd, Listener):
             self._rivals[node.resolve_topic_name(scenario.settings.ros.topic("map"))] = (
                 "Turn ours off with --set ros.publish_map=false."
             )
+        self._radios, self._navigators = list(map(Radio, scenario.settings.radio)), NavigationServers(node, runner)
         self._layouts, self._view_changes = LayoutCache(), ViewChanges(self._simulation.event_bus)
         self._graph_poll = Throttle(GRAPH_INTERVAL, GRAPH_SHARE)
         self._serve(was_reset=False)
@@ -93,8 +96,12 @@ class RosWorld(FrontEnd, Listener):
         if was_reset:
             self._stamps.offset = self._step_stamp() - view.clock.nanoseconds(view.clock.tick)
         self._stamps.clock = view.clock
-        self._publishers.serve([*streams_of(view, self._layouts), NameMarkers(view), TrailMarkers(view)], self._stamps)
-        self.commands.serve(self._simulation)
+        for radio in self._radios:
+            radio.serve(view, self._simulation.seed, was_reset)
+        streams = [*self._radios, *streams_of(view, self._layouts), NameMarkers(view), TrailMarkers(view)]
+        self._publishers.serve(streams, self._stamps)
+        self.commands.serve(self._simulation, self._radios)
+        self._navigators.serve(was_reset)
         self._mirrors.serve(view)
         self._pose_estimates.serve()
         self._initial_poses.serve(was_reset)
@@ -196,7 +203,8 @@ class RosWorld(FrontEnd, Listener):
         self._mirrors.take()
         if self.lockstep:
             self.lockstep.before_step()
-        for send in self.timeline.due(now := self._stamps.now(self._stamp_kind)):
+        now = self._stamps.now(self._stamp_kind)
+        for send in (*self.timeline.due(now), *self._navigators.due(now)):
             if self.lockstep:
                 self.lockstep.send(send, now)
             else:
@@ -204,6 +212,8 @@ class RosWorld(FrontEnd, Listener):
         if not self.lockstep:
             self.commands.collect(self.commands.worth_polling())
         self.commands.apply()
+        for radio in self._radios:
+            radio.transmit()
 
     def after_step(self) -> None:
         # The timeline may have spawned or deleted.

@@ -35,6 +35,7 @@ FILE_KEYS = (
     "image",
     "specs",
     "profile",
+    "goals",
     "controllers_file",
     "bridge_file",
     "sensed",

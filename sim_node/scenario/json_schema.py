@@ -92,6 +92,8 @@ def _value(annotation: Any, rules: Iterable[Any], key: str, definitions: Json) -
         return {"type": "array", "items": inner, "minItems": len(inner), "maxItems": len(inner)}
     if origin is list:
         return {"type": "array", "items": inner[0], **_limits(rules)}
+    if key == "goals":
+        return {"type": ["array", "string", "object"]}
     if key == "xacro_args":
         return {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
     if origin is dict:

@@ -20,7 +20,7 @@ from sim_node.engine.world import Surroundings
 from sim_node.maps.images import read_colors
 from sim_node.maps.tank import Tank
 from sim_node.plugins.base import PluginSpec
-from sim_node.scenario.description import Description
+from sim_node.scenario.description import Description, merged
 from sim_node.scenario.frame_tree import frame_tree
 from sim_node.scenario.links import LinkTree
 from sim_node.scenario.model_files import read_model_files
@@ -210,7 +210,20 @@ def _with_plugins(
     keys, controller = plan.start.keys, group.controller
     drive = choose(PLUGIN_KINDS["drives"], {"type": "differential", **group.drive}, (*keys, "drive"), description)
     taken = [*RESERVED_NAMES, drive.cls.raw_topic]
-    sensors = _named("sensors", group.sensors, keys, taken, description)
+    chosen = (
+        None
+        if controller is None
+        else choose(PLUGIN_KINDS["controllers"], controller, (*keys, "controller"), description)
+    )
+    blocks: dict[str, Any] = dict(chosen.cls.sensors_needed(chosen.params, plan.body.radius)) if chosen else {}
+    blocks = {**group.sensors, **{name: merged(block, group.sensors.get(name) or {}) for name, block in blocks.items()}}
+    sensors = _named("sensors", blocks, keys, taken, description)
+    if group.goals is not None:
+        if group.sensors.get("goal"):
+            raise SettingError((*keys, "goals"), "cannot go with a sensor named goal. Keep one of them.")
+        sensors["goal"] = choose(
+            PLUGIN_KINDS["sensors"], {**group.goals, "type": "goals"}, (*keys, "goals"), description
+        )
     for name, spec in list(sensors.items()):
         for ending, (cls, params) in spec.cls.companions(spec.params).items():
             if name + ending in sensors:
@@ -218,7 +231,14 @@ def _with_plugins(
             sensors[name + ending] = PluginSpec(cls, params, spec.keys)
     with drive.building():
         decided = None if group.count is not None or group.poses else drive.cls.members(drive.params, surroundings)
-    count = plan.count if decided is None else decided
+    given = len(sensors["goal"].params.sequences) if group.goals is not None else 0
+    count = (
+        decided if decided is not None else given if given and group.count is None and not group.poses else plan.count
+    )
+    if given not in (0, count):
+        raise SettingError(
+            (*keys, "goals"), f"are for {given} robots, and the group has {count}. Give one entry for each."
+        )
     return dataclasses.replace(
         plan,
         count=count,
@@ -227,7 +247,5 @@ def _with_plugins(
         drive=drive,
         sensors=sensors,
         actuators=_named("actuators", group.actuators, keys, [*taken, *sensors], description),
-        controller=None
-        if controller is None
-        else choose(PLUGIN_KINDS["controllers"], controller, (*keys, "controller"), description),
+        controller=chosen,
     )

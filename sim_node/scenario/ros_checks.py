@@ -14,7 +14,18 @@ MAX_OWN_TOPIC = "robot_description"
 MAX_ENDING = "_ids/camera_info"
 WORLD_TOPICS = ("map", "markers", "markers/names", "markers/trails", "markers/walls", "zone_events")
 # These exist only for some drives and descriptions.
-OPTIONAL_TOPICS = ("drive", "motors", "thrust", "fins", "joint_states")
+OPTIONAL_TOPICS = (
+    "drive",
+    "motors",
+    "thrust",
+    "fins",
+    "joint_states",
+    "goal_pose",
+    "navigate_to_pose",
+    "goal",
+    "pose",
+    "neighbours",
+)
 ROBOT_TOPICS = (
     "odom",
     "cmd_vel",
@@ -74,6 +85,15 @@ def _longest_topic(name: str, group: GroupSettings) -> str:
 
 def check_remaps(settings: ScenarioSettings) -> None:
     shared, used = settings.ros.remap, set(WORLD_TOPICS)
+    taken = {
+        *ROBOT_TOPICS,
+        *(name for group in settings.groups.values() for name in (*group.sensors, *group.actuators)),
+    }
+    for index, radio in enumerate(settings.radio):
+        if radio.topic in taken or radio.topic.startswith("/"):
+            problem = "should be a topic of its own in each robot's namespace, without a leading slash. Choose another."
+            raise SettingError(("radio", index, "topic"), problem)
+        taken.add(radio.topic)
     for name, group in settings.groups.items():
         keys, own = ("groups", name, "ros", "remap"), [*ROBOT_TOPICS, *group.sensors, *group.actuators]
         if group.ros.frames.map != settings.ros.frames.map:

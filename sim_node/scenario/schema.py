@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import shapely
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 from shapely.geometry.polygon import orient
 
 from sim_node.core import limits
@@ -35,7 +35,7 @@ from sim_node.maps.load import MapSettings
 from sim_node.maps.pictures import MAX_PICTURES, PictureSettings
 from sim_node.maps.polygon_map import mended
 from sim_node.maps.tank import TankSettings
-from sim_node.scenario.timeline import Event
+from sim_node.scenario.timeline import Event, InterfaceName
 
 FORMAT_VERSION = 1
 BODY_SHAPES = ("radius", "box", "polygon", "half_extents", "mask")
@@ -267,6 +267,21 @@ class ObjectSettings(Params):
         return len(self.poses) or 1 if self.count is None else self.count
 
 
+def _as_goals_block(goals: Any) -> Any:
+    if isinstance(goals, str):
+        return {"random": True} if goals == "random" else {"file": goals}
+    if isinstance(goals, list):
+        return {
+            "sequences": [
+                [each] if isinstance(each, list) and each and not isinstance(each[0], list) else each for each in goals
+            ]
+        }
+    return goals
+
+
+Goals = Annotated[dict[str, Any], BeforeValidator(_as_goals_block)]
+
+
 class GroupSettings(ObjectSettings):
     profile: str | None = Field(
         None, description="A built-in profile, or a profile, URDF, xacro or SDF file. This group's keys override it."
@@ -279,9 +294,22 @@ class GroupSettings(ObjectSettings):
         default_factory=dict, description="By name; null removes one of the profile's."
     )
     controller: PluginBlock | None = Field(None, description="Without one, robots wait for outside commands.")
+    goals: Goals | None = Field(
+        None,
+        description="For each robot a goal or a list of them; random; a .scen file; or a `goals` sensor's settings.",
+    )
     actuators: dict[Name, PluginBlock | None] = Field(default_factory=dict, description="By name, like sensors.")
     kind: Literal["robot", "person"] = Field("robot", description="People are not counted as robots, and share topics.")
     ros: RosSettings = Field(RosSettings(), description="Overrides the scenario's `ros` for this group.")
+
+
+class RadioSettings(Params):
+    topic: TopicName = Field(description="In each robot's namespace. Its nodes publish and subscribe there.")
+    type: InterfaceName = Field(description="Such as std_msgs/msg/String.")
+    range: Size = Field(5.0, description="Metres between the robots' centres.")
+    line_of_sight: bool = Field(True, description="Whether walls stop it.")
+    loss: Fraction = Field(0.0, description="The chance that one robot misses one message.")
+    latency: NonNegative = Field(0.0, description="Seconds on the way, rounded up to whole steps and at least one.")
 
 
 class ScenarioSettings(Params):
@@ -305,6 +333,7 @@ class ScenarioSettings(Params):
     observers: list[PluginBlock] = Field(default_factory=list, description="Observers of the world.")
     faults: list[PluginBlock] = Field(default_factory=list, description="Failures on a schedule.")
     timeline: list[Event] = Field(default_factory=list, description="Things that happen at a simulated time.")
+    radio: list[RadioSettings] = Field(default_factory=list, description="ROS topics that robots hear within range.")
     ros: RosSettings = Field(RosSettings(), description="How the world looks over ROS.")
 
     @field_validator("groups", "objects", "zones", "observers", "faults", mode="before")

@@ -11,7 +11,7 @@ from sim_node.core import resources
 from sim_node.core.errors import SettingError, check_known, suggest
 from sim_node.core.params import Name, NonNegative, Params, Pose, TopicName
 
-KINDS = ("teleport", "spawn", "delete", "publish", "action")
+KINDS = ("teleport", "spawn", "delete", "door", "publish", "action")
 InterfaceName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*/((msg|action)/)?[A-Z][A-Za-z0-9]*$")]
 
 
@@ -25,6 +25,11 @@ class Spawn(Params):
     group: Name = Field(description="A group's name, or a built-in profile's.")
     pose: Pose | None = Field(None, description="x, y and yaw on the map; a random free place if absent.")
     name: Name | None = Field(None, description="The group's next numbered name if absent.")
+
+
+class DoorEvent(Params):
+    name: Name = Field(description="The door.")
+    open: bool | None = Field(True, description="Whether it is held open or shut; null lets it open by nearness.")
 
 
 class Publish(Params):
@@ -44,6 +49,7 @@ class Event(Params):
     teleport: Teleport | None = Field(None, description="Move a body.")
     spawn: Spawn | None = Field(None, description="Add a body.")
     delete: Name | None = Field(None, description="Remove the body of this name.")
+    door: DoorEvent | None = Field(None, description="Open or shut a door.")
     publish: Publish | None = Field(None, description="Publish one ROS message.")
     action: Action | None = Field(None, description="Send a goal to a ROS action server.")
 
@@ -72,7 +78,7 @@ def check_timeline(events: Sequence[Event], groups: Collection[str], names: Coll
             if spawn.name in present:
                 raise SettingError((*keys, "name"), f"'{spawn.name}' is taken at {event.at:g} s. Choose another.")
             (present if spawn.name else numbered).add(spawn.name or spawn.group)
-        elif name := event.delete or (event.teleport and event.teleport.name):
+        elif name := event.delete or (event.teleport and event.teleport.name) or (event.door and event.door.name):
             if name not in present and name.rpartition("_")[0] not in numbered:
                 raise SettingError(keys, f"there is no '{name}' at {event.at:g} s. {suggest(name, present)}")
             present -= {event.delete}

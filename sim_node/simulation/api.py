@@ -18,8 +18,10 @@ from sim_node.core.workers import Workers, default_threads
 from sim_node.engine.placement import free_pose, heights
 from sim_node.engine.world import checked_pose, checked_velocity
 from sim_node.io.files import remove_leftovers
+from sim_node.plugins.observers.door import BY_NEARNESS, Door
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
+from sim_node.scenario.live_settings import live_settings, with_setting
 from sim_node.scenario.ros_checks import check_namespace
 from sim_node.scenario.trust import Allowed, Trust
 from sim_node.simulation.engine import Engine
@@ -205,6 +207,35 @@ class Simulation:
         group, index = self.engine.world.model.find(name)
         self.engine.world.bodies.velocity[group.rows.start + index] = velocity = checked_velocity(velocity)
         self.event_bus.publish("throw", name=name, velocity=velocity)
+
+    def open_door(self, name: str, is_open: bool | None = True) -> None:
+        """Hold a door open, or with False shut. None leaves it to open for whoever comes near."""
+        group, index = self.engine.world.model.find(name)
+        if not (doors := self.engine.world.plugins_of(Door, group.name)):
+            raise InputError(f"{name} is no door. Give its group the observer `door`.")
+        doors[0].state.told[index] = BY_NEARNESS if is_open is None else bool(is_open)
+        self.event_bus.publish("door", name=name, is_open=None if is_open is None else bool(is_open))
+
+    def settings(self) -> dict[str, float]:
+        """The plug-ins' numeric settings, by the dotted keys that `change_setting` takes."""
+        return live_settings(self.engine.scenario)
+
+    def change_setting(self, key: str, value: float) -> None:
+        """Change one of `settings` in the running world, and for later resets. If it is refused, nothing changes."""
+        scenario = with_setting(self.engine.scenario, key, value)
+        engine = Engine(scenario, scenario.model(self.engine.rosters), self.seed, self._workers)
+        shapes = [
+            {name: array.shape for name, array in each.world.state.arrays.items()} for each in (engine, self.engine)
+        ]
+        if shapes[0] != shapes[1]:
+            raise InputError(f"{key} decides the size of an array, so it cannot change while running. Load anew.")
+        engine.continue_from(self.engine)
+        engine.world.physics.refresh()
+        if self.engine.scenario is self._scenario:
+            self._scenario = scenario
+        elif key in live_settings(self._scenario):
+            self._scenario = with_setting(self._scenario, key, value)
+        self._take(engine, "define")
 
     def spawn(
         self, kind: str, pose: Sequence[float] | None = None, name: str | None = None, *, namespace: str | None = None

@@ -5,13 +5,15 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from sim_node.core.errors import PLUGIN_FAILURES, PluginError, SettingError, UnknownName, describe, suggest
+from sim_node.core.errors import PLUGIN_FAILURES, InputError, PluginError, SettingError, UnknownName, describe, suggest
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array, Arrays
 from sim_node.engine.kernels.commands import choose_commands, hold_commands
+from sim_node.engine.known_map import known_map
 from sim_node.engine.world import World
 from sim_node.plugins.actuators.base import Actuator
 from sim_node.plugins.base import PluginSpec
@@ -20,6 +22,7 @@ from sim_node.plugins.drives.base import Drive
 from sim_node.plugins.faults.base import Fault
 from sim_node.plugins.info import FleetInfo, read_column
 from sim_node.plugins.sensors.base import RaySensor, Sensor
+from sim_node.plugins.tasks.goals import Goals
 from sim_node.scenario.compile import Scenario, applies_to
 from sim_node.simulation.decisions import DecisionTimes, narrowed
 from sim_node.simulation.events import EventBus
@@ -36,15 +39,17 @@ def robots_of(scenario: Scenario, group: str, count: int) -> Robots:
 
 
 class Readings(Mapping[str, np.ndarray]):
-    """A group's latest readings by sensor name, and `odom`. Each is worked out when it is asked for."""
+    """A group's latest readings by sensor name, and `odom`; also `map`, which is no array. Each is worked out when it is asked for."""
 
     def __init__(self, drive: Drive, sensors: Mapping[str, Sensor], indices: np.ndarray | None = None) -> None:
         self._drive, self._sensors, self._indices = drive, sensors, indices
 
-    def __getitem__(self, name: str) -> np.ndarray:
+    def __getitem__(self, name: str) -> Any:
         if name == "odom":
             return self._drive.odometry()[slice(None) if self._indices is None else self._indices]
         if name not in self._sensors:
+            if name == "map":
+                return known_map(self._drive.world, self._drive.group.rows.start)
             if "." in name:
                 return read_column(name, self.__getitem__, self._drive.robot_info.sensors)
             raise UnknownName(f"group '{self._drive.group.name}' has no sensor '{name}'. {suggest(name, self)}")
@@ -158,6 +163,18 @@ class GroupRuntime:
         """Give an actuator finite values (len(indices), ...) from outside."""
         self.actuators[actuator].value[indices] = values
         self.events.publish("set", group=self.group.name, actuator=actuator, robots=indices, values=values)
+
+    def send_goals(self, indices: np.ndarray, goals: np.ndarray) -> None:
+        """(len(indices), 3) x, y and yaw, which may be NaN for any. A NaN for x cancels."""
+        self.goals.send(indices, goals)
+        self.events.publish("goal", group=self.group.name, robots=indices, values=goals)
+
+    @property
+    def goals(self) -> Goals:
+        for sensor in self.sensors.values():
+            if isinstance(sensor, Goals):
+                return sensor
+        raise InputError(f"group '{self.group.name}' takes no goals. Give it `goals: []`, or the controller navigate.")
 
     def decide(self) -> None:
         if not (self.controller and self.group.count):

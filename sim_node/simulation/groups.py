@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from sim_node.core.errors import InputError, UnknownName, suggest
 from sim_node.core.model import GroupModel
 from sim_node.engine.kernels.commands import first_bad_row
+from sim_node.plugins.base import Plugin
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.group_runtime import GroupRuntime
 
@@ -80,7 +81,9 @@ class Group(Bodies):
 
     def read(self, sensor: str) -> np.ndarray:
         """(n, ...) the latest readings of a sensor, or of `odom`; or of one column, as in rays.distance."""
-        return self._runtime.readings[sensor].copy()
+        if not isinstance(values := self._runtime.readings[sensor], np.ndarray):
+            raise UnknownName(f"group '{self.name}' has no sensor '{sensor}'. Only a controller reads the map.")
+        return values.copy()
 
     def command(self, speeds: ArrayLike, robots: Sequence[int] | None = None, timeout: float | None = None) -> None:
         """Hold (n, k) commands, or one row for all, until they are replaced or `timeout` seconds pass.
@@ -115,6 +118,33 @@ class Group(Bodies):
         except (TypeError, ValueError):
             raise InputError(f"'{actuator}' takes finite numbers in the shape {shape}, or one row for all.") from None
         self._runtime.set(actuator, indices, rows)
+
+    def set_goal(self, goals: ArrayLike | None, robots: Sequence[int] | None = None) -> None:
+        """Send robots to x, y and perhaps yaw, with a row for each or one for all, in place of the goals that they had.
+
+        None leaves them without one. A goal that its robot cannot get to is refused.
+        """
+        indices, task = self._indices(robots), self._runtime.goals
+        rows = np.full((len(indices), 3), math.nan)
+        try:
+            if goals is not None:
+                given = np.asarray_chkfinite(goals, np.float64)
+                rows[:, : {2: 2, 3: 3}[given.shape[-1]]] = given
+        except (TypeError, ValueError, LookupError):
+            raise InputError(
+                "a goal is [x, y] or [x, y, yaw], in finite numbers. Give one, or one for each robot."
+            ) from None
+        for index, goal in zip(indices.tolist(), rows) if goals is not None else ():
+            if obstacle := task.obstacle(index, goal):
+                raise InputError(f"{self.names[index]}'s goal ({goal[0]:g}, {goal[1]:g}) {obstacle}. Choose another.")
+        self._runtime.send_goals(indices, rows)
+
+    def metrics(self) -> dict[str, np.ndarray]:
+        """(n,) each robot's `distance` and `collisions`, and its plug-ins' figures."""
+        figures = {"distance": self._rows("travelled"), "collisions": self._rows("collisions")}
+        for plugin in self._engine().world.plugins_of(Plugin, self.name):
+            figures |= plugin.robot_metrics()
+        return figures
 
     def release(self, robots: Sequence[int] | None = None) -> None:
         """Drop outside commands: the controller takes over again, or without one the robots stop."""

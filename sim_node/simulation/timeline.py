@@ -42,6 +42,8 @@ class Timeline:
                     simulation.spawn(event.spawn.group, event.spawn.pose, event.spawn.name)
                 elif event.delete:
                     simulation.delete(event.delete)
+                elif event.door:
+                    simulation.open_door(event.door.name, event.door.open)
                 elif not self.has_ros:
                     raise InputError("it needs ROS. Run the scenario with `sim ros`, or in a test that has nodes.")
             except InputError as error:

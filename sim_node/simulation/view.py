@@ -64,6 +64,10 @@ class FleetView:
     def lidars(self) -> list[SensorView]:
         return [sensor for sensor in self.sensors.values() if sensor.info.kind == "laser_scan"]
 
+    @property
+    def takes_goals(self) -> bool:
+        return any(sensor.info.number("takes_goals", 0) for sensor in self.sensors.values())
+
     def from_twist(self, twist: np.ndarray) -> np.ndarray:
         """The commands (n, k) that come nearest to (n, 3) twists in the body frame. A fourth column is the climb."""
         assert self.plan.drive

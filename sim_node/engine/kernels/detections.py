@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from sim_node.core.model import Shapes
+from sim_node.core.model import OBJECT, Shapes
 from sim_node.engine.kernels.arcs import wrapped
-from sim_node.engine.kernels.gaps import edge_of, is_disc, rotated
+from sim_node.engine.kernels.gaps import edge_of, is_disc, point_to_polygon, rotated
 from sim_node.engine.kernels.grid import Grid, cells_around, slots_in_row
 from sim_node.engine.kernels.jit import helper, kernel
 from sim_node.engine.kernels.rays import wall_between
@@ -37,6 +37,17 @@ def _hides(shapes: Shapes, pose: np.ndarray, body: int, x: float, y: float, dx: 
     return low < high
 
 
+@helper
+def _nearest_point(shapes: Shapes, pose: np.ndarray, body: int, x: float, y: float) -> tuple[float, float]:
+    """Of a body's outline, as seen from (x, y)."""
+    if is_disc(shapes, body):
+        dx, dy = pose[body, 0] - x, pose[body, 1] - y
+        share = 1 - shapes.radius[body] / max(math.sqrt(dx * dx + dy * dy), 1e-12)
+        return share * dx, share * dy
+    gap, nx, ny = point_to_polygon(x, y, shapes, pose, body, body)
+    return -gap * nx, -gap * ny
+
+
 @kernel
 def detect(
     shapes: Shapes,
@@ -48,15 +59,16 @@ def detect(
     wanted: np.ndarray,
     first_row: int,
     mount: tuple[float, float, float],
-    view: tuple[float, float, bool],
+    view: tuple[float, float, bool, bool],
     near: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Fill out (n, most, COLUMNS) with the nearest `wanted` bodies whose centres are in view, in the sensor's frame.
 
-    `view` is the range, half the field of view, and whether things hide each other. `near` (bodies,) is working space.
+    `view` is the range, half the field of view, whether things hide each other, and whether an object counts as
+    its nearest point. `near` (bodies,) is working space.
     """
-    discs, (reach, half_fov, has_occlusion), most = grid.discs, view, out.shape[1]
+    discs, (reach, half_fov, has_occlusion, as_points), most = grid.discs, view, out.shape[1]
     for i in range(len(out)):
         own, rows, count, found = first_row + i, out[i], 0, 0
         x, y = rotated(mount[0], mount[1], math.cos(pose[own, 2]), math.sin(pose[own, 2]))
@@ -70,7 +82,9 @@ def detect(
                 is_near = (discs[slot, 0] - x) ** 2 + (discs[slot, 1] - y) ** 2 <= (reach + discs[slot, 2]) ** 2
                 count += is_near and grid.body[slot] != own
         for body in near[:count]:
-            dx, dy = pose[body, 0] - x, pose[body, 1] - y
+            dx, dy, radius = pose[body, 0] - x, pose[body, 1] - y, shapes.radius[body]
+            if as_points and shapes.kind[body] == OBJECT:
+                dx, dy, radius = _nearest_point(shapes, pose, body, x, y) + (0.0,)  # noqa: RUF005 - numba has no *
             distance, (ahead, left) = math.sqrt(dx * dx + dy * dy), rotated(dx, dy, cos, -sin)
             if not wanted[body] or distance > reach or (found == most and distance >= rows[most - 1, 5]):
                 continue
@@ -93,8 +107,16 @@ def detect(
                 identities[body, 1],
                 identities[body, 0],
             )
-            rows[k, 5], rows[k, 6], rows[k, 7], rows[k, 8] = distance, bearing, heading, shapes.radius[body]
+            rows[k, 5], rows[k, 6], rows[k, 7], rows[k, 8] = distance, bearing, heading, radius
             rows[k, 9], rows[k, 10] = rotated(twist[body, 0], twist[body, 1], math.cos(heading), math.sin(heading))
         for k in range(found, most):
             for column in range(len(COLUMNS)):
                 rows[k, column] = -1.0 if column in (3, 4) else 0.0
+
+
+@kernel
+def find_in_sight(walls: Walls, places: np.ndarray, own: int, chosen: np.ndarray) -> None:
+    """Leave among the `chosen` (n,) only those of places (n, 2) that no wall parts from one of them."""
+    x, y = places[own, 0], places[own, 1]
+    for k in range(len(places)):
+        chosen[k] = chosen[k] and not wall_between(walls, x, y, places[k, 0] - x, places[k, 1] - y)

@@ -53,7 +53,7 @@ class Physics(ABC):
         self._near_pairs, self._any_met = self._pairs[:0], True
         self._wall_seen = np.zeros(len(walls.segments), np.bool_)
         self._new_walls = np.empty(len(walls.segments), np.int64)
-        self._displaced = True
+        self._displaced, self._shifts = True, list[tuple[int, np.ndarray]]()
         # Drives that push; each is called with the length of a substep, and changes its robots' velocity.
         self.pushers: list[Callable[[float], None]] = []
 
@@ -75,6 +75,8 @@ class Physics(ABC):
         bodies = self.bodies
         self.refresh()
         self._before[:] = bodies.pose
+        while self._shifts:
+            row, self._before[row] = self._shifts.pop()
         self._move()
         if self._any_met or len(self._near_pairs):
             count_meetings(self.contact_shapes, self._before, bodies.pose, self._near_pairs, self.met)
@@ -100,6 +102,10 @@ class Physics(ABC):
         self._displaced = True
         if (solid := self.bodies.solid.tobytes()) != self._solid:
             self._solid, self._shapes = solid, None
+
+    def shifted(self, row: int, before: np.ndarray) -> None:
+        """Note that a static body has been moved from a pose, as a part of the coming step."""
+        self._shifts.append((row, before))
 
     def refresh(self) -> None:
         """Bring the contacts up to date with poses that were changed from outside."""

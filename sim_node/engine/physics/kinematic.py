@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from sim_node.core.model import Model
@@ -27,6 +29,10 @@ class Kinematic(Physics):
     def displaced(self) -> None:
         super().displaced()
         self._slack = -1.0
+
+    def shifted(self, row: int, before: np.ndarray) -> None:
+        super().shifted(row, before)
+        self._slack -= math.dist(before[:2], self.bodies.pose[row, :2])
 
     def _pairs_within(self, margin: float) -> np.ndarray:
         if self.model.worlds == 1:

@@ -141,6 +141,21 @@ class Viewer(FrontEnd):
         page.add_sections()
         self._driving = Driving(page)
         Dragging(page, self._change)
+        with page.selection_folder:
+            hint = "A click on the floor sends the selected robot there."
+            self._sends_goals = page.gui.add_checkbox("Set goal", False, visible=False, hint=hint)
+        page.on_floor_click = self._send_goal
+
+    def _send_goal(self, place: list[float], tab: viser.ClientHandle) -> bool:
+        name = self._page.frame_builder.selected
+
+        def send(simulation: Simulation) -> None:
+            group, index = simulation.view.model.find(name)
+            simulation.groups[group.name].set_goal(place, [index])
+
+        if is_wanted := self._sends_goals.visible and self._sends_goals.value:
+            self._change(send, tab, f"goal {name}")
+        return is_wanted
 
     def _change(self, change: Callable[[Simulation], object], tab: viser.ClientHandle | None, kind: str) -> None:
         self._requests.add(lambda: self._between_steps(change), functools.partial(self._page.tell, tab), kind)
@@ -221,6 +236,8 @@ class Viewer(FrontEnd):
         self._pause.label = "Resume" if runner.paused else "Pause"
         self._pause.icon = viser.Icon.PLAYER_PLAY if runner.paused else viser.Icon.PLAYER_PAUSE
         self._speed_choice.show(runner.speed)
+        sensors = frame.selected.sensors.values() if frame.selected else ()
+        self._sends_goals.visible = any(info.number("takes_goals", 0) for info in sensors)
         robots = sum(group.count for group in frame.model.groups.values() if group.kind == ROBOT)
         status = [
             ("time", f"{frame.time:.2f} s"),

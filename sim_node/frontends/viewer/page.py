@@ -41,6 +41,8 @@ class Page:
         self.cameras = Cameras(self.server, self.stage)
         self._events: collections.deque[Callable[[], None]] = collections.deque(maxlen=1000)
         self._next_panel = 0.0
+        # Is given x and y in the map frame for a click that meets no body, and says whether it had a use for it.
+        self.on_floor_click: Callable[[list[float], viser.ClientHandle], bool] = lambda place, tab: False
         self._status = self.gui.add_html("")
 
     def handler(self, react: Callable[[Any], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
@@ -137,4 +139,9 @@ class Page:
 
     def _pick(self, event: viser.SceneClickEvent) -> None:
         if self.stage.frame:
-            self.select(picked(self.stage.frame, event.ray_origin + self.stage.origin, np.array(event.ray_direction)))
+            eye, direction = event.ray_origin + self.stage.origin, np.array(event.ray_direction)
+            name, is_down = picked(self.stage.frame, eye, direction), direction[2] < 0 < eye[2]
+            if name or not (
+                is_down and self.on_floor_click((eye - direction * eye[2] / direction[2])[:2].tolist(), event.client)
+            ):
+                self.select(name)

@@ -68,6 +68,11 @@ class Controller:
         # The actuators' values by name, a row for each robot. They hold until they are written again.
         self.outputs = Arrays({})
 
+    @classmethod
+    def sensors_needed(cls, params: Any, radius: float) -> Mapping[str, Mapping[str, Any]]:
+        """Sensors that its robots get without asking, by name. What the group says of one is laid over it."""
+        return {}
+
     def arrays(self) -> Mapping[str, Array]:
         """Declares the memory, whose arrays become attributes of `self.memory` with a row per robot."""
         return {}

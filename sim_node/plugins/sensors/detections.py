@@ -30,6 +30,9 @@ class Detections(RaySensor):
         max_count: kinds.Count = Field(8, ge=1, le=1024, description="How many rows it reads.")
         groups: list[str] | None = Field(None, description="The groups and objects that it detects; all if absent.")
         occlusion: bool = Field(True, description="Whether walls and other bodies hide what is behind them.")
+        nearest_points: bool = Field(
+            False, description="Whether an object reads as its nearest point, with a radius of 0."
+        )
         noise: kinds.NonNegative = Field(0.0, description="The standard deviation of ranges, in metres.")
         angle_noise: kinds.NonNegative = Field(0.0, description="That of bearings and headings, in radians.")
         dropout: kinds.Fraction = Field(0.0, description="The chance that a body in view is missed.")
@@ -54,6 +57,11 @@ class Detections(RaySensor):
         for name in names or ():
             check_known(("groups",), "group", name, model.groups)
         self._wanted = model.per_body([names is None or name in names for name in model.groups])
+        if self.params.nearest_points and len(spans := model.shapes.spans) and self.group.count:
+            # They are for steering round, which what it passes under or over does not need.
+            self._wanted &= (spans[:, 0] < spans[self.group.rows.start, 1]) & (
+                spans[:, 1] > spans[self.group.rows.start, 0]
+            )
         self._near = np.empty(model.body_count + 1, np.int64)
 
     def take(self) -> None:
@@ -62,7 +70,7 @@ class Detections(RaySensor):
 
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
         params, bodies = self.params, (scene.pose, self._twist, self.world.model.identities, self._wanted)
-        view = params.range_max, params.fov / 2, params.occlusion
+        view = params.range_max, params.fov / 2, params.occlusion, params.nearest_points
         detect(
             scene.shapes, scene.walls, scene.grid, *bodies, self.group.rows.start, params.mount, view, self._near, out
         )

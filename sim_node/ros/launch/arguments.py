@@ -47,6 +47,7 @@ _OWN_ROBOT = {
 LAUNCH_FILES: dict[str, dict[str, Argument]] = {
     "swarm": _common("swarm", "auto"),
     "crowd": _common("crowd", "scenario"),
+    "warehouse_fleet": _common("warehouse_fleet", "scenario"),
     "fish": {
         name: each for name, each in _common("fish_dispersion", "scenario").items() if name not in ("map", "resolution")
     },

@@ -199,18 +199,27 @@ class RvizSetup:
                     "Frame Rate": 30,
                 },
                 "Displays": displays,
-                "Tools": _tools(navigators),
+                "Tools": _tools(
+                    navigators,
+                    [
+                        each
+                        for each in self._robots
+                        if any(info.number("takes_goals", 0) for info in each.sensors.values())
+                    ],
+                ),
                 "Views": {"Current": _view(scenario)},
             },
             "Window Geometry": {"Width": WINDOW[0], "Height": WINDOW[1]},
         }
 
 
-def _tools(navigators: Sequence[LaunchedRobot]) -> list[dict[str, Any]]:
-    """A pair of arrows for each robot that navigates. Without any, both teleport the first robot."""
+def _tools(navigators: Sequence[LaunchedRobot], with_goals: Sequence[LaunchedRobot]) -> list[dict[str, Any]]:
+    """A pair of arrows for each robot that navigates. Without any, they teleport the first robot or give it a goal."""
     pairs = [(robot.names.topic("initialpose"), robot.names.topic("goal_pose")) for robot in navigators]
     tools: list[dict[str, Any]] = [{"Class": f"rviz_default_plugins/{name}"} for name in ("MoveCamera", "Measure")]
-    for estimate, goal in pairs or [("initialpose", "sim/set_pose")]:
+    for estimate, goal in pairs or [
+        ("initialpose", with_goals[0].names.topic("goal_pose") if with_goals else "sim/set_pose")
+    ]:
         tools.append({"Class": "rviz_default_plugins/SetInitialPose", "Topic": _topic(estimate)})
         tools.append({"Class": "rviz_default_plugins/SetGoal", "Topic": _topic(goal)})
     return tools

@@ -66,7 +66,8 @@ class ScanPrompts:
             # One topic may command a group whose robots also have their own.
             for robot in [name] if name in writers else channel.fleet.group.names if channel.index is None else ():
                 if robot in writers:
-                    writers[robot] += channel.subscription.publishers()
+                    # We publish on a radio's topics ourselves.
+                    writers[robot] += max(channel.subscription.publishers() - bool(channel.is_echo), 0)
         return {name: count + self._readers(name) for name, count in writers.items() if count}
 
     def _readers(self, robot: str) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 
 import numpy as np
@@ -12,6 +13,7 @@ TWIST = "geometry_msgs/msg/Twist"
 TWIST_STAMPED = "geometry_msgs/msg/TwistStamped"
 FLOAT_ARRAY = "std_msgs/msg/Float64MultiArray"
 ACKERMANN = "ackermann_msgs/msg/AckermannDriveStamped"
+GOAL, BOOL = "geometry_msgs/msg/PoseStamped", "std_msgs/msg/Bool"
 CMD_VEL_TYPES = {"twist": TWIST, "stamped": TWIST_STAMPED}
 
 _SIX_DOUBLES = struct.Struct("<6d")
@@ -44,3 +46,12 @@ def read_float_array(message: bytes) -> np.ndarray:
         reader.take("I", 2)
     (padding,) = reader.take("I")
     return reader.sequence("d")[padding:].astype(np.float64)
+
+
+def read_goal(message: bytes) -> tuple[str, list[float]]:
+    """A PoseStamped's frame, and its x, y and yaw. A quaternion of zeros stands for any yaw."""
+    reader = CdrReader(message)
+    reader.take("i", 2)
+    frame = reader.sequence("B").tobytes().rstrip(b"\0").decode(errors="replace")
+    x, y, _, *turn = reader.take("d", 7)
+    return frame, [x, y, 2 * math.atan2(turn[2], turn[3])] if any(turn) else [x, y]

@@ -13,7 +13,7 @@ from sim_node.plugins.info import SensorInfo, part_names, sensor_frames
 from sim_node.ros.messages.cdr import CdrWriter, LayoutCache, Template
 from sim_node.ros.messages.names import RobotNames
 from sim_node.ros.messages.robot_frames import moving_joints
-from sim_node.ros.messages.stream import Delivery, Stamps, Stream
+from sim_node.ros.messages.stream import Delivery, Stamps, Stream, pose_3d
 from sim_node.simulation.view import FleetView, SensorView
 
 STANDARD_GRAVITY = 9.80665
@@ -184,6 +184,23 @@ class Colors(SensorStream):
         return CdrWriter().slot("values", "f", 3).put("f", 1.0)
 
 
+class LocalizedPoses(SensorStream):
+    """As AMCL publishes them."""
+
+    message_type = "geometry_msgs/msg/PoseWithCovarianceStamped"
+
+    def lay_out(self, frame: str) -> CdrWriter:
+        return (
+            CdrWriter()
+            .header(self.fleet.plan.ros.frames.map)
+            .slot("values", "d", 7)
+            .put("d", *(1e-6 * np.eye(6).ravel()))
+        )
+
+    def fill_values(self, values: np.ndarray) -> None:
+        self.template.fill("values", pose_3d(values))
+
+
 class Fixes(SensorStream):
     message_type, ending = "sensor_msgs/msg/NavSatFix", "/fix"
     HAS_FIX, GPS, DIAGONAL_KNOWN = 0, 1, 2
@@ -203,6 +220,7 @@ STREAMS: dict[str, type[SensorStream]] = {
     "joint_state": JointStates,
     "battery": BatteryStates,
     "gps": Fixes,
+    "pose": LocalizedPoses,
 }
 
 

@@ -1,0 +1,192 @@
+"""Paths for a disc over a grid of clearances, by A*."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_node.engine.kernels.jit import helper, inlined
+from sim_node.engine.kernels.scalars import least, most
+
+# Paths are this many times the shortest at most, which spares most of the search.
+GREED = 1.3
+# A step right beside a wall costs this many more, and one through a body that stands in the way this many.
+WALL_COST, BLOCKED_COST = 1.5, 25.0
+MAX_LEG = 3.0  # m between waypoints
+
+
+class Costmap(NamedTuple):
+    clearance: np.ndarray  # (rows, columns) m from each cell's centre to the walls, up to `roomy`; 0 at the edge
+    x0: float  # m, map frame, of the first cell's centre
+    y0: float
+    cell: float  # m
+    tight: float  # the least clearance with which the disc passes
+    roomy: float  # the clearance that it likes to have
+
+
+class Search(NamedTuple):
+    """Working space, with an entry for each cell."""
+
+    cost: np.ndarray
+    parent: np.ndarray
+    visit: np.ndarray  # twice the number of the last search that reached it, plus 1 once that search has closed it
+    blocked: np.ndarray  # the number of the search for which a body stands on it
+    heap_cells: np.ndarray
+    heap_keys: np.ndarray
+    number: np.ndarray  # (1,) of the search at hand
+
+
+def new_search(costmap: Costmap) -> Search:
+    cells = costmap.clearance.size
+    whole = [np.zeros(size, np.int32) for size in (cells, cells, cells, 2 * cells)]
+    return Search(np.empty(cells, np.float32), *whole, np.empty(2 * cells, np.float32), np.zeros(1, np.int32))  # type: ignore[call-arg]
+
+
+@inlined
+def cell_at(costmap: Costmap, x: float, y: float) -> int:
+    rows, columns = costmap.clearance.shape
+    row, column = (y - costmap.y0) / costmap.cell + 0.5, (x - costmap.x0) / costmap.cell + 0.5
+    return int(least(most(row, 1.0), rows - 2.0)) * columns + int(least(most(column, 1.0), columns - 2.0))
+
+
+@inlined
+def _centre(costmap: Costmap, cell: int) -> tuple[float, float]:
+    row, column = divmod(cell, costmap.clearance.shape[1])
+    return costmap.x0 + column * costmap.cell, costmap.y0 + row * costmap.cell
+
+
+@inlined
+def clearance_at(costmap: Costmap, x: float, y: float) -> float:
+    return costmap.clearance.flat[cell_at(costmap, x, y)]
+
+
+@helper
+def is_clear(costmap: Costmap, ax: float, ay: float, bx: float, by: float, needed: float) -> bool:
+    steps = int(math.sqrt((bx - ax) ** 2 + (by - ay) ** 2) / costmap.cell) + 1
+    for step in range(1, steps + 1):
+        if clearance_at(costmap, ax + (bx - ax) * step / steps, ay + (by - ay) * step / steps) < needed:
+            return False
+    return True
+
+
+@inlined
+def _push(search: Search, size: int, cell: int, key: float) -> int:
+    cells, keys, k = search.heap_cells, search.heap_keys, size
+    while k and keys[(k - 1) // 2] > key:
+        cells[k], keys[k], k = cells[(k - 1) // 2], keys[(k - 1) // 2], (k - 1) // 2
+    cells[k], keys[k] = cell, key
+    return size + 1
+
+
+@inlined
+def _drop_first(search: Search, size: int) -> int:
+    cells, keys, k, size = search.heap_cells, search.heap_keys, 0, size - 1
+    while 2 * k + 1 < size:
+        child = 2 * k + 1 + (keys[2 * k + 2] < keys[2 * k + 1])
+        if keys[child] >= keys[size]:
+            break
+        cells[k], keys[k], k = cells[child], keys[child], child
+    cells[k], keys[k] = cells[size], keys[size]
+    return size
+
+
+@helper
+def block(costmap: Costmap, search: Search, x: float, y: float, radius: float) -> None:
+    """Make the next search go round a circle, unless that is a long way."""
+    cells = int(radius / costmap.cell) + 1
+    for row in range(-cells, cells + 1):
+        for column in range(-cells, cells + 1):
+            if (row * row + column * column) * costmap.cell**2 <= radius * radius:
+                search.blocked[cell_at(costmap, x + column * costmap.cell, y + row * costmap.cell)] = (
+                    search.number[0] + 1
+                )
+
+
+@helper
+def _search(costmap: Costmap, search: Search, source: int, target: int) -> bool:
+    """Leaves each cell's way back to the source in `parent`."""
+    search.number[0] += 1
+    clearance, columns, opened = (
+        costmap.clearance.reshape(costmap.clearance.size),
+        costmap.clearance.shape[1],
+        2 * search.number[0],
+    )
+    target_row, target_column = divmod(target, columns)
+    search.cost[source], search.parent[source], search.visit[source] = 0.0, source, opened
+    size = _push(search, 0, source, 0.0)
+    while 0 < size < len(search.heap_cells) - 8:
+        cell = search.heap_cells[0]
+        size = _drop_first(search, size)
+        if cell == target:
+            return True
+        if search.visit[cell] != opened:
+            continue
+        search.visit[cell] = opened + 1
+        row, column = divmod(cell, columns)
+        for up in range(-1, 2):
+            for right in range(-1, 2):
+                beside, rise, run = (
+                    cell + up * columns + right,
+                    abs(row + up - target_row),
+                    abs(column + right - target_column),
+                )
+                # Its two ends may be right at a wall, though never so near as to be on the wall's other side.
+                is_end = max(rise, run) <= 2 or search.cost[cell] < 3
+                if search.visit[beside] == opened + 1 or clearance[beside] < (
+                    0.72 * costmap.cell if is_end else costmap.tight
+                ):
+                    continue
+                price = 1 + WALL_COST * (costmap.roomy - clearance[beside]) / (costmap.roomy - costmap.tight) * (
+                    not is_end
+                )
+                price += BLOCKED_COST * (search.blocked[beside] == search.number[0] and not is_end)
+                cost = search.cost[cell] + price * (math.sqrt(2) if up and right else 1.0)
+                if search.visit[beside] != opened or cost < search.cost[beside]:
+                    search.cost[beside], search.parent[beside], search.visit[beside] = cost, cell, opened
+                    size = _push(
+                        search, size, beside, cost + GREED * (max(rise, run) + (math.sqrt(2) - 1) * min(rise, run))
+                    )
+    return False
+
+
+@helper
+def _crosses_block(costmap: Costmap, search: Search, ax: float, ay: float, bx: float, by: float) -> bool:
+    steps, crosses = int(math.sqrt((bx - ax) ** 2 + (by - ay) ** 2) / costmap.cell) + 1, False
+    for step in range(1, steps + 1):
+        crosses |= (
+            search.blocked[cell_at(costmap, ax + (bx - ax) * step / steps, ay + (by - ay) * step / steps)]
+            == search.number[0]
+        )
+    return crosses
+
+
+@helper
+def plan(
+    costmap: Costmap, search: Search, x: float, y: float, goal_x: float, goal_y: float, path_out: np.ndarray
+) -> int:
+    """Fill path_out (k, 2) with the first waypoints, each in straight sight of the last. Returns how many; 0 if none."""
+    cell, goal, count = cell_at(costmap, x, y), cell_at(costmap, goal_x, goal_y), 0
+    if not _search(costmap, search, goal, cell):
+        return 0
+    while count < len(path_out):
+        cell = search.parent[cell]
+        needed = least(costmap.clearance.flat[cell], clearance_at(costmap, x, y))
+        while cell != goal:
+            following = search.parent[cell]
+            (to_x, to_y), needed = _centre(costmap, following), least(needed, costmap.clearance.flat[following])
+            is_open = is_clear(
+                costmap, x, y, to_x, to_y, most(needed - 0.3 * costmap.cell, least(needed, costmap.tight))
+            )
+            is_open = is_open and (
+                search.blocked[following] == search.number[0] or not _crosses_block(costmap, search, x, y, to_x, to_y)
+            )
+            if not is_open or (to_x - x) ** 2 + (to_y - y) ** 2 > MAX_LEG**2:
+                break
+            cell = following
+        x, y = (goal_x, goal_y) if cell == goal else _centre(costmap, cell)
+        path_out[count, 0], path_out[count, 1], count = x, y, count + 1
+        if cell == goal:
+            break
+    return count

@@ -1,0 +1,81 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from sim_node.core import limits
+from sim_node.core import params as kinds
+from sim_node.core.errors import SettingError
+from sim_node.core.state import Array
+from sim_node.engine.kernels import navigation
+from sim_node.engine.kernels.navigation import CAR, DIFFERENTIAL, HOLONOMIC, WALL_SECTORS, WAYPOINTS, Vehicle, navigate
+from sim_node.engine.kernels.planning import Costmap, new_search
+from sim_node.plugins.controllers.base import Controller
+from sim_node.plugins.sensors.detections import Detections
+
+USUAL_SPEED = 1.0  # m/s
+
+
+class Navigate(Controller):
+    """Drives to the group's `goals`. It plans on the map, avoids other bodies by ORCA, and backs out of deadlocks."""
+
+    class Params(Controller.Params):
+        period: kinds.Size | None = Field(0.1, description="Seconds between decisions.")
+        speed: kinds.Speed | None = Field(
+            None, gt=0, description="In metres a second; the drive's, up to 1, if absent."
+        )
+        margin: kinds.NonNegative = Field(0.05, description="Metres that it likes to keep from other bodies.")
+        horizon: kinds.Positive = Field(1.0, description="Seconds ahead for which it avoids them.")
+        patience: kinds.Positive = Field(
+            1.5, description="Seconds without headway after which it gives way, or plans anew."
+        )
+
+    @classmethod
+    def sensors_needed(cls, params: Any, radius: float) -> Mapping[str, Mapping[str, Any]]:
+        reach = 2 * radius + 2 * (params.speed or USUAL_SPEED) * params.horizon
+        around = {
+            "type": "detections",
+            "range_max": min(reach, limits.MAX_SIZE),
+            "max_count": 10,
+            "occlusion": False,
+            "nearest_points": True,
+        }
+        return {"goal": {"type": "goals"}, "pose": {"type": "pose"}, "neighbours": around}
+
+    def arrays(self) -> Mapping[str, Array]:
+        return {"path": Array((WAYPOINTS, 2)), "progress": Array((navigation.COLUMNS,))}
+
+    def setup(self) -> None:
+        robots, params, sensors = self.robots, self.params, self.robots.info.sensors
+        if robots.drive.works_by_forces or robots.drive.raw_topic:
+            raise SettingError(("type",), "navigate needs a differential, Ackermann or omnidirectional drive.")
+        around = robots.sensors["neighbours"]
+        is_ours = isinstance(around, Detections.Params) and not any(around.mount)
+        if not is_ours or sensors["pose"].kind != "pose" or not sensors["goal"].number("takes_goals", 0):
+            raise SettingError(
+                ("type",), "navigate has sensors of its own, named goal, pose and neighbours. Rename yours."
+            )
+        (top, turn_rate), slides = (
+            robots.info.max_twist,
+            bool(robots.drive.from_twist(robots.drive_params, np.array([[0.0, 1, 0]])).any()),
+        )
+        kind = HOLONOMIC if slides else DIFFERENTIAL if robots.drive.turns_on_spot else CAR
+        speed, braking = min(params.speed or USUAL_SPEED, top), robots.drive.change_limits(robots.drive_params)[0]
+        braking = getattr(robots.drive_params, "max_acceleration", braking) or 1e6
+        turning = turn_rate / top if kind == CAR else turn_rate
+        figures = robots.radius, params.margin, speed, turning, braking, params.horizon, params.patience, self.dt
+        self._vehicle = Vehicle(kind, *map(float, figures))
+        self._planes = np.empty((2 * WALL_SECTORS + around.max_count, 3))
+        self._costmap: Costmap | None = None
+
+    def act(self, readings: Mapping[str, Any]) -> np.ndarray:
+        known, twist = readings["map"], np.empty((self.robots.count, 3))
+        if (costmap := known.grid(self.robots.radius).costmap) is not self._costmap:
+            self._costmap, self._search = costmap, new_search(costmap)
+        sensed = (readings[name] for name in ("pose", "odom", "goal", "neighbours"))
+        memory = int(self.rng.integers(2**62)), self.memory.path, self.memory.progress, self._planes
+        navigate(self._vehicle, known.walls, costmap, self._search, *sensed, *memory, twist)
+        return self.robots.drive.from_twist(self.robots.drive_params, twist)

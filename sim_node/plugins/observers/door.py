@@ -1,0 +1,69 @@
+from __future__ import annotations
+
+import cmath
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from sim_node.core import params as kinds
+from sim_node.core.model import OBJECT
+from sim_node.core.state import Array
+from sim_node.plugins.observers.motor import MotorObserver
+
+# What a door has been told.
+BY_NEARNESS, CLOSE, OPEN = -1, 0, 1
+
+
+class Door(MotorObserver):
+    """Makes static objects sliding or hinged doors, which are shut at their poses. They push what they meet."""
+
+    class Params(kinds.Params):
+        slide: kinds.Point | None = Field(None, description="Metres by which it moves to open, in its own frame.")
+        hinge: kinds.Point | None = Field(None, description="The point that it turns about, in its own frame.")
+        angle: kinds.Number = Field(
+            math.pi / 2, ge=-math.tau, le=math.tau, description="Radians by which a hinged door opens, anticlockwise."
+        )
+        open_time: kinds.Positive = Field(1.0, description="Seconds that it takes to open, or to shut.")
+        opens_within: kinds.NonNegative = Field(
+            1.5, description="It opens for a robot or person this many metres from its middle; 0 for never."
+        )
+
+        @model_validator(mode="after")
+        def _one_kind(self) -> Any:
+            if (self.slide is None) == (self.hinge is None):
+                raise ValueError("should have either `slide` or `hinge`, as in slide: [1, 0]")
+            return self
+
+    def arrays(self) -> Mapping[str, Array]:
+        return {"openness": Array(), "told": Array((), np.int8, BY_NEARNESS)}
+
+    def setup(self) -> None:
+        super().setup()
+        self._movers = np.flatnonzero(self.world.model.shapes.kind != OBJECT)
+
+    def _offset(self, openness: Any) -> tuple[Any, Any]:
+        """Its place x + iy, and its yaw, in the frame that it has when shut."""
+        params = self.params
+        if params.slide:
+            return complex(*params.slide) * openness, 0 * openness
+        return complex(*params.hinge) * (1 - np.exp(1j * params.angle * openness)), params.angle * openness
+
+    def move(self) -> None:
+        state, (offset, turn) = self.state, self._offset(self.state.openness)
+        yaw = self.pose[:, 2] - turn
+        shut, wanted = self.pose[:, 0] + 1j * self.pose[:, 1] - offset * np.exp(1j * yaw), state.told == OPEN
+        if self.params.opens_within and len(self._movers):
+            x, y, _ = self.world.bodies.pose[self._movers].T
+            apart = (x - shut.real[:, None]) ** 2 + (y - shut.imag[:, None]) ** 2
+            wanted |= (state.told == BY_NEARNESS) & (apart.min(axis=1) < self.params.opens_within**2)
+        for index in np.flatnonzero(wanted != state.openness).tolist():
+            openness = min(
+                max(state.openness[index] + (1 if wanted[index] else -1) * self.dt / self.params.open_time, 0), 1
+            )
+            offset, turn = self._offset(openness)
+            place = shut[index] + offset * cmath.exp(1j * yaw[index])
+            if self.world.push_to(self.group.rows.start + index, (place.real, place.imag, yaw[index] + turn)):
+                state.openness[index] = openness
