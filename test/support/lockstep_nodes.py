@@ -16,11 +16,11 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import MultiThreadedExecutor
 from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Float32MultiArray, Float64, Float64MultiArray
+from std_msgs.msg import Float32MultiArray, Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
 
 kind, *rest = sys.argv[1:]
-assert not rest or kind in ("radio", "tunable"), rest
+assert not rest or kind in ("radio", "chatting", "tunable"), rest
 rclpy.init()
 node, memory = rclpy.create_node(kind), {"scans": 0, "ticks": 0, "value": 0.0}
 
@@ -155,6 +155,21 @@ def radio():
         sender.publish(Float64MultiArray(data=[1.0, memory["value"]]))
 
     on(LaserScan, "scan")(lambda scan: command(0.3 * (scan.ranges[0] > 0.5), memory["value"] - 0.5))
+
+
+def chatting():
+    """What it does depends on the order of all that it has heard."""
+    command, sender = commander(), node.create_publisher(String, "chat", 100)
+
+    @on(String, "chat")
+    def hear(message):
+        if not message.data.startswith(f"{node.get_namespace()} "):
+            memory["value"] = (3.7 * memory["value"] + float(message.data.split()[1])) % 1
+
+    @on(LaserScan, "scan")
+    def answer(scan):
+        sender.publish(String(data=f"{node.get_namespace()} {min(scan.ranges)}"))
+        command(0.3 * (memory["value"] > 0) * (scan.ranges[0] > 0.5), memory["value"] - 0.5)
 
 
 def resetting():

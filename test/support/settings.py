@@ -37,6 +37,9 @@ NEEDED = {
     "wheels": {"wheels": [{"position": [0, 0.1], "channel": 0}, {"position": [0, -0.1], "channel": 1}]},
     "gripper": {"mount": [0.2, 0, 0]},
     "visits": {"zone": "here"},
+    "door": {"slide": [1, 0]},
+    "follow_path": {"waypoints": [[4, 4]]},
+    "goals": {"sequences": [[[3, 4]], [[4, 4, 1]]]},
     "command_latency": {"delay": 0.1},
     "sensor_latency": {"delay": 0.1},
     "floor_mark": {"footprint": 0.5, "ids": [7]},
@@ -58,11 +61,12 @@ SAMPLES = {
     "map.origin": [0, 0, 0],
     "map.inside": [1, 1],
     "pictures": [{"image": IMAGE, "pose": [0.2, 0, 0], "z": 0.1, "width": 0.1}],
+    "hinge": [0, 0],
     "z": [0, 0],
     "bearings": [0],
     "footprint_box": [1, 1],
 }
-ALTERNATIVES = ("box", "circle", "cylinder", "polygon")
+ALTERNATIVES = ("slide", "hinge", "box", "circle", "cylinder", "polygon")
 
 
 def built_in(name, **counts):
@@ -98,7 +102,13 @@ def with_plugin(kind, name, cls):
     if kind == "faults":
         data["faults"] = [block]
         return data, ("faults", 0)
-    group = {"item": LANDMARK, "floor_mark": LANDMARK, "predator": ("objects", "predator")}.get(name, group)
+    group = {
+        "item": LANDMARK,
+        "door": LANDMARK,
+        "follow_path": LANDMARK,
+        "floor_mark": LANDMARK,
+        "predator": ("objects", "predator"),
+    }.get(name, group)
     holder = data[group[0]][group[1]]
     if kind in ("drives", "controllers"):
         holder[kind[:-1]] = block
@@ -149,6 +159,8 @@ def every_number():
             data = {"map": {"file": IMAGE}, "groups": {"robot": {"sensors": {"scan": LIDAR}}}}
         elif keys[:2] in (("map", "seed"), ("map", "size"), ("map", "passage")):
             data = {"map": {"generate": "rooms"}, "groups": {"robot": {"sensors": {"scan": LIDAR}}}}
+        elif keys[0] == "radio":
+            data = {**copy.deepcopy(ROOM), "radio": [{"topic": "chat", "type": "std_msgs/String"}]}
         elif keys[0] == "timeline":
             spawn = {"spawn": {"group": "robot", "pose": [4, 4, 0]}}
             teleport = {"teleport": {"name": "robot_0", "pose": [4, 4, 0]}}

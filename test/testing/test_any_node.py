@@ -23,13 +23,15 @@ def test_three_runs_on_a_busy_machine_give_one_digest(kinds, write_test, run_tes
     assert "WARN" not in log
 
 
-def test_twelve_robots_that_use_the_radio_give_one_digest(write_test, run_test, busy_machine):
+@pytest.mark.parametrize("kind", ["radio", "chatting"])
+def test_twelve_robots_that_use_the_radio_give_one_digest(kind, write_test, run_test, busy_machine):
     world = scenario(
         count=12,
+        top={"radio": [{"topic": "chat", "type": "std_msgs/msg/String", "range": 3, "loss": 0.1, "latency": 0.05}]},
         sensors={"scan": {**LIDAR, "beams": 36}, "inbox": {"type": "inbox", "range": 3.0, "rate": 10, "loss": 0.1}},
         actuators={"radio": {"type": "signal", "size": 2}},
     )
-    nodes = [{"command": [sys.executable, NODES, "radio"], "per_robot": True}]
+    nodes = [{"command": [sys.executable, NODES, kind], "per_robot": True}]
     (outcome,), _ = run_test(write_test(scenario=world, nodes=nodes, duration=1.5), "--repeat", 3, "--jobs", 1)
     assert outcome["passed"] and outcome["repeatable"]
 

@@ -44,6 +44,7 @@ class Vehicle(NamedTuple):
     horizon: float  # s for which it avoids other bodies
     patience: float  # s without headway after which it gives way
     dt: float  # s until the next decision
+    swerve: float  # rad by which its direction may change while it brakes
 
 
 @helper
@@ -119,13 +120,14 @@ def _stoppable(vehicle: Vehicle, gap: float) -> float:
 @helper
 def _safe_speed(vehicle: Vehicle, angle: float, turn: float, near_walls: np.ndarray, neighbours: np.ndarray) -> float:
     """In a direction that changes by `turn` meanwhile. It takes up no more than half of the gap to any body."""
+    spread = abs(turn) / 4 + vehicle.swerve
     speed, cos, sin = vehicle.speed, math.cos(angle + turn / 2), math.sin(angle + turn / 2)
     for wall in near_walls:
-        closing = abs(turn) / 4 - wall[0] * cos - wall[1] * sin
+        closing = spread - wall[0] * cos - wall[1] * sin
         if closing > 0:
             speed = least(speed, _stoppable(vehicle, wall[2] - vehicle.radius - LEAST_GAP) / closing)
     for other in neighbours:
-        closing = abs(turn) / 4 + (other[X] * cos + other[Y] * sin) / most(other[RANGE], 1e-9)
+        closing = spread + (other[X] * cos + other[Y] * sin) / most(other[RANGE], 1e-9)
         if closing > 0:
             speed = least(
                 speed, _stoppable(vehicle, (other[RANGE] - other[RADIUS] - vehicle.radius - LEAST_GAP) / 2) / closing

@@ -17,6 +17,7 @@ from sim_node.plugins.controllers.base import Controller
 from sim_node.plugins.sensors.detections import Detections
 
 USUAL_SPEED = 1.0  # m/s
+MAX_SWERVE = 0.5  # rad
 
 
 class Navigate(Controller):
@@ -67,7 +68,7 @@ class Navigate(Controller):
         braking = getattr(robots.drive_params, "max_acceleration", braking) or 1e6
         turning = turn_rate / top if kind == CAR else turn_rate
         figures = robots.radius, params.margin, speed, turning, braking, params.horizon, params.patience, self.dt
-        self._vehicle = Vehicle(kind, *map(float, figures))
+        self._vehicle = Vehicle(kind, *map(float, figures), min(turn_rate * speed / braking / 4, MAX_SWERVE))
         self._planes = np.empty((2 * WALL_SECTORS + around.max_count, 3))
         self._costmap: Costmap | None = None
 

@@ -1,0 +1,33 @@
+import pytest
+
+from sim_node import InputError
+from support.worlds import LIDAR, load
+
+
+def test_a_setting_takes_effect_at_once_keeps_the_state_and_outlasts_a_reset():
+    simulation, robot = load(poses=[[0, 0, 0]], profile="turtlebot3_burger", goals=[[2, 0]])
+    robot.command([1, 0])
+    simulation.step(50)
+    assert simulation.settings()["groups.robot.drive.max_speed"] == 0.22
+    simulation.change_setting("groups.robot.drive.max_speed", 0.5)
+    simulation.change_setting("groups.robot.goals.tolerance", 1.5)
+    simulation.step(50)
+    assert (robot.read("odom.x").item(), simulation.metrics()["arrivals"]) == pytest.approx((0.72, 1))
+    simulation.reset()
+    assert simulation.settings()["groups.robot.drive.max_speed"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("scan.beams", 10, "size of an array"),
+        ("scan.noise", -1, "noise: "),
+        ("scan.noize", 1, "Did you mean 'groups.robot.sensors.scan.noise'"),
+    ],
+)
+def test_one_that_is_refused_changes_nothing(key, value, message):
+    simulation, _ = load(sensors={"scan": LIDAR})
+    before = simulation.settings(), simulation.digest()
+    with pytest.raises(InputError, match=message):
+        simulation.change_setting(f"groups.robot.sensors.{key}", value)
+    assert (simulation.settings(), simulation.digest()) == before
