@@ -86,7 +86,7 @@ def run_one(data: Any, blobs: Mapping[str, bytes], seed: int, steps: int, versio
 
 def _robot_metrics(simulation: Simulation) -> dict[str, dict[str, Any]]:
     """Only for groups whose plug-ins measure each robot, or a large swarm would swell every journal."""
-    robots = {}
+    robots: dict[str, dict[str, Any]] = {}
     for group in simulation.groups.values():
         if len(columns := {name: np.asarray(values).tolist() for name, values in group.metrics().items()}) > 2:
             robots |= {name: dict(zip(columns, map(_plain, row))) for name, *row in zip(group.names, *columns.values())}

@@ -44,7 +44,7 @@ def _scenery(world_map: Map, highest_sensor: float) -> Scenery:
         # The first has no size, and stands for a world without walls.
         faces, looks, caps = [np.zeros((2, 4))], [np.array([[0.0, 0.0, packed(WALL_COLOR)]] * 2)], [np.empty((0, 11))]
         for segments, bottom, top, color in world_map.prisms:
-            look, level = (bottom, top, packed(color)), filling(segments).reshape(-1, 8)
+            look, level = np.array([bottom, top, packed(color)]), filling(segments).reshape(-1, 8)
             faces.append(segments)
             looks.append(np.tile(look, (len(segments), 1)))
             caps.append(np.hstack([level, np.tile(look, (len(level), 1))]))
@@ -84,7 +84,10 @@ class Tracer:
         """`mount` is x, y and yaw on the body, and metres above its bottom."""
         model, groups = world.model, world.model.groups.values()
         self._map, self._model, self._group, self._mode = world.map, model, group, mode
-        self._grid, self._mount = projection.ray_grid(upside_down), tuple(map(float, mount))
+        self._grid, self._mount = (
+            projection.ray_grid(upside_down),
+            (float(mount[0]), float(mount[1]), float(mount[2]), float(mount[3])),
+        )
         self._scenery = _scenery(world.map, np.inf if model.physics == "aquatic" else group.body.bottom + mount[3])
         self._forms = model.per_body(
             [(each.body.height, FORMS.get(each.body.look, surfaces.CYLINDER)) for each in groups]

@@ -15,7 +15,7 @@ _LINE = re.compile(r"\s*\d+\s+\S.*?" + r"\s+(\d{1,9})" * 6 + r"\s+[\d.,eE+-]+\s*
 
 def read_scen(text: str, name: str, grid: Occupancy) -> np.ndarray:
     """(n, 2, 2) each start and goal, as the middles of their cells in the map frame."""
-    rows, shape = [], grid.cells.shape[::-1]
+    rows, shape = list[list[int]](), grid.cells.shape[::-1]
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip() or (not rows and line.split()[0] == "version"):
             continue

@@ -161,4 +161,7 @@ def unpacked(log: Log, robots: np.ndarray, values: np.ndarray, origin: Path) -> 
                 raise Damaged(origin, "its commands are cut short")
             change["robots"], robots = robots[: shape[0]], robots[shape[0] :]
             change["values"], values = values[: math.prod(shape)].reshape(shape), values[math.prod(shape) :]
+            # A goal's NaN stands for any yaw, or for no goal.
+            if np.isinf(change["values"]).any() or (change["kind"] != "goal" and np.isnan(change["values"]).any()):
+                raise Damaged(origin, "its commands are not finite numbers")
         yield change

@@ -157,7 +157,7 @@ class StoredPart:
         with self._open() as archive:
             log, robots = self._log(archive), self._counts(archive, "changes/robots")
             values = archive.array("changes/values")
-        if values.dtype != np.float64 or not np.isfinite(values).all():
+        if values.dtype != np.float64:
             raise Damaged(self.path, "its commands are not finite numbers")
         return changes.unpacked(log, robots, values, self.path)
 

@@ -93,7 +93,8 @@ class Agents:
         ranges = self.runtime.sensors[sensor].read()
         if (rays.too_near, rays.miss) == (-math.inf, math.inf) and ranges.ndim == 2:
             values = np.empty((self.count, ranges.shape[1]), ranges.dtype)
-            finite_ranges(ranges, self.members, *self._ends[sensor], values)
+            nearest, farthest = self._ends[sensor]
+            finite_ranges(ranges, self.members, nearest, farthest, values)
         else:
             values = rays.finite(ranges[self.members])
         self._randomization.add_noise(values, sensor, rays, self.steps)

@@ -39,7 +39,7 @@ def robots_of(scenario: Scenario, group: str, count: int) -> Robots:
 
 
 class Readings(Mapping[str, np.ndarray]):
-    """A group's latest readings by sensor name, and `odom`; also `map`, which is no array. Each is worked out when it is asked for."""
+    """A group's latest readings by sensor name, `odom`, and `map`, which is no array. Each is worked out on demand."""
 
     def __init__(self, drive: Drive, sensors: Mapping[str, Sensor], indices: np.ndarray | None = None) -> None:
         self._drive, self._sensors, self._indices = drive, sensors, indices

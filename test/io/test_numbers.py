@@ -29,7 +29,7 @@ MAY_BE_ZERO = (
     r"max_speed|density|speed_spread|party_ratio|half_width|wall_strength|channel|grip|charge|current|noise|drain|"
     r"loss|range_min|dropout|ring_radius|fov|blind_spot|occlusion|close_time|jitter|controller\.depths?|bins|wall|"
     r"repulsion|attraction|turn|predator|turns_back|sigma\w*|deaf_for|listen_for|footprint|energy|regrow|start|"
-    r"probability|slip|at|false_hits|max_receivers|spectral_radius|ids|bottom|opens_within|margin|latency"
+    r"probability|slip|at|false_hits|max_receivers|spectral_radius|ids|bottom|opens_within|margin|latency|sine"
 )
 
 
@@ -75,7 +75,7 @@ def test_the_walk_reaches_every_plugin_that_has_a_number():
 def test_what_is_no_number_is_refused_by_name(owner):
     for data, keys, _ in NUMBERS[owner]:
         for value in (True, "many", 10**400, *(() if is_among(SENTINELS, keys) else (math.nan, math.inf, -math.inf))):
-            if keys != ("seed",) or value != 10**400:
+            if keys[-1] != "seed" or value != 10**400:
                 assert f"{dotted(keys)}: " in (refusal(data, keys, value) or ""), (keys, value)
 
 

@@ -39,7 +39,7 @@ NEEDED = {
     "visits": {"zone": "here"},
     "door": {"slide": [1, 0]},
     "follow_path": {"waypoints": [[4, 4]]},
-    "goals": {"sequences": [[[3, 4]], [[4, 4, 1]]]},
+    "goals": {"sequences": [[[3, 4]], [[4, 4, 1]]], "random": True},
     "command_latency": {"delay": 0.1},
     "sensor_latency": {"delay": 0.1},
     "floor_mark": {"footprint": 0.5, "ids": [7]},

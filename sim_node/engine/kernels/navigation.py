@@ -20,7 +20,7 @@ from sim_node.engine.kernels.scalars import least, most, rough_angle
 from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
 
 DIFFERENTIAL, HOLONOMIC, CAR = range(3)
-WAYPOINTS, WALL_SECTORS = 24, 12
+WAYPOINTS, WALL_SECTORS, OBSTRUCTIONS = 24, 12, 6
 # The columns of a robot's memory, and of its neighbours' rows.
 LENGTH, NEXT, GOAL_X, GOAL_Y, REPLAN_IN, ANCHOR_X, ANCHOR_Y, STUCK_FOR, YIELD_FOR, AWAY, TRIES, GEAR, COLUMNS = range(
     13
@@ -48,13 +48,43 @@ class Vehicle(NamedTuple):
 
 
 @helper
+def _plan_round(
+    costmap: Costmap, search: Search, x: float, y: float, goal: np.ndarray, obstructions: np.ndarray, path: np.ndarray
+) -> int:
+    for place in obstructions:
+        if place[2] > 0:
+            block(costmap, search, place[0], place[1], place[2])
+    return plan(costmap, search, x, y, goal[0], goal[1], path)
+
+
+@helper
+def _remember(obstructions: np.ndarray, x: float, y: float, radius: float) -> None:
+    """Put a circle first. It takes the place of one that is much the same, or else of the oldest."""
+    k = 0
+    while k < len(obstructions) - 1 and math.hypot(obstructions[k, 0] - x, obstructions[k, 1] - y) > radius / 2:
+        k += 1
+    for later in range(k, 0, -1):
+        for column in range(3):
+            obstructions[later, column] = obstructions[later - 1, column]
+    obstructions[0, 0], obstructions[0, 1], obstructions[0, 2] = x, y, radius
+
+
+@helper
 def _waypoint(
-    costmap: Costmap, search: Search, x: float, y: float, goal: np.ndarray, path: np.ndarray, memory: np.ndarray
+    costmap: Costmap,
+    search: Search,
+    x: float,
+    y: float,
+    goal: np.ndarray,
+    path: np.ndarray,
+    memory: np.ndarray,
+    obstructions: np.ndarray,
 ) -> tuple:
     """Where to head for, and whether that is the goal. It stays where it is if there is no way."""
     needed, k = least(costmap.tight, clearance_at(costmap, x, y)) - 0.3 * costmap.cell, int(memory[NEXT])
     if goal[0] != memory[GOAL_X] or goal[1] != memory[GOAL_Y]:
         memory[GOAL_X], memory[GOAL_Y], memory[LENGTH], memory[REPLAN_IN], memory[TRIES] = goal[0], goal[1], 0, 0, 0
+        obstructions[:] = 0.0
     is_lost = not 0 <= k < memory[LENGTH] <= len(path)
     is_lost = is_lost or not is_clear(
         costmap,
@@ -65,7 +95,7 @@ def _waypoint(
         least(needed, clearance_at(costmap, path[k, 0], path[k, 1]) - costmap.cell),
     )
     if is_lost and memory[REPLAN_IN] <= 0:
-        memory[LENGTH], k = plan(costmap, search, x, y, goal[0], goal[1], path), 0
+        memory[LENGTH], k = _plan_round(costmap, search, x, y, goal, obstructions, path), 0
         memory[NEXT], memory[REPLAN_IN] = 0, 0.5 if memory[LENGTH] else 5.0
     if not 0 <= k < memory[LENGTH] <= len(path):
         return x, y, False
@@ -162,9 +192,15 @@ def _steer_car(
 
 @helper
 def _give_way(
-    vehicle: Vehicle, memory: np.ndarray, neighbours: np.ndarray, ahead: tuple, yaw: float, chance: tuple
+    vehicle: Vehicle,
+    memory: np.ndarray,
+    walls: np.ndarray,
+    neighbours: np.ndarray,
+    ahead: tuple,
+    yaw: float,
+    chance: tuple,
 ) -> None:
-    """Of two that block each other, the one that faces further anticlockwise backs off, so a whole side does at once."""
+    """Of two that block each other, the one that faces further anticlockwise backs off, and its whole side with it."""
     away_x, away_y, must_yield = -ahead[0], -ahead[1], chance[0] < 0.15
     for other in neighbours:
         is_close = other[RANGE] - other[RADIUS] < 2.5 * vehicle.radius
@@ -174,7 +210,12 @@ def _give_way(
     memory[STUCK_FOR], memory[TRIES] = 0.0, least(memory[TRIES] + 1, 6.0)
     if must_yield:
         # To its own right, out of the others' lane.
-        memory[AWAY] = yaw + math.atan2(away_y, away_x) + 0.3 + 0.7 * chance[1]
+        angle = math.atan2(away_y, away_x) + 0.3 + 0.7 * chance[1]
+        away_x, away_y = math.cos(angle), math.sin(angle)
+        for wall in walls:
+            into = least(away_x * wall[0] + away_y * wall[1], 0.0) * (wall[2] < 1.25 * vehicle.radius)
+            away_x, away_y = away_x - 1.2 * into * wall[0], away_y - 1.2 * into * wall[1]
+        memory[AWAY] = yaw + math.atan2(away_y, away_x)
         memory[YIELD_FOR] = (0.5 + chance[1]) * (1 + memory[TRIES]) * 3 * vehicle.radius / vehicle.speed
 
 
@@ -191,11 +232,13 @@ def navigate(
     key: int,
     paths: np.ndarray,
     memories: np.ndarray,
+    obstructions: np.ndarray,
     planes: np.ndarray,
     twist_out: np.ndarray,
 ) -> None:
     """Fill twist_out (n, 3). `goals` (n, 6) and `neighbours` (n, k, 11) are those sensors' readings.
 
+    `obstructions` (n, OBSTRUCTIONS, 3) are x, y and radius of the bodies that have stood in each one's way.
     `planes` (2 * WALL_SECTORS + k, 3) is working space, and `key` decides the random choices.
     """
     near_walls, planes, radius = planes[:WALL_SECTORS], planes[WALL_SECTORS:], vehicle.radius
@@ -214,7 +257,9 @@ def navigate(
 
         # Where it would like to go.
         is_parked, is_there = goal[5] > 0, math.hypot(goal[0] - x, goal[1] - y) <= goal[4]
-        to_x, to_y, is_last = (x, y, True) if is_there else _waypoint(costmap, search, x, y, goal, paths[i], memory)
+        to_x, to_y, is_last = (
+            (x, y, True) if is_there else _waypoint(costmap, search, x, y, goal, paths[i], memory, obstructions[i])
+        )
         distance, (to_x, to_y) = math.hypot(to_x - x, to_y - y), rotated(to_x - x, to_y - y, cos, -sin)
         ahead, crowding = (to_x / most(distance, 1e-9), to_y / most(distance, 1e-9)), 0.0
         speed = (
@@ -239,12 +284,12 @@ def navigate(
             memory[TRIES] = most(memory[TRIES] - 0.1, 0.0)
         memory[STUCK_FOR] += vehicle.dt * (memory[YIELD_FOR] == 0)
         if memory[STUCK_FOR] > vehicle.patience + 2 * radius / vehicle.speed and not is_parked:
-            _give_way(vehicle, memory, others, ahead, yaw, (uniform(key, i, 0), uniform(key, i, 1)))
+            _give_way(vehicle, memory, own_walls, others, ahead, yaw, (uniform(key, i, 0), uniform(key, i, 1)))
             for other in others:
                 if math.hypot(other[VX], other[VY]) < 0.2 * vehicle.speed:
                     dx, dy = rotated(other[X], other[Y], cos, sin)
-                    block(costmap, search, x + dx, y + dy, other[RADIUS] + radius)
-            memory[LENGTH], memory[NEXT] = plan(costmap, search, x, y, goal[0], goal[1], paths[i]), 0
+                    _remember(obstructions[i], x + dx, y + dy, other[RADIUS] + radius)
+            memory[LENGTH], memory[NEXT] = _plan_round(costmap, search, x, y, goal, obstructions[i], paths[i]), 0
         is_yielding = memory[YIELD_FOR] > 0
         if is_yielding:
             wanted = vehicle.speed * math.cos(memory[AWAY] - yaw), vehicle.speed * math.sin(memory[AWAY] - yaw)
@@ -262,6 +307,10 @@ def navigate(
             row = planes[len(own_walls) + k]
             row[0], row[1], row[2] = half_plane(other[X], other[Y], apart, own, velocity, vehicle.horizon, share)
         vx, vy = choose_velocity(planes[: len(own_walls) + count], len(own_walls), vehicle.speed, wanted)
+        for wall in own_walls:
+            # Right at a wall, a heading that merely approaches the wall's own would never be safe to drive on.
+            if wall[2] < radius + 2 * LEAST_GAP:
+                vx, vy = vx + 0.15 * math.hypot(vx, vy) * wall[0], vy + 0.15 * math.hypot(vx, vy) * wall[1]
 
         # And what its drive can do of that, safely.
         speed, angle, sideways = math.hypot(vx, vy), math.atan2(vy, vx), 0.0

@@ -42,7 +42,10 @@ def half_plane(x: float, y: float, radius: float, own: tuple, other: tuple, hori
 
 @helper
 def _nearest_allowed(planes: np.ndarray, hard: int, slack: float, speed: float, wanted: tuple) -> tuple:
-    """Whether any velocity up to `speed` is allowed, and the nearest to the wanted one. All but the first `hard` give `slack`."""
+    """Whether any velocity up to `speed` is allowed, and the nearest to the wanted one.
+
+    All but the first `hard` planes give `slack`.
+    """
     x, y = wanted
     for k in range(len(planes)):
         nx, ny, offset = planes[k, 0], planes[k, 1], planes[k, 2] - (slack if k >= hard else 0.0)

@@ -166,7 +166,7 @@ def _crosses_block(costmap: Costmap, search: Search, ax: float, ay: float, bx: f
 def plan(
     costmap: Costmap, search: Search, x: float, y: float, goal_x: float, goal_y: float, path_out: np.ndarray
 ) -> int:
-    """Fill path_out (k, 2) with the first waypoints, each in straight sight of the last. Returns how many; 0 if none."""
+    """Fill path_out (k, 2) with the first waypoints, each in straight sight of the last. Returns how many."""
     cell, goal, count = cell_at(costmap, x, y), cell_at(costmap, goal_x, goal_y), 0
     if not _search(costmap, search, goal, cell):
         return 0

@@ -208,9 +208,9 @@ def list_bodies(found: Surfaces, eye: Eye, figures: Figures, bodies: np.ndarray,
             bx, by, ax, ay = edge_of(shapes, body, corner)
             (ax, ay), (bx, by) = rotated(ax, ay, cos, sin), rotated(bx, by, cos, sin)
             ends = ax + states[body, 0], ay + states[body, 1], bx + states[body, 0], by + states[body, 1]
-            _add_other_face(found, eye, np.int64(FACE), float(body), look, ends)
+            _add_other_face(found, eye, int(FACE), float(body), look, ends)
             _add_corner(found, eye, ends[2], ends[3])
-        _add_cap(found, eye, float(body), look, (x, y, radius), np.int64(end - first))
+        _add_cap(found, eye, float(body), look, (x, y, radius), int(end - first))
 
 
 @helper
@@ -226,4 +226,4 @@ def list_pictures(found: Surfaces, eye: Eye, figures: Figures, own: int) -> None
                 x, y, yaw, z = x + states[body, 0], y + states[body, 1], yaw + states[body, 2], z + states[body, 3]
             dx, dy = -math.sin(yaw) * picture[6] / 2, math.cos(yaw) * picture[6] / 2
             look = z - picture[7] / 2, z + picture[7] / 2, float(index)
-            _add_other_face(found, eye, np.int64(PICTURE), float(body), look, (x + dx, y + dy, x - dx, y - dy))
+            _add_other_face(found, eye, int(PICTURE), float(body), look, (x + dx, y + dy, x - dx, y - dy))

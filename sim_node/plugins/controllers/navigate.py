@@ -47,7 +47,11 @@ class Navigate(Controller):
         return {"goal": {"type": "goals"}, "pose": {"type": "pose"}, "neighbours": around}
 
     def arrays(self) -> Mapping[str, Array]:
-        return {"path": Array((WAYPOINTS, 2)), "progress": Array((navigation.COLUMNS,))}
+        return {
+            "path": Array((WAYPOINTS, 2)),
+            "progress": Array((navigation.COLUMNS,)),
+            "obstructions": Array((navigation.OBSTRUCTIONS, 3)),
+        }
 
     def setup(self) -> None:
         robots, params, sensors = self.robots, self.params, self.robots.info.sensors
@@ -68,7 +72,7 @@ class Navigate(Controller):
         braking = getattr(robots.drive_params, "max_acceleration", braking) or 1e6
         turning = turn_rate / top if kind == CAR else turn_rate
         figures = robots.radius, params.margin, speed, turning, braking, params.horizon, params.patience, self.dt
-        self._vehicle = Vehicle(kind, *map(float, figures), min(turn_rate * speed / braking / 4, MAX_SWERVE))
+        self._vehicle = Vehicle._make([kind, *map(float, figures), min(turn_rate * speed / braking / 4, MAX_SWERVE)])
         self._planes = np.empty((2 * WALL_SECTORS + around.max_count, 3))
         self._costmap: Costmap | None = None
 
@@ -76,7 +80,9 @@ class Navigate(Controller):
         known, twist = readings["map"], np.empty((self.robots.count, 3))
         if (costmap := known.grid(self.robots.radius).costmap) is not self._costmap:
             self._costmap, self._search = costmap, new_search(costmap)
-        sensed = (readings[name] for name in ("pose", "odom", "goal", "neighbours"))
-        memory = int(self.rng.integers(2**62)), self.memory.path, self.memory.progress, self._planes
-        navigate(self._vehicle, known.walls, costmap, self._search, *sensed, *memory, twist)
+        sensed = readings["pose"], readings["odom"], readings["goal"], readings["neighbours"]
+        memory = self.memory.path, self.memory.progress, self.memory.obstructions, self._planes
+        navigate(
+            self._vehicle, known.walls, costmap, self._search, *sensed, int(self.rng.integers(2**62)), *memory, twist
+        )
         return self.robots.drive.from_twist(self.robots.drive_params, twist)

@@ -15,7 +15,7 @@ class FollowPath(MotorObserver):
 
     class Params(kinds.Params):
         waypoints: list[kinds.Point] = Field(min_length=1, description="x and y of each, in the map frame.")
-        speed: kinds.Speed = Field(0.5, description="In metres a second.")
+        speed: kinds.Speed = Field(0.5, gt=0, description="In metres a second.")
         repeat: bool = Field(True, description="Whether they go on from the last waypoint to the first.")
 
     def arrays(self) -> Mapping[str, Array]:

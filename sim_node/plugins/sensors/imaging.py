@@ -40,8 +40,8 @@ class PinholeParams(MountedParams):
 
 
 def pinhole_info(params: Any, kind: str, columns: list[Column], **more: Any) -> SensorInfo:
-    nearest = getattr(params, "range_min", 0.0)
-    projection = Projection(*params.resolution, params.fov, params.range_max, nearest, params.pitch)
+    (width, height), nearest = params.resolution, getattr(params, "range_min", 0.0)
+    projection = Projection(width, height, params.fov, params.range_max, nearest, params.pitch)
     return SensorInfo(
         columns, kind, projection=projection, optical_frame=params.optical_frame, **placement(params), **more
     )

@@ -66,7 +66,8 @@ class PointClouds(ProjectedStream):
     point = np.dtype([*XYZ, ("intensity", "<f4"), ("ring", "<u2")], align=True)
 
     def lay_out(self, frame: str) -> CdrWriter:
-        width, height, fields = self.projection.width, self.projection.height, self.point.fields or {}
+        width, height, fields = self.projection.width, self.projection.height, self.point.fields
+        assert fields is not None
         message = CdrWriter().header(frame).put("I", height, width, len(fields))
         for name, (kind, offset, *_) in fields.items():
             message.text(name).put("I", offset).put("B", FIELD_TYPES[kind.str]).put("I", 1)

@@ -199,8 +199,8 @@ class SdfReader:
                 form.number("length", 1),
                 holder.first("material/diffuse"),
             )
-            color = None if diffuse is None else [*diffuse.numbers(diffuse.text, 4, 3), 1.0][:4]
-            color = color or SCRIPT_COLORS.get(holder.word("material/script/name").removeprefix("Gazebo/"))
+            own_color = None if diffuse is None else [*diffuse.numbers(diffuse.text, 4, 3), 1.0][:4]
+            color = own_color or SCRIPT_COLORS.get(holder.word("material/script/name").removeprefix("Gazebo/"))
             if form.tag == "mesh":
                 uri, scale = form.word("uri"), form.vector("scale", [1] * 3)
                 shapes.append(
