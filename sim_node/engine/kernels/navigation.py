@@ -30,6 +30,8 @@ X, Y, ID, GROUP, RANGE, HEADING, RADIUS, VX, VY = 0, 1, 3, 4, 5, 7, 8, 9, 10
 TURN_TIME, WALL_HORIZON = 0.25, 0.4
 # Metres that it never closes on anything.
 LEAST_GAP = 0.01
+# Metres ahead at which it rejoins a path that it has had to leave.
+REJOIN_AFTER = 4.0
 # Radians by which it bears right when somebody is right ahead, so that crowds form lanes and roundabouts.
 KEEP_RIGHT = 0.6
 
@@ -48,13 +50,32 @@ class Vehicle(NamedTuple):
 
 
 @helper
-def _plan_round(
-    costmap: Costmap, search: Search, x: float, y: float, goal: np.ndarray, obstructions: np.ndarray, path: np.ndarray
-) -> int:
+def _replan(
+    costmap: Costmap,
+    search: Search,
+    x: float,
+    y: float,
+    goal: np.ndarray,
+    obstructions: np.ndarray,
+    path: np.ndarray,
+    memory: np.ndarray,
+) -> None:
+    """Find a way back onto the old path, which takes a short search; or after several tries, a whole new one."""
     for place in obstructions:
         if place[2] > 0:
             block(costmap, search, place[0], place[1], place[2])
-    return plan(costmap, search, x, y, goal[0], goal[1], path)
+    join, length, room = int(memory[NEXT]), int(memory[LENGTH]), len(path)
+    while 0 <= join < length <= room and math.hypot(path[join, 0] - x, path[join, 1] - y) < REJOIN_AFTER:
+        join += 1
+    is_local = 0 <= join < length - 1 < room and memory[TRIES] < 3
+    to_x, to_y, rest = (path[join, 0], path[join, 1], length - 1 - join) if is_local else (goal[0], goal[1], 0)
+    for k in range(1, rest + 1):
+        path[room - k, 0], path[room - k, 1] = path[length - k, 0], path[length - k, 1]
+    count = plan(costmap, search, x, y, to_x, to_y, path[: room - rest])
+    if count and path[count - 1, 0] == to_x and path[count - 1, 1] == to_y:
+        for k in range(room - rest, room):
+            path[count, 0], path[count, 1], count = path[k, 0], path[k, 1], count + 1
+    memory[LENGTH], memory[NEXT] = count, 0
 
 
 @helper
@@ -95,8 +116,8 @@ def _waypoint(
         least(needed, clearance_at(costmap, path[k, 0], path[k, 1]) - costmap.cell),
     )
     if is_lost and memory[REPLAN_IN] <= 0:
-        memory[LENGTH], k = _plan_round(costmap, search, x, y, goal, obstructions, path), 0
-        memory[NEXT], memory[REPLAN_IN] = 0, 0.5 if memory[LENGTH] else 5.0
+        _replan(costmap, search, x, y, goal, obstructions, path, memory)
+        k, memory[REPLAN_IN] = 0, 0.5 if memory[LENGTH] else 5.0
     if not 0 <= k < memory[LENGTH] <= len(path):
         return x, y, False
     is_last, away = path[k, 0] == goal[0] and path[k, 1] == goal[1], math.hypot(path[k, 0] - x, path[k, 1] - y)
@@ -289,7 +310,7 @@ def navigate(
                 if math.hypot(other[VX], other[VY]) < 0.2 * vehicle.speed:
                     dx, dy = rotated(other[X], other[Y], cos, sin)
                     _remember(obstructions[i], x + dx, y + dy, other[RADIUS] + radius)
-            memory[LENGTH], memory[NEXT] = _plan_round(costmap, search, x, y, goal, obstructions[i], paths[i]), 0
+            _replan(costmap, search, x, y, goal, obstructions[i], paths[i], memory)
         is_yielding = memory[YIELD_FOR] > 0
         if is_yielding:
             wanted = vehicle.speed * math.cos(memory[AWAY] - yaw), vehicle.speed * math.sin(memory[AWAY] - yaw)

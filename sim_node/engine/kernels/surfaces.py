@@ -152,15 +152,13 @@ def _add_corner(found: Surfaces, eye: Eye, x: float, y: float) -> None:
 
 
 @helper
-def list_scenery(found: Surfaces, eye: Eye, scenery: Scenery, listed: np.ndarray, start: int) -> None:
+def list_scenery(found: Surfaces, eye: Eye, scenery: Scenery, listed: np.ndarray, start: int, kind: int) -> None:
     """Only the faces of the visible set that starts at listed[start], unless that is 0."""
     faces, looks, caps = scenery.faces, scenery.face_looks, scenery.caps
     for index in range(np.uint64(listed[start] if start else len(faces))):
         s = np.uint64(listed[np.uint64(start + 1) + index]) if start else index
         k, ends = s if len(looks) > 1 else np.uint64(0), (faces[s, 0], faces[s, 1], faces[s, 2], faces[s, 3])
-        _add_face(
-            found, eye, FLOOR_WALL if scenery.is_flat else WALL, IS_WALL, (looks[k, 0], looks[k, 1], looks[k, 2]), ends
-        )
+        _add_face(found, eye, kind, IS_WALL, (looks[k, 0], looks[k, 1], looks[k, 2]), ends)
     for cap in caps:
         x, y, radius = (cap[0] + cap[4]) / 2, (cap[1] + cap[5]) / 2, 0.0
         for corner in range(0, 8, 2):

@@ -157,7 +157,7 @@ def _draw_face(grid: RayGrid, index: int, strip: Strip, eye: Eye, surface: np.nd
         hit, t, share = _cross_face(surface, x + grid.rows[row, 0], dy)
         z = t * grid.rows[row, 1]
         hit, value = hit & (z >= surface[BOTTOM]) & (z <= surface[TOP]), 0.0 * x + surface[OWNER]
-        if not bits(hit):
+        if not bits(hit & (t * (1 - PICTURE_LIFT) <= load(strip.t, row * LANES))):
             continue
         if surface[KIND] == PICTURE:
             store(strip.lanes, 0, minimum((surface[TOP] - z) * (side / (surface[TOP] - surface[BOTTOM])), side - 1.0))
@@ -321,8 +321,9 @@ def trace(
         eye = Eye(x, y, z, math.cos(yaw), math.sin(yaw), grid.reach, sides[0], sides[1])
         found.used[0] = found.used[1] = 0
         start = set_at(sets, walls, x, y, grid.reach) if scenery.is_flat else 0
-        surfaces.list_scenery(found, eye, scenery, sets.listed, start)
-        others = found.used[0] if scenery.is_flat and grid.is_upright else 0
+        kind = FLOOR_WALL if scenery.is_flat and grid.is_upright else surfaces.WALL
+        surfaces.list_scenery(found, eye, scenery, sets.listed, start, kind)
+        others = found.used[0] if kind == FLOOR_WALL else 0
         surfaces.list_bodies(found, eye, figures, world_rows[sensing[k, 1]], own)
         if mode == COLORS:
             surfaces.list_pictures(found, eye, figures, own)
