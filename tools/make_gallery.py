@@ -63,6 +63,7 @@ def _school(seconds: float, camera: str = "3D", zoom: float = 1.5) -> Shot:
 
 SHOTS = {
     "boids": Shot(40, "Top"),
+    "cameras": Shot(1, selected="robot_0"),
     "crowd": Shot(18, selected="robot_0", hidden=("Labels",)),
     "first_field": Shot(1, selected="robot_0"),
     "fish_aggregation": Shot(40, selected="fish_0", hidden=("Zones",)),
@@ -82,6 +83,7 @@ SHOTS = {
     "swarm": Shot(20, selected="robot_7"),
     "turtlebot3": Shot(1, selected="robot_0"),
     "wander": Shot(20, selected="robot_0", zoom=1),
+    "warehouse_fleet": Shot(20, "Top"),
 }
 
 

@@ -11,10 +11,11 @@ import pytest
 pytest.importorskip("distributed", reason="needs the extra `batch`")
 
 from sim_node.batch.folder import BatchManifest
-from sim_node.batch.report import as_html
+from sim_node.batch.report import make_report
 from sim_node.batch.run import Result
 from sim_node.batch.summary import summarise
 from sim_node.batch.table import as_csv
+from support.worlds import write_yaml
 
 MARKUP = '<script>"$\\bad{$"</script>'
 
@@ -25,7 +26,7 @@ def result(seed=0, metrics=None, error="", **parameters):
 
 def page(results, name="world.yaml", **sweeps):
     batch = BatchManifest(sim="1", name=name, scenario_data=None, settings={}, length="1 s", sweeps=sweeps, files={})
-    return as_html(batch, results, 0)
+    return make_report(batch, results, 0)[0]
 
 
 def pictures(html):
@@ -68,3 +69,14 @@ def test_the_report_escapes_users_text_and_needs_no_other_file():
 @pytest.mark.parametrize("values", [[0.0], [2.5, 2.5], [0.3, 0.1 + 0.2], [-1e15, 1e15], [1e15, 1e15]])
 def test_runs_with_no_spread_or_a_huge_one_are_plotted(values):
     assert len(pictures(page([result(seed, {"m": value}) for seed, value in enumerate(values)]))) == 1
+
+
+def test_a_batch_of_fleets_keeps_each_robots_figures_and_its_plots(lab):
+    robots = {"poses": [[1, 1, 0], [1, 3, 0]], "goals": [[1, 1.1], [3, 3]], "controller": {"type": "navigate"}}
+    write_yaml(lab.source, {"version": 1, "map": "room.yaml", "groups": {"robot": robots}})
+    batch = lab.batch("--seeds", "0..1")
+    assert batch.communicate() and batch.returncode == 0
+    with (lab.out / "robots.csv").open(newline="") as table:
+        rows = [(row["seed"], row["robot"], row["arrivals"], bool(row["finished_at"])) for row in csv.DictReader(table)]
+    assert rows == [(seed, *robot) for seed in "01" for robot in (("robot_0", "1", True), ("robot_1", "0", False))]
+    assert ElementTree.parse(lab.out / "plots" / "arrivals.svg").getroot().tag.endswith("svg")
