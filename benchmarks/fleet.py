@@ -173,6 +173,24 @@ def one_robot(seconds: float, *arguments: str) -> dict[str, Any]:
     return {"one robot": " ".join(arguments) or "real time", "first scan s": round(first - started, 2), "speed": speed}
 
 
+def camera(seconds: float, qos: QoSProfile) -> dict[str, Any]:
+    sensor = json.dumps({"type": "camera", "resolution": [640, 480], "rate": 30, "height": 0.25})
+    with world(1, "--set", f"groups.robot.sensors.camera={sensor}") as (node, pid):
+        images, stamps = node.open_subscription("sensor_msgs/msg/Image", "robot_0/camera/image_raw", qos), []
+        while not images.take():
+            images.wait(0.1)
+        began, cpu = time.monotonic(), cpu_seconds(pid)
+        while (elapsed := time.monotonic() - began) < seconds:
+            images.wait(0.1)
+            stamps += map(stamp_of, iter(images.take, None))
+        return {
+            "camera": "640 x 480 at 30 Hz",
+            "speed": round((stamps[-1] - stamps[0]) / elapsed, 2),
+            "images/s": round(len(stamps) / elapsed, 1),
+            "node CPU %": round(100 * (cpu_seconds(pid) - cpu) / elapsed, 1),
+        }
+
+
 def stacked(robots: int, seconds: float) -> dict[str, Any]:
     reply = CdrWriter().put("I", 0, 0).sequence("d", np.tile([0.05, 0.5], robots)).finished()
     side = json.dumps([0, 50 * (robots / 1000) ** 0.5])
@@ -198,6 +216,7 @@ def main() -> None:
             lambda: unread(1000, 5),
             lambda: one_robot(1),
             lambda: one_robot(5, "--lockstep"),
+            lambda: camera(5, qos),
             lambda: stacked(5000, options.seconds),
         ]
     for run in runs:

@@ -26,7 +26,7 @@ def finding_every_process() -> Iterator[dict[str, str]]:
     os.environ.setdefault(RANGE, "LOCALHOST")
     with (
         tempfile.TemporaryDirectory(prefix="sim-dds-") as folder,
-        environment_with(participants.wide_discovery(Path(folder), participants.WORLD_ANNOUNCEMENT_PERIOD)),
+        environment_with(participants.world_profile(Path(folder))),
     ):
         yield participants.wide_discovery(Path(folder))
 

@@ -26,17 +26,20 @@ PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES
 
 _PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
-  <participant profile_name="many_processes" is_default_profile="true"><rtps><builtin>
+  {transports}
+  <participant profile_name="many_processes" is_default_profile="true"><rtps>{use_transports}<builtin>
     <discovery_config>
       <leaseAnnouncement><sec>{seconds}</sec><nanosec>{nanoseconds}</nanosec></leaseAnnouncement>
     </discovery_config>
     <mutation_tries>{tries}</mutation_tries>
-    <initialPeersList>
-{peers}
-    </initialPeersList>
+    {peers}
   </builtin></rtps></participant>
 </profiles>
 """
+# Fast DDS's own half megabyte of shared memory loses most images of 640 x 480 to a best-effort subscriber.
+_ROOMY_TRANSPORT = """<transport_descriptors><transport_descriptor>
+    <transport_id>roomy</transport_id><type>SHM</type><segment_size>8388608</segment_size>
+  </transport_descriptor></transport_descriptors>"""
 _PEER = "      <locator><udpv4><address>127.0.0.1</address><port>{}</port></udpv4></locator>"
 
 
@@ -47,11 +50,9 @@ def discovery_ports() -> range:
     return range(first, first + 2 * MAX_PARTICIPANTS, 2)
 
 
-def is_limited() -> bool:
-    """Whether the processes that this environment starts probe too few ports."""
+def _takes_profile() -> bool:
     return (
-        os.environ.get(RANGE) == "LOCALHOST"
-        and "fastrtps" in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps")
+        "fastrtps" in (os.environ.get("RMW_IMPLEMENTATION") or "fastrtps")
         # Humble ignores the range, and a list of peers would turn off its multicast.
         and os.environ.get("ROS_DISTRO") != "humble"
         and not os.environ.get("ROS_DISCOVERY_SERVER")
@@ -59,14 +60,35 @@ def is_limited() -> bool:
     )
 
 
-def wide_discovery(folder: Path, announcement_period: float = ANNOUNCEMENT_PERIOD) -> dict[str, str]:
+def is_limited() -> bool:
+    """Whether the processes that this environment starts probe too few ports."""
+    return os.environ.get(RANGE) == "LOCALHOST" and _takes_profile()
+
+
+def wide_discovery(folder: Path) -> dict[str, str]:
     """The variables for a process that should find every other; none where it does anyway, or has its own profile."""
-    if not is_limited():
-        return {}
-    path = folder / f"{PROFILE_PREFIX}{announcement_period:g}s.xml"
+    return _profile(folder / f"{PROFILE_PREFIX}node.xml", ANNOUNCEMENT_PERIOD, False) if is_limited() else {}
+
+
+def world_profile(folder: Path) -> dict[str, str]:
+    """The same for the world, which also needs room for large messages."""
+    period = WORLD_ANNOUNCEMENT_PERIOD if is_limited() else ANNOUNCEMENT_PERIOD
+    return _profile(folder / f"{PROFILE_PREFIX}world.xml", period, True) if _takes_profile() else {}
+
+
+def _profile(path: Path, announcement_period: float, is_roomy: bool) -> dict[str, str]:
     peers = "\n".join(map(_PEER.format, discovery_ports()[PROBED:]))
     seconds, nanoseconds = divmod(round(announcement_period * 1e9), 10**9)
-    path.write_text(_PROFILE.format(tries=MAX_PARTICIPANTS, peers=peers, seconds=seconds, nanoseconds=nanoseconds))
+    path.write_text(
+        _PROFILE.format(
+            tries=MAX_PARTICIPANTS,
+            peers=f"<initialPeersList>\n{peers}\n    </initialPeersList>" if is_limited() else "",
+            seconds=seconds,
+            nanoseconds=nanoseconds,
+            transports=_ROOMY_TRANSPORT if is_roomy else "",
+            use_transports="<userTransports><transport_id>roomy</transport_id></userTransports>" if is_roomy else "",
+        )
+    )
     # Distributions are named in alphabetical order.
     return {PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "") >= "kilted"]: str(path.absolute())}
 

@@ -8,7 +8,8 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import LaserScan
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image, LaserScan
 
 from support.descriptions import write_cart
 from support.worlds import SIM, scenario, write_yaml
@@ -40,3 +41,13 @@ def test_a_car_takes_ackermann_drive_messages(ros, tmp_path):
         lambda: commands.publish(command),
     )
     assert odometry[-1].twist.twist.linear.x == pytest.approx(0.5)
+
+
+def test_large_images_reach_a_best_effort_subscriber(ros, tmp_path):
+    camera = {"type": "camera", "resolution": [640, 480], "rate": 5}
+    ros.world(write_yaml(tmp_path / "camera.yaml", scenario(sensors={"camera": camera}, ros={"namespace": ""})))
+    images = ros.listen(Image, "/camera/image_raw", QoSProfile(depth=20, reliability=ReliabilityPolicy.BEST_EFFORT))
+    ros.until(lambda: len(images) >= 12)
+    frames = [round(5 * (image.header.stamp.sec + 1e-9 * image.header.stamp.nanosec)) for image in images[2:12]]
+    assert frames == list(range(frames[0], frames[0] + 10))
+    assert len(images[-1].data) == 640 * 480 * 3
