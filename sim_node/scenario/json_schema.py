@@ -83,6 +83,8 @@ def _value(annotation: Any, rules: Iterable[Any], key: str, definitions: Json) -
         return _value(parts[0], [*parts[1:], *rules], key, definitions)
     if origin in (Union, types.UnionType):
         return {"anyOf": [NULL if part is type(None) else _value(part, rules, key, definitions) for part in parts]}
+    if key == "goals":
+        return {"type": ["array", "string", "object"]}
     if annotation == PluginBlock:
         return _reference(f"{key.removesuffix('s')}s")
     if origin is Literal:
@@ -92,8 +94,6 @@ def _value(annotation: Any, rules: Iterable[Any], key: str, definitions: Json) -
         return {"type": "array", "items": inner, "minItems": len(inner), "maxItems": len(inner)}
     if origin is list:
         return {"type": "array", "items": inner[0], **_limits(rules)}
-    if key == "goals":
-        return {"type": ["array", "string", "object"]}
     if key == "xacro_args":
         return {"type": "object", "additionalProperties": {"type": ["string", "number", "boolean"]}}
     if origin is dict:

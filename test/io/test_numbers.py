@@ -22,14 +22,14 @@ SIGNED = (
     rf"{SENTINELS}|origin|inside|._margin|poses?|polygon|waypoints|here\.box|here\.circle\[[01]\]|mount|offset|"
     r"position|thrusters|tried\.height|direction|rollers|bearings?|start_angle|gyro_bias|initial|turn_rate|cruise|curve|"
     r"controller\.speed|axles|rear_axle|heights|pitch|lowest|highest|datum|datum_yaw|"
-    r"slide|hinge|angle|sequences"
+    r"slide|hinge|angle|sequences|sine"
 )
 MAY_BE_ZERO = (
     rf"{SIGNED}|seed|(robot|crate)\.count|z|friction|restitution|damping|rest_speed|cmd_timeout|base_height|drift|"
     r"max_speed|density|speed_spread|party_ratio|half_width|wall_strength|channel|grip|charge|current|noise|drain|"
     r"loss|range_min|dropout|ring_radius|fov|blind_spot|occlusion|close_time|jitter|controller\.depths?|bins|wall|"
     r"repulsion|attraction|turn|predator|turns_back|sigma\w*|deaf_for|listen_for|footprint|energy|regrow|start|"
-    r"probability|slip|at|false_hits|max_receivers|spectral_radius|ids|bottom|opens_within|margin|latency|sine"
+    r"probability|slip|at|false_hits|max_receivers|spectral_radius|ids|bottom|opens_within|margin|latency|virtual_outputs"
 )
 
 

@@ -42,7 +42,10 @@ def test_every_built_in_scenario_repeats_and_plays_back(name, tmp_path):
         assert np.array_equal(getattr(shown.bodies, array), getattr(simulation.engine.world.bodies, array))
     assert shown.fleets[group.name].drive.command_fields == tuple(group.command_fields)
     for name, sensor in shown.fleets[group.name].sensors.items():
-        np.testing.assert_array_equal(sensor.read(), group.read(name))
+        # Images and point clouds are recorded only when they are asked for.
+        assert sensor.is_available == (sensor.info.projection is None)
+        if sensor.is_available:
+            np.testing.assert_array_equal(sensor.read(), group.read(name))
         assert sensor.info.columns == list(simulation.view.fleets[group.name].sensors[name].info.columns)
 
 

@@ -119,12 +119,13 @@ class Goals(Task):
     def _draw(self, index: int) -> np.ndarray:
         world, zone, grid, radius = self.world, self.params.zone, self._grid, self.group.body.radius
         here = grid.region_of(self._pose[index : index + 1])[0]
-        for _ in range(MAX_ROUNDS):
+        for attempt in range(MAX_ROUNDS):
             points = (
                 sample_inside(world.zones[zone], self.rng, DRAWS) if zone else world.map.sample(self.rng, DRAWS, radius)
             )
             suits = (grid.clearance_at(points) >= grid.costmap.tight) & ((grid.region_of(points) == here) | (here == 0))
-            suits &= np.hypot(*(points - self._pose[index, :2]).T) > 2 * self.params.tolerance
+            if attempt < MAX_ROUNDS // 10:  # a small zone may have no place that the robot is not at already
+                suits &= np.hypot(*(points - self._pose[index, :2]).T) > 2 * self.params.tolerance
             if suits.any():
                 return points[suits.argmax()]
         raise InputError(f"{self.group.name_of(index)} can get to no random goal. Give its group a roomier zone.")

@@ -18,8 +18,7 @@ from sim_node.frontends.viewer.html import chosen_frames
 from sim_node.frontends.viewer.models import Models
 from sim_node.frontends.viewer.picking import picked
 from sim_node.frontends.viewer.plots import MAX_POINTS, History
-from sim_node.frontends.viewer.walls import with_rim
-from sim_node.maps.prisms import filling
+from sim_node.maps.prisms import filling, with_rim
 from support.worlds import LIDAR, load
 
 
