@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -23,6 +24,18 @@ log = logging.getLogger("sim")
 # Serves every kind of subscriber.
 QOS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 ENDINGS = {GoalStatus.STATUS_SUCCEEDED: "succeeded", GoalStatus.STATUS_CANCELED: "was cancelled"}
+
+
+_SENDING = threading.Lock()
+
+
+class _Client(ActionClient):
+    """rclpy notes a request only after sending it, and drops an answer that another thread handles before then."""
+
+    async def execute(self, taken_data: Any) -> None:
+        with _SENDING:
+            pass
+        await super().execute(taken_data)
 
 
 def _build(index: int, event: Event, stamp: int) -> tuple[Any, Any]:
@@ -55,7 +68,7 @@ class RosTimeline:
                 if event.needs_ros and _key(event) not in self._endpoints:
                     cls, name = _build(index, event, 0)[0], _key(event)[0]
                     try:
-                        made = node.create_publisher(cls, name, QOS) if event.publish else ActionClient(node, cls, name)
+                        made = node.create_publisher(cls, name, QOS) if event.publish else _Client(node, cls, name)
                     except RuntimeError:
                         problem = f"is not the type that {name} has in sim already. Use that one."
                         raise SettingError(("timeline", index, event.kind, "type"), problem) from None
@@ -77,7 +90,8 @@ class RosTimeline:
             endpoint.publish(_build(index, event, stamp)[1])
         elif endpoint.server_is_ready():
             self._goals[index] = "had not ended"
-            sent = endpoint.send_goal_async(_build(index, event, stamp)[1])
+            with _SENDING:
+                sent = endpoint.send_goal_async(_build(index, event, stamp)[1])
             sent.add_done_callback(functools.partial(self._on_answer, index, event))
         else:
             timeline.fail(index, event, f"was skipped: no node serves {_key(event)[0]}.")
@@ -92,7 +106,9 @@ class RosTimeline:
             self._goals[index] = ENDINGS.get(result.result().status, "was aborted")
             log.info("the goal of timeline[%d] %s.", index, self._goals[index])
 
-        answer.result().get_result_async().add_done_callback(on_result)
+        with _SENDING:
+            asked = answer.result().get_result_async()
+        asked.add_done_callback(on_result)
 
 
 def _key(event: Event) -> tuple[str, str]:
