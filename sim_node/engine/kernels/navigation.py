@@ -59,15 +59,16 @@ def _replan(
     obstructions: np.ndarray,
     path: np.ndarray,
     memory: np.ndarray,
+    is_whole: bool,
 ) -> None:
-    """Find a way back onto the old path, which takes a short search; or after several tries, a whole new one."""
+    """Find a whole new path, or else a way back onto the old one, which takes a far shorter search."""
     for place in obstructions:
         if place[2] > 0:
             block(costmap, search, place[0], place[1], place[2])
     join, length, room = int(memory[NEXT]), int(memory[LENGTH]), len(path)
     while 0 <= join < length <= room and math.hypot(path[join, 0] - x, path[join, 1] - y) < REJOIN_AFTER:
         join += 1
-    is_local = 0 <= join < length - 1 < room and memory[TRIES] < 3
+    is_local = 0 <= join < length - 1 < room and not is_whole
     to_x, to_y, rest = (path[join, 0], path[join, 1], length - 1 - join) if is_local else (goal[0], goal[1], 0)
     for k in range(1, rest + 1):
         path[room - k, 0], path[room - k, 1] = path[length - k, 0], path[length - k, 1]
@@ -116,7 +117,7 @@ def _waypoint(
         least(needed, clearance_at(costmap, path[k, 0], path[k, 1]) - costmap.cell),
     )
     if is_lost and memory[REPLAN_IN] <= 0:
-        _replan(costmap, search, x, y, goal, obstructions, path, memory)
+        _replan(costmap, search, x, y, goal, obstructions, path, memory, memory[LENGTH] == 0)
         k, memory[REPLAN_IN] = 0, 0.5 if memory[LENGTH] else 5.0
     if not 0 <= k < memory[LENGTH] <= len(path):
         return x, y, False
@@ -310,7 +311,8 @@ def navigate(
                 if math.hypot(other[VX], other[VY]) < 0.2 * vehicle.speed:
                     dx, dy = rotated(other[X], other[Y], cos, sin)
                     _remember(obstructions[i], x + dx, y + dy, other[RADIUS] + radius)
-            _replan(costmap, search, x, y, goal, obstructions[i], paths[i], memory)
+            is_whole = memory[TRIES] >= 3 and uniform(key, i, 2) < 0.2
+            _replan(costmap, search, x, y, goal, obstructions[i], paths[i], memory, is_whole)
         is_yielding = memory[YIELD_FOR] > 0
         if is_yielding:
             wanted = vehicle.speed * math.cos(memory[AWAY] - yaw), vehicle.speed * math.sin(memory[AWAY] - yaw)
