@@ -176,7 +176,8 @@ def one_robot(seconds: float, *arguments: str) -> dict[str, Any]:
 def camera(seconds: float, qos: QoSProfile) -> dict[str, Any]:
     sensor = json.dumps({"type": "camera", "resolution": [640, 480], "rate": 30, "height": 0.25})
     with world(1, "--set", f"groups.robot.sensors.camera={sensor}") as (node, pid):
-        images, stamps = node.open_subscription("sensor_msgs/msg/Image", "robot_0/camera/image_raw", qos), []
+        images = node.open_subscription("sensor_msgs/msg/Image", "robot_0/camera/image_raw", qos)
+        stamps: list[float] = []
         while not images.take():
             images.wait(0.1)
         began, cpu = time.monotonic(), cpu_seconds(pid)
