@@ -90,21 +90,23 @@ class RvizSetup:
         ]
 
     def _images_and_clouds(self) -> list[Display]:
-        """Each image opens a panel, so only the first robot's are on."""
+        """Each image opens a panel, so only the first robot's are on. A camera's cloud is off: it can starve rviz2."""
         displays = []
         for index, robot in enumerate(self._robots[:MAX_MODELS]):
             for name, info in robot.sensors.items():
                 if info.kind in ("image", "depth_image"):
                     topic = robot.names.topic(f"{name}/image_raw")
-                    displays.append(_display("Image", topic, {"Topic": _topic(topic, not info.best_effort)}, not index))
+                    settings: dict[str, Any] = {"Topic": _topic(topic, not info.best_effort)}
+                    if info.kind == "depth_image" and info.projection:
+                        # rviz2 would scale the image to its greatest depth, which is infinite where a ray misses.
+                        settings |= {"Normalize Range": False, "Min Value": 0, "Max Value": info.projection.range_max}
+                    displays.append(_display("Image", topic, settings, not index))
                 if info.kind in ("depth_image", "point_cloud"):
                     own = name + "/points" * info.is_camera
                     topic = self._in_robot_frames(robot, own, "sensor_msgs/msg/PointCloud2")
                     style = {"Color Transformer": "AxisColor", "Style": "Points", "Size (Pixels)": 2}
                     settings = {"Topic": _topic(topic, not info.best_effort), **style}
-                    displays.append(
-                        _display("PointCloud2", robot.names.topic(own), settings, not index or not info.is_camera)
-                    )
+                    displays.append(_display("PointCloud2", robot.names.topic(own), settings, not info.is_camera))
         return displays
 
     def _model(self, robot: LaunchedRobot) -> Display:

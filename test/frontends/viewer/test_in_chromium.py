@@ -259,3 +259,16 @@ def test_the_manuals_own_sensors_and_drive_are_shown_and_driven(page, tmp_path):
         tab.tick("Drive")
         tab.control("Forward").fill("1")
         tab.until(lambda: runner.call(lambda: simulation.groups["robot"].twist[0, 0]) == pytest.approx(0.5, abs=0.01))
+
+
+def test_a_click_sets_a_goal_and_the_panel_shows_a_camera(page):
+    world, camera = room(), {"type": "camera", "resolution": [64, 48]}
+    world["groups"]["robot"] |= {"controller": {"type": "navigate"}, "sensors": {"eye": camera}}
+    simulation = Simulation.load(world)
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+        tab.until(lambda: page.evaluate("document.querySelector('img[alt=eye]')?.naturalWidth") == 64)
+        tab.tick("Set goal")
+        page.mouse.click(*tab.pixel_of(3, 3))
+        tab.until(lambda: np.allclose(runner.call(lambda: simulation.groups["robot"].read("goal")[0, :2]), 3, atol=0.1))
+        page.close()

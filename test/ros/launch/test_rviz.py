@@ -78,3 +78,9 @@ def test_each_navigating_robot_has_its_costmaps_plan_and_arrows():
     assert setup.relay["topics"]["robot_1/local_costmap/costmap"] == ["nav_msgs/msg/OccupancyGrid", "robot_1"]
     tools = [tool["Topic"]["Value"] for tool in setup.configuration["Visualization Manager"]["Tools"][2:]]
     assert tools == ["robot_0/initialpose", "robot_0/goal_pose", "robot_1/initialpose", "robot_1/goal_pose"]
+
+
+def test_a_depth_image_has_a_fixed_scale_and_its_cloud_is_off():
+    displays = {each["Name"].strip("/"): each for each in displays_of(RvizSetup(load_scenario("cameras")))}
+    assert (displays["depth/image_raw"]["Normalize Range"], displays["depth/image_raw"]["Max Value"]) == (False, 6)
+    assert (displays["depth/points"]["Enabled"], displays["points"]["Enabled"]) == (False, True)
