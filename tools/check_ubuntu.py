@@ -26,15 +26,16 @@ VERSIONS = """
 import json, cv2, numpy, scipy.spatial
 print(json.dumps({module.__name__: (module.__version__, module.__file__) for module in (cv2, numpy, scipy)}))
 """
-# The ROS packages named here have no wheel, so the stand-ins lack them.
+# The ROS packages named here have no wheel, so the stand-ins lack them. stable-baselines3 is in no extra.
 IMPORT_EVERYTHING = """
 import importlib, pkgutil, sim_node
+OPTIONAL = "launch", "launch_ros", "simulation_interfaces", "stable_baselines3"
 for module in pkgutil.walk_packages(sim_node.__path__, "sim_node."):
     try:
         if not module.name.endswith(".__main__"):
             importlib.import_module(module.name)
     except ImportError as error:
-        if (error.name or "").partition(".")[0] not in ("launch", "launch_ros", "simulation_interfaces"):
+        if (error.name or "").partition(".")[0] not in OPTIONAL:
             raise
 """
 FIXTURE_TEST = """

@@ -15,7 +15,8 @@ from sim_node.scenario.description import Source
 try:
     from stable_baselines3.common.vec_env import VecEnv
 except ModuleNotFoundError:
-    raise ModuleNotFoundError("sim_node.rl.sb3 needs stable-baselines3: pip install stable-baselines3") from None
+    message = "sim_node.rl.sb3 needs stable-baselines3: pip install stable-baselines3"
+    raise ModuleNotFoundError(message, name="stable_baselines3") from None
 
 
 class SimVecEnv(VecEnv):
