@@ -21,12 +21,12 @@ COUNT_INTERVAL = 5.0
 
 
 @contextlib.contextmanager
-def finding_every_process() -> Iterator[dict[str, str]]:
+def finding_every_process(has_images: bool = True) -> Iterator[dict[str, str]]:
     """For the first node that this process makes. Yields the variables that would do the same for other processes."""
     os.environ.setdefault(RANGE, "LOCALHOST")
     with (
         tempfile.TemporaryDirectory(prefix="sim-dds-") as folder,
-        environment_with(participants.world_profile(Path(folder))),
+        environment_with(participants.world_profile(Path(folder), has_images)),
     ):
         yield participants.wide_discovery(Path(folder))
 

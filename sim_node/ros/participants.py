@@ -70,10 +70,10 @@ def wide_discovery(folder: Path) -> dict[str, str]:
     return _profile(folder / f"{PROFILE_PREFIX}node.xml", ANNOUNCEMENT_PERIOD, False) if is_limited() else {}
 
 
-def world_profile(folder: Path) -> dict[str, str]:
-    """The same for the world, which also needs room for large messages."""
+def world_profile(folder: Path, has_images: bool) -> dict[str, str]:
+    """The same for the world, which also needs room for any images."""
     period = WORLD_ANNOUNCEMENT_PERIOD if is_limited() else ANNOUNCEMENT_PERIOD
-    return _profile(folder / f"{PROFILE_PREFIX}world.xml", period, True) if _takes_profile() else {}
+    return _profile(folder / f"{PROFILE_PREFIX}world.xml", period, has_images) if _takes_profile() else {}
 
 
 def _profile(path: Path, announcement_period: float, is_roomy: bool) -> dict[str, str]:

@@ -154,7 +154,7 @@ def running_nodes(
             else None,
             timer_reports=preload.environment.get(REPORTS_VARIABLE),
         )
-        with finding_every_process():
+        with finding_every_process(any(sensor.info.projection for sensor in simulation.view.sensors)):
             runner, world = stack.enter_context(world_node(lambda *_: simulation, options))
         # `python` in a command means the one that has sim and rclpy, activated or not.
         path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
