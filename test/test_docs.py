@@ -45,6 +45,15 @@ def test_links_lead_somewhere(page):
         assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_every_setting_is_described_in_a_sentence():
+    page = runpy.run_path(str(ROOT / "tools/write_reference.py"))["page"]()
+    rows = re.findall(r"^\| `(\w+)` \|.*?\| (.*?)(?: The choices are .*)? \|$", page, re.M)
+    assert len(rows) == page.count("\n| `") > 500
+    # A capital, four words or more and a full stop: "m." and "How many." say too little.
+    fragments = {(key, text) for key, text in rows if not re.fullmatch(r"[A-Z]\S*( \S+){3,}\.", text)}
+    assert not fragments, "say what each of these settings is, and in which unit"
+
+
 def test_the_reference_is_current():
     tool = runpy.run_path(str(ROOT / "tools/write_reference.py"))
     assert tool["PAGE"].read_text() == tool["page"](), "run tools/write_reference.py"

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import difflib
 import traceback
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from typing import TypeVar
 
+Value = TypeVar("Value")
 KeyPath = tuple[str | int, ...]
 # What a user's code may raise. Its sys.exit() must not pass for our own success.
 PLUGIN_FAILURES = (Exception, SystemExit)
@@ -57,6 +59,17 @@ def suggest(wrong: object, valid: Iterable[str]) -> str:
     if not choices:
         return "There are none."
     return f"Choose from: {', '.join(choices[:20])}{', ...' if len(choices) > 20 else '.'}"
+
+
+class Named(dict[str, Value]):
+    """A dict that answers a wrong name with the nearest right one. `missing` is as in "there is no zone"."""
+
+    def __init__(self, missing: str, values: Mapping[str, Value]) -> None:
+        super().__init__(values)
+        self._missing = missing
+
+    def __missing__(self, name: str) -> Value:
+        raise UnknownName(f"{self._missing} '{name}'. {suggest(name, self)}")
 
 
 def check_known(keys: KeyPath, what: str, name: str | None, known: Collection[str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import math
 import re
 import reprlib
@@ -11,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
+from PIL import ImageColor
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 from pydantic_core import core_schema
 
@@ -19,7 +21,8 @@ from sim_node.core.errors import KeyPath, SettingError, suggest
 from sim_node.core.numbers import decimal_comma
 
 NAME_PATTERN = r"[A-Za-z](_?[A-Za-z0-9])*"
-COLOR_PATTERN = r"#[0-9a-fA-F]{6}"
+COLOR_PATTERN = r"#([0-9a-fA-F]{3}){1,2}"
+COLOR_NAMES = sorted(ImageColor.colormap)  # CSS's
 
 
 class Params(BaseModel):
@@ -102,10 +105,15 @@ def _existing_file(name: str, info: ValidationInfo) -> str:
     return info.context(name) if info.context else name
 
 
-def _color(color: str) -> str:
-    if not re.fullmatch(COLOR_PATTERN, color):
-        raise ValueError("should look like '#3366cc', in quotes because # starts a comment")
-    return color
+def _color(color: object) -> str:
+    """A colour's name or hex code, as #rrggbb."""
+    if isinstance(color, str) and (re.fullmatch(COLOR_PATTERN, color) or color.lower() in COLOR_NAMES):
+        return f"#{bytes(ImageColor.getrgb(color)).hex()}"
+    nearest = difflib.get_close_matches(str(color)[:50].lower(), COLOR_NAMES, n=1)
+    raise ValueError(
+        f"should be a colour's name such as red, or a code in quotes such as '#3366cc', but is {_shown(color)}"
+        + "".join(f". Did you mean '{name}'?" for name in nearest)
+    )
 
 
 def rgb(color: str) -> tuple[int, int, int]:
@@ -115,7 +123,7 @@ def rgb(color: str) -> tuple[int, int, int]:
 
 # Written relative to the scenario, and held as an `Asset`.
 File = Annotated[str, AfterValidator(_existing_file)]
-Color = Annotated[str, AfterValidator(_color)]
+Color = Annotated[str, BeforeValidator(_color)]
 Number = Annotated[float, BeforeValidator(_not_a_switch), Within(-limits.METRES, limits.METRES)]
 Positive = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES, above=True)]
 NonNegative = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES)]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sim_node.core import limits
-from sim_node.core.errors import SettingError
+from sim_node.core.errors import SettingError, UnknownName, suggest
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,31 @@ class Array:
 
 
 class Arrays:
-    """Declared arrays as attributes. Assigning to one copies into it, so it stays part of the state."""
+    """Declared arrays, as attributes or by name. Assigning to one copies into it, so it stays part of the state."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.__dict__.update(arrays)
 
     def __getattr__(self, name: str) -> np.ndarray:
-        raise AttributeError(f"'{name}' is not a declared array; those are: {', '.join(self.__dict__)}")
+        raise AttributeError(_not_declared(name, self))
 
     def __setattr__(self, name: str, value: object) -> None:
         getattr(self, name)[...] = value
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.__dict__:
+            raise UnknownName(_not_declared(name, self))
+        return self.__dict__[name]
+
+    def __setitem__(self, name: str, value: object) -> None:
+        self[name][...] = value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__dict__)
+
+
+def _not_declared(name: str, arrays: Arrays) -> str:
+    return f"'{name}' is not a declared array or an actuator. {suggest(name, arrays)}"
 
 
 # Owners of arrays that do not have one row per member of a group.

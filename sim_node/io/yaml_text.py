@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
+import logging
 import re
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -49,6 +51,8 @@ def too_many(place: str, remedy: str) -> InputError:
 
 def parse_yaml(text: str, name: str) -> Any:
     try:
+        # First, since between brackets such a comment also swallows the closing one.
+        _warn_of_lost_colors(text, name)
         node = compose(text, name)
         return node and _Loader("").construct_document(node)
     except (yaml.YAMLError, UnicodeError) as error:
@@ -57,6 +61,14 @@ def parse_yaml(text: str, name: str) -> Any:
         raise
     except (ValueError, KeyError, IndexError):
         raise InputError(f"{name}: a value does not fit its tag, such as !!int. Remove the tag.") from None
+
+
+def _warn_of_lost_colors(text: str, name: str) -> None:
+    for found in itertools.islice(re.finditer(r"color: +(#[0-9a-fA-F]{6})\b", text), 10):
+        line = text[: found.start()].split("\n")
+        if "#" not in line[-1]:
+            message = "%s:%d: this colour is ignored, because # starts a comment. Put it in quotes: '%s'."
+            logging.getLogger("sim").warning(message, name, len(line), found[1])
 
 
 def compose(text: str, name: str) -> yaml.Node | None:
@@ -111,13 +123,18 @@ def _keys_and_values(mapping: yaml.MappingNode, name: str) -> Iterator[yaml.Node
 
 # Each is for an error whose problem, followed by a line break and the line at fault, matches the pattern.
 _REMEDIES = {
-    r"\n *\t": "Indent with spaces.",
     r"\n```": "Remove the ``` lines round it.",
     r"^.*(escape|hexdecimal)": "Write a path with / or in single quotes.",
     r"^found undefined alias": "Put its &anchor before it, or quote it.",
     r"^but found another document": "Remove the `---` that starts a second document, and what follows.",
     r"": "Check the indentation and brackets.",
 }
+
+
+def _is_tab_to_blame(error: yaml.MarkedYAMLError, line: str, column: int) -> bool:
+    """Between brackets a tab is harmless, so there it must not hide the real fault."""
+    is_indented = bool(re.match(r"[ -]*\t", line)) and "flow" not in str(error.context)
+    return is_indented or line[column : column + 1] == "\t"
 
 
 def _syntax_error(error: Exception, text: str, name: str) -> InputError:
@@ -132,6 +149,8 @@ def _syntax_error(error: Exception, text: str, name: str) -> InputError:
     for number, written in list(enumerate(lines, 1))[-2:]:
         if "\xa0" in written.partition("#")[0]:
             return InputError(f"{name}:{number}: {NO_BREAK_SPACE}")
+    if mark and _is_tab_to_blame(error, lines[-1], mark.column):
+        return InputError(f"{name}:{mark.line + 1}: has a tab, which YAML does not allow here. Indent with spaces.")
     evidence = "\n".join([str(error.problem), *lines[-1:]])
     remedy = next(words for pattern, words in _REMEDIES.items() if re.search(pattern, evidence))
     begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""

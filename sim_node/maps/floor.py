@@ -20,9 +20,15 @@ TEXTURE_SIDE = 2048  # pixels, unless an image has more
 
 
 class FloorSettings(Params):
-    sensed: File | None = Field(None, description="The colours that ground sensors read; white if absent.")
-    background: File | None = Field(None, description="Only drawn, under the sensed colours.")
-    foreground: File | None = Field(None, description="Only drawn, over them and over the walls. White is clear.")
+    sensed: File | None = Field(
+        None, description="An image of the colours that ground sensors read. The floor is white if absent."
+    )
+    background: File | None = Field(
+        None, description="An image that is drawn under the sensed colours, and that ground sensors do not read."
+    )
+    foreground: File | None = Field(
+        None, description="An image that is drawn over the floor and the walls, and not sensed. White is transparent."
+    )
 
 
 class Floor:

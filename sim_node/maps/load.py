@@ -36,32 +36,61 @@ log = logging.getLogger("sim")
 
 
 class MapSettings(Params):
-    file: str | None = Field(None, description="A path relative to the scenario, or a built-in map's name.")
-    resolution: Size | None = Field(None, description="Metres per pixel; for polygons, of the /map grid.")
-    origin: Pose | None = Field(None, description="x, y and yaw of an image's lower left corner.")
-    unknown: Literal["free", "solid"] = Field("free", description="What unknown cells are.")
-    walls: Literal["dark", "not_white"] = Field("dark", description="Which pixels of a bare image are walls.")
+    file: str | None = Field(
+        None, description="The map's file, as a path relative to the scenario, or the name of a built-in map."
+    )
+    resolution: Size | None = Field(
+        None,
+        description="The size of an image's pixel, in metres. For polygons, it is the cell size of the /map topic.",
+    )
+    origin: Pose | None = Field(
+        None, description="The x, y and yaw of an image's lower left corner, in metres and radians."
+    )
+    unknown: Literal["free", "solid"] = Field("free", description="Whether unknown cells are open space or walls.")
+    walls: Literal["dark", "not_white"] = Field(
+        "dark", description="Which pixels are walls, in an image that has no YAML file."
+    )
     negate: bool | None = Field(
         None, description="Whether an image has light walls on a dark floor. It replaces a Nav2 file's own `negate`."
     )
-    inside: Point | None = Field(None, description="x and y, in metres, of a point in the region where robots start.")
+    inside: Point | None = Field(
+        None, description="The x and y, in metres, of a point in the region where robots start."
+    )
     xacro_args: XacroArgs = Field(default_factory=dict, description="The arguments of a world that is a xacro file.")
-    heights: Span = Field((0.05, 0.35), description="In a Gazebo world, what lies between these z in m is a wall.")
+    heights: Span = Field(
+        (0.05, 0.35),
+        description="The lowest and highest z, in metres, between which the shapes of a Gazebo world become walls.",
+    )
     objects: bool = Field(True, description="Whether a world's loose models and blocks become objects.")
     generate: Literal["rooms", "maze", "clutter", "warehouse"] | None = Field(
-        None, description="In place of a file: the kind of random map to make."
+        None, description="The kind of random map to make, in place of a file."
     )
-    seed: Count | None = Field(None, description="Decides a generated map; the run's own seed if absent.")
+    seed: Count | None = Field(None, description="The seed of a generated map. The run's own seed is used if absent.")
     size: tuple[Size, Size] = Field((10.0, 10.0), description="A generated map's width and height, in metres.")
     passage: Size = Field(0.9, description="The least width of a generated map's doors and aisles, in metres.")
-    wall_height: Size = Field(WALL_HEIGHT, description="Metres from the floor to the top of the walls.")
-    wall_color: Color | None = Field(None, description="As '#rrggbb', in quotes; off-white if absent.")
-    pictures: list[PictureSettings] = Field(default_factory=list, max_length=MAX_PICTURES, description="On the walls.")
-    wall_friction: NonNegative = Field(1.0, le=10, description="Multiplies the `friction` of a body at a wall.")
-    wall_restitution: NonNegative = Field(1.0, le=1, description="Multiplies the `restitution` of a body at a wall.")
-    x_margin: Point | None = Field(None, description="In place of a file: the lowest and highest x.")
-    y_margin: Point | None = Field(None, description="In place of a file: the lowest and highest y.")
-    obstacles: list[Any] = Field(default_factory=list, description="In place of a file: polygons.")
+    wall_height: Size = Field(WALL_HEIGHT, description="The height of the walls above the floor, in metres.")
+    wall_color: Color | None = Field(
+        None,
+        description="The colour of the walls, as a name such as red or as '#rrggbb' in quotes. It is off-white if "
+        "absent.",
+    )
+    pictures: list[PictureSettings] = Field(
+        default_factory=list, max_length=MAX_PICTURES, description="Images that hang on the walls, for cameras to see."
+    )
+    wall_friction: NonNegative = Field(
+        1.0, le=10, description="The factor by which a body's `friction` is multiplied at a wall."
+    )
+    wall_restitution: NonNegative = Field(
+        1.0, le=1, description="The factor by which a body's `restitution` is multiplied at a wall."
+    )
+    x_margin: Point | None = Field(
+        None, description="The lowest and highest x, in metres, of a map that is written here in place of a file."
+    )
+    y_margin: Point | None = Field(None, description="The lowest and highest y of such a map, in metres.")
+    obstacles: list[Any] = Field(
+        default_factory=list,
+        description="The obstacles of such a map. Each is a polygon, written as a list of [x, y] corners.",
+    )
 
     @property
     def follows_seed(self) -> bool:

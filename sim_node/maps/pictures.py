@@ -23,10 +23,12 @@ class Picture(NamedTuple):
 
 
 class PictureSettings(Params):
-    image: File = Field(description="An image file.")
-    pose: Pose = Field(description="x and y of its middle, and the yaw that it faces.")
-    z: NonNegative = Field(description="Metres from the floor, or from its body's bottom, up to its middle.")
-    width: Size = Field(description="In metres. Its height follows from the image.")
+    image: File = Field(description="The image file that the picture shows.")
+    pose: Pose = Field(description="The x and y of the picture's middle, and the yaw that it faces.")
+    z: NonNegative = Field(
+        description="The height of the picture's middle, in metres above the floor or above its body's bottom."
+    )
+    width: Size = Field(description="The picture's width, in metres. Its height follows from the image.")
 
     def read(self) -> Picture:
         image: Any = self.image

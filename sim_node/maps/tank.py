@@ -11,8 +11,12 @@ from sim_node.maps.polygon_map import PolygonMap
 
 
 class TankSettings(Params):
-    box: tuple[Size, Size, Size] | None = Field(None, description="Length, width and depth; a corner is the origin.")
-    cylinder: tuple[Size, Size] | None = Field(None, description="Radius and depth; the axis is at x = y = radius.")
+    box: tuple[Size, Size, Size] | None = Field(
+        None, description="The length, width and depth of a rectangular tank, in metres. One corner is at the origin."
+    )
+    cylinder: tuple[Size, Size] | None = Field(
+        None, description="The radius and depth of a round tank, in metres. Its axis is at x = y = radius."
+    )
 
     @model_validator(mode="after")
     def _one_shape(self) -> TankSettings:

@@ -101,7 +101,8 @@ class Bridge:
         assert plan.controller
         self._node, self._options = node, options
         with scenario.building():
-            self._robots, sensors = robots_of(scenario, group, 1), scenario.robots[group].sensors
+            own_name = node.get_namespace().rpartition("/")[2] or f"{group}_0"
+            self._robots, sensors = robots_of(scenario, group, 1, lambda _: own_name), scenario.robots[group].sensors
         inputs = {name: list(inputs_of(name, info, options.lidar_yaw)) for name, info in sensors.items()}
         lidars = [name for name, info in sensors.items() if info.kind == "laser_scan"]
         self._trigger = next(iter([*lidars, *(name for name, info in sensors.items() if info.projection)]), "odom")

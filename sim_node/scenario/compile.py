@@ -16,7 +16,7 @@ import numpy as np
 import shapely
 
 from sim_node.core import limits
-from sim_node.core.errors import InputError, SettingError, check_known, dotted, suggest
+from sim_node.core.errors import InputError, Named, SettingError, check_known, dotted, suggest
 from sim_node.core.model import ROBOT, GroupModel, Model, Roster
 from sim_node.core.params import rgb, validate
 from sim_node.engine.world import Surroundings
@@ -257,7 +257,9 @@ def _surroundings(settings: ScenarioSettings, world_map: Map) -> Surroundings:
         routes.append(MapRoute(route.kind, waypoints, route.spawn, route.goal))
     paint = [(zones[name], rgb(zone.color)) for name, zone in settings.zones.items() if zone.color]
     pictures = [each.read() for each in settings.map.pictures] if settings.map else []
-    return Surroundings(world_map, zones, routes, Floor(settings.floor, world_map.bounds, paint), pictures)
+    return Surroundings(
+        world_map, Named("there is no zone", zones), routes, Floor(settings.floor, world_map.bounds, paint), pictures
+    )
 
 
 def applies_to(fault: PluginSpec, group: str, plans: Mapping[str, GroupSpec]) -> bool:

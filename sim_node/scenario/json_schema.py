@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from sim_node.core import limits, resources
-from sim_node.core.params import COLOR_PATTERN, NAME_PATTERN, Color, Name, Within
+from sim_node.core.params import COLOR_NAMES, COLOR_PATTERN, NAME_PATTERN, Color, Name, Within
 from sim_node.scenario import plugins
 from sim_node.scenario.schema import FORMAT_VERSION, NAMESPACE_PATTERN, PluginBlock, ScenarioSettings
 
@@ -29,7 +29,7 @@ BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exc
 LENGTHS = {"min_length": "minItems", "max_length": "maxItems"}
 PATTERNS: list[tuple[Any, Json]] = [
     (get_args(Name)[1], {"pattern": f"^{NAME_PATTERN}$", "maxLength": limits.NAME_LENGTH}),
-    (get_args(Color)[1], {"pattern": f"^{COLOR_PATTERN}$"}),
+    (get_args(Color)[1], {"pattern": f"^({COLOR_PATTERN}|{'|'.join(COLOR_NAMES)})$"}),
 ]
 
 

@@ -46,7 +46,7 @@ PluginBlock = dict[str, Any]
 
 class ModelSettings(Params):
     file: File = Field(description="A glTF, OBJ, STL or DAE file, with z up, in the body frame.")
-    scale: Positive = Field(1.0, description="Metres per unit of the file.")
+    scale: Positive = Field(1.0, description="The length of one unit of the file, in metres.")
 
     @field_validator("file")
     @classmethod
@@ -57,42 +57,77 @@ class ModelSettings(Params):
 
 
 class MaskSettings(Params):
-    image: File = Field(description="The body is the disc that spans its non-white pixels.")
-    pixel: Size = Field(0.01, description="m.")
+    image: File = Field(
+        description="An image of the robot from above. The body is the disc that spans its non-white pixels."
+    )
+    pixel: Size = Field(0.01, description="The size of a pixel of that image, in metres.")
 
 
 class BodySettings(Params):
-    radius: Size | None = Field(None, description="m, for a disc. A body without a shape is a disc of 0.15.")
-    box: tuple[Size, Size] | None = Field(None, description="Length and width in m, centred.")
+    radius: Size | None = Field(
+        None,
+        description="The radius of a round body, in metres. A body that is given no shape is a disc of radius 0.15 m.",
+    )
+    box: tuple[Size, Size] | None = Field(
+        None, description="The length and width of a rectangular body, in metres. It is centred on the pose."
+    )
     polygon: list[Point] | None = Field(
-        None, min_length=3, max_length=limits.POLYGON_CORNERS, description="Convex corners round the origin."
+        None,
+        min_length=3,
+        max_length=limits.POLYGON_CORNERS,
+        description="The corners of a convex body, each as x and y in metres. They must enclose (0, 0).",
     )
     half_extents: tuple[Size, Size, Size] | None = Field(
-        None, description="Half the length, width and height of `look`."
+        None, description="Half the length, width and height of the solid that `look` names, in metres."
     )
-    mask: MaskSettings | None = Field(None, description="A disc drawn in an image editor.")
+    mask: MaskSettings | None = Field(None, description="A round body whose size is taken from an image.")
     look: Literal["box", "cylinder", "ball", "cone"] | None = Field(
-        None, description="A round one is a disc to rays and contacts. With half_extents, box if absent."
+        None,
+        description="The solid that is drawn. Rays and contacts treat a round one as a disc. With `half_extents`, it "
+        "is a box if absent.",
     )
-    model: ModelSettings | None = Field(None, description="Drawn in place of the shape.")
-    height: Size | None = Field(None, description="Metres from its bottom to its top; the shape's radius if absent.")
+    model: ModelSettings | None = Field(
+        None, description="A 3D model that is drawn in place of the shape. It plays no part in contacts."
+    )
+    height: Size | None = Field(
+        None,
+        description="The distance from the body's bottom to its top, in metres. It is the shape's radius if absent.",
+    )
     bottom: NonNegative = Field(
-        0.0, le=limits.MAX_SIZE, description="Metres above the floor. Lower bodies pass under it."
+        0.0,
+        le=limits.MAX_SIZE,
+        description="The height of the body's bottom above the floor, in metres. Lower bodies pass under it.",
     )
     pictures: list[PictureSettings] = Field(
-        default_factory=list, max_length=MAX_PICTURES, description="On its sides, in the body frame."
+        default_factory=list,
+        max_length=MAX_PICTURES,
+        description="Images on the body's sides, for cameras to see. Their poses are in the body frame.",
     )
-    mass: Annotated[Positive, Field(ge=1e-6)] = Field(1.0, description="kg.")
-    friction: NonNegative = Field(0.3, description="Against walls; between two bodies, their product.")
+    mass: Annotated[Positive, Field(ge=1e-6)] = Field(1.0, description="The body's mass, in kilograms.")
+    friction: NonNegative = Field(
+        0.3, description="The friction coefficient against walls. Between two bodies, the product of theirs is used."
+    )
     floor_friction: NonNegative | None = Field(
-        None, description="A robot's grip when pushing (1 if absent), or an object's drag (0.3)."
+        None,
+        description="The friction coefficient with the floor. It limits how hard a robot pushes, and slows a loose "
+        "object. If absent, it is 1 for a robot and 0.3 for an object.",
     )
-    restitution: Fraction = Field(0.0, description="Bounce off walls; between two bodies, their product.")
-    damping: NonNegative = Field(0.0, description="The share of its speed and spin lost per second, when coasting.")
-    rest_speed: NonNegative = Field(0.0, description="m/s of its rim under which a coasting body comes to rest.")
-    static: bool = Field(False, description="Nothing but a teleport moves it.")
-    solid: bool = Field(True, description="false makes a static mark that nothing meets, such as a landmark.")
-    color: Color | None = Field(None, description="As '#rrggbb', in quotes.")
+    restitution: Fraction = Field(
+        0.0,
+        description="How much the body bounces off walls, from 0 to 1. Between two bodies, the product of theirs is "
+        "used.",
+    )
+    damping: NonNegative = Field(
+        0.0, description="The share of its speed and spin that a coasting body loses in a second."
+    )
+    rest_speed: NonNegative = Field(
+        0.0, description="A coasting body stops once its rim moves more slowly than this, in m/s."
+    )
+    static: bool = Field(False, description="Whether the body is fixed in place, so that nothing can push it.")
+    solid: bool = Field(
+        True, description="Whether rays and other bodies meet it. With false it is a static mark, such as a landmark."
+    )
+    color: Color | None = Field(None, description="The body's colour, as a name such as red or as '#rrggbb' in quotes.")
 
     @field_validator("polygon")
     @classmethod
@@ -129,11 +164,21 @@ class BodySettings(Params):
 
 
 class ZoneSettings(Params):
-    box: tuple[Number, Number, Number, Number] | None = Field(None, description="Lowest x and y, highest x and y.")
-    circle: tuple[Number, Number, Size] | None = Field(None, description="x, y and radius.")
-    polygon: list[Point] | None = Field(None, min_length=3, description="Corners; may be concave.")
-    color: Color | None = Field(None, description="Paints the floor, for ground sensors.")
-    events: bool = Field(False, description="Report each body that enters or leaves.")
+    box: tuple[Number, Number, Number, Number] | None = Field(
+        None, description="A rectangle, written as [lowest x, lowest y, highest x, highest y] in metres."
+    )
+    circle: tuple[Number, Number, Size] | None = Field(
+        None, description="A circle, written as [x, y, radius] in metres."
+    )
+    polygon: list[Point] | None = Field(
+        None, min_length=3, description="The corners of a polygon, each as x and y in metres. It may be concave."
+    )
+    color: Color | None = Field(
+        None,
+        description="The colour that the zone paints the floor, which ground sensors read. Give a name such as red, or "
+        "'#rrggbb' in quotes.",
+    )
+    events: bool = Field(False, description="Whether to report each body that enters or leaves the zone.")
 
     @model_validator(mode="after")
     def _one_shape(self) -> ZoneSettings:
@@ -151,71 +196,121 @@ class ZoneSettings(Params):
 
 
 class RouteSettings(Params):
-    kind: Literal["robot", "pedestrian"] = Field(description="Who follows it.")
-    waypoints: list[Point] = Field(min_length=1, description="x and y of each.")
-    spawn: str | None = Field(None, description="The zone in which it starts; the first waypoint if absent.")
-    goal: str | None = Field(None, description="The zone in which it ends; the last waypoint if absent.")
+    kind: Literal["robot", "pedestrian"] = Field(description="Whether robots or pedestrians follow the route.")
+    waypoints: list[Point] = Field(min_length=1, description="The points to pass in turn, each as x and y in metres.")
+    spawn: str | None = Field(
+        None, description="The zone in which the route starts. It starts at the first waypoint if absent."
+    )
+    goal: str | None = Field(
+        None, description="The zone in which the route ends. It ends at the last waypoint if absent."
+    )
 
 
 class MirrorSettings(Params):
-    topic: TopicName = Field(description="Where the real robot's pose is published.")
+    topic: TopicName = Field(description="The topic on which the real robot's pose is published.")
     type: Literal["pose", "pose_with_covariance", "odometry"] = Field(
-        "pose", description="PoseStamped, PoseWithCovarianceStamped or Odometry."
+        "pose", description="Whether that topic carries PoseStamped, PoseWithCovarianceStamped or Odometry messages."
     )
-    origin: Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw of that topic's frame on our map.")
+    origin: Pose = Field((0.0, 0.0, 0.0), description="The x, y and yaw of that topic's frame on the simulated map.")
 
 
 FrameName = Annotated[str, Field(pattern=r"^[^\s/]\S*$", max_length=limits.TOPIC_LENGTH)]
 
 
 class FrameSettings(Params):
-    map: FrameName = Field("map", description="The world's frame. It is the same for all groups.")
-    odom: FrameName = Field("odom", description="Where odometry counts from.")
-    base: FrameName | None = Field(None, description="The odometry's child frame; see `odom_child` if absent.")
-    link: FrameName = Field("base_link", description="The body's frame, in which sensors are mounted.")
+    map: FrameName = Field("map", description="The name of the world's frame. It is the same for all groups.")
+    odom: FrameName = Field("odom", description="The name of the frame that odometry is measured in.")
+    base: FrameName | None = Field(
+        None, description="The name of the odometry's child frame. If absent, `odom_child` decides it."
+    )
+    link: FrameName = Field("base_link", description="The name of the body's frame, in which sensors are mounted.")
 
 
 class DescriptionSettings(Params):
     urdf: str = Field(description="The text of the URDF that is published, and whose links are the robot's frames.")
-    meshes: dict[str, File] = Field(default_factory=dict, description="The file for each of its meshes' URIs.")
+    meshes: dict[str, File] = Field(
+        default_factory=dict, description="The file that each mesh URI in the URDF stands for."
+    )
 
 
 class RosSettings(Params):
-    namespace: str = Field("{name}", description="A robot's namespace, where {name} is its name; '' for none.")
+    namespace: str = Field(
+        "{name}",
+        description="The namespace of each robot's topics, in which {name} stands for the robot's name. Write '' for "
+        "none.",
+    )
     tf: Literal["shared", "per_robot"] = Field(
-        "shared", description="One /tf with prefixed frames, or a tf topic per robot with plain frames."
+        "shared",
+        description="Whether all robots share /tf, with prefixed frames, or each has its own tf topic with plain "
+        "frames.",
     )
-    cmd_vel: Literal["twist", "stamped"] = Field("twist", description="Twist or TwistStamped at the start.")
+    cmd_vel: Literal["twist", "stamped"] = Field(
+        "twist",
+        description="Whether cmd_vel is a Twist or a TwistStamped at the start. It changes if nodes publish only the "
+        "other.",
+    )
     remap: dict[str, str] = Field(
-        default_factory=dict, description="Other names for our topics. One that starts with / is outside the namespace."
+        default_factory=dict,
+        description="New names for sim's topics, by their usual names. A name that starts with / is outside the "
+        "namespace.",
     )
-    frames: FrameSettings = Field(FrameSettings(), description="Other names for our frames.")
-    description: DescriptionSettings | None = Field(None, description="A robot's own, as importing it fills in.")
-    cmd_timeout: NonNegative | None = Field(0.5, description="Simulated seconds; 0 or null for none.")
-    odom_rate: Rate = Field(10.0, description="Hz of odometry and TF, besides every scan's stamp.")
+    frames: FrameSettings = Field(FrameSettings(), description="New names for sim's TF frames.")
+    description: DescriptionSettings | None = Field(
+        None, description="The robot's own URDF. Importing a URDF, xacro or SDF file fills this in."
+    )
+    cmd_timeout: NonNegative | None = Field(
+        0.5,
+        description="How long a cmd_vel message holds, in simulated seconds. With 0 or null it holds until the next "
+        "one.",
+    )
+    odom_rate: Rate = Field(
+        10.0, description="The rate of odometry and TF, in Hz. They are also published at the stamp of every scan."
+    )
     odom_child: Literal["base_footprint", "base_link"] = Field(
         "base_footprint", description="The child frame of odometry and of its transform."
     )
-    odom_variance: tuple[Positive, Positive, Positive] = Field((0.001, 0.001, 0.01), description="x, y, yaw.")
-    base_height: NonNegative = Field(0.0, description="m from base_footprint up to base_link.")
-    publish_map: bool = Field(True, description="Turn off when map_server or SLAM publishes /map.")
-    publish_localization: bool = Field(True, description="True map to odom. Turn off for AMCL or SLAM.")
-    publish_odom_tf: bool = Field(True, description="The transform from odom to the base. Turn off for an EKF.")
-    publish_static_tf: bool = Field(True, description="The frames on the robot. Turn off for robot_state_publisher.")
-    publish_joint_states: bool = Field(True, description="The encoders' topic. Turn off for joint_state_publisher.")
-    publish_description: bool = Field(True, description="robot_description. Turn off for robot_state_publisher.")
+    odom_variance: tuple[Positive, Positive, Positive] = Field(
+        (0.001, 0.001, 0.01),
+        description="The variances of x, y and yaw that odometry messages state, in m^2 and rad^2.",
+    )
+    base_height: NonNegative = Field(0.0, description="The height of base_link above base_footprint, in metres.")
+    publish_map: bool = Field(True, description="Whether sim publishes /map. Turn it off when map_server or SLAM does.")
+    publish_localization: bool = Field(
+        True,
+        description="Whether sim publishes the true transform from map to odom. Turn it off when AMCL or SLAM does.",
+    )
+    publish_odom_tf: bool = Field(
+        True, description="Whether sim publishes the transform from odom to the base. Turn it off when an EKF does."
+    )
+    publish_static_tf: bool = Field(
+        True, description="Whether sim publishes the frames on the robot. Turn it off when robot_state_publisher does."
+    )
+    publish_joint_states: bool = Field(
+        True, description="Whether sim publishes the encoders' topic. Turn it off when joint_state_publisher does."
+    )
+    publish_description: bool = Field(
+        True, description="Whether sim publishes robot_description. Turn it off when robot_state_publisher does."
+    )
     publish_initial_pose: bool = Field(
-        False, description="Give AMCL the true pose on `initialpose`, at the start and after each reset."
+        False, description="Whether sim gives AMCL the true pose on `initialpose`, at the start and after each reset."
     )
     odom_origin: Literal["start", "map"] = Field(
-        "start", description="Odometry counts from where the robot starts, or from the map's origin."
+        "start", description="Whether odometry is measured from where the robot starts, or from the map's origin."
     )
-    stamps: Literal["sim", "wall"] = Field("sim", description="wall suits nodes without use_sim_time.")
+    stamps: Literal["sim", "wall"] = Field(
+        "sim",
+        description="Whether messages are stamped with simulated time, or with wall time for nodes that do not set "
+        "use_sim_time.",
+    )
     topics: Literal["per_robot", "stacked", "both"] = Field(
-        "per_robot", description="Topics for each robot, or one of each kind for the whole group."
+        "per_robot",
+        description="Whether each robot has its own topics, the group has one topic of each kind for all its robots, "
+        "or both.",
     )
     lockstep: bool = Field(True, description="Whether --lockstep waits for these robots.")
-    mirror: MirrorSettings | None = Field(None, description="Follow a real robot instead of cmd_vel.")
+    mirror: MirrorSettings | None = Field(
+        None, description="Makes the body follow a real robot's pose in place of cmd_vel."
+    )
 
     @field_validator("namespace", mode="before")
     @classmethod
@@ -254,13 +349,29 @@ class RosSettings(Params):
 
 
 class ObjectSettings(Params):
-    count: Count | None = Field(None, le=limits.BODIES, description="The number of poses if absent, else 1.")
-    poses: list[Pose] = Field(default_factory=list, description="x, y, yaw. Members without one go at random.")
-    zone: str | None = Field(None, description="Where the random places are.")
-    z: tuple[NonNegative, NonNegative] | None = Field(None, description="In a tank: the lowest and highest start.")
-    body: BodySettings = Field(BodySettings(), description="Shape and material.")
-    names: list[Name] = Field(default_factory=list, description="Of the first members, in place of GROUP_N.")
-    observers: list[PluginBlock] = Field(default_factory=list, description="Observers of this group.")
+    count: Count | None = Field(
+        None,
+        le=limits.BODIES,
+        description="The number of members. If absent, there is one for each pose, or one if no pose is given.",
+    )
+    poses: list[Pose] = Field(
+        default_factory=list,
+        description="The starting x, y and yaw of the first members. The others start at random places.",
+    )
+    zone: str | None = Field(
+        None, description="The zone in which members without a pose start. If absent, it is the map's start region."
+    )
+    z: tuple[NonNegative, NonNegative] | None = Field(
+        None, description="The lowest and highest z at which members start in a tank, in metres."
+    )
+    body: BodySettings = Field(BodySettings(), description="The shape and material of each member.")
+    names: list[Name] = Field(
+        default_factory=list,
+        description="The names of the first members. The others take the group's name and a number, as in robot_3.",
+    )
+    observers: list[PluginBlock] = Field(
+        default_factory=list, description="The observers that measure or act on this group."
+    )
 
     @property
     def members(self) -> int:
@@ -286,55 +397,114 @@ class GroupSettings(ObjectSettings):
     profile: str | None = Field(
         None, description="A built-in profile, or a profile, URDF, xacro or SDF file. This group's keys override it."
     )
-    xacro_args: XacroArgs = Field(default_factory=dict, description="The arguments of a profile that is a xacro file.")
-    controllers_file: str | None = Field(None, description="Its ros2_control YAML, if that is not found by itself.")
-    bridge_file: str | None = Field(None, description="Its ros_gz_bridge YAML, if that is not found by itself.")
-    drive: PluginBlock = Field(default_factory=dict, description="differential unless `type` says otherwise.")
-    sensors: dict[Name, PluginBlock | None] = Field(
-        default_factory=dict, description="By name; null removes one of the profile's."
+    xacro_args: XacroArgs = Field(
+        default_factory=dict, description="The arguments of the profile, if that is a xacro file."
     )
-    controller: PluginBlock | None = Field(None, description="Without one, robots wait for outside commands.")
+    controllers_file: str | None = Field(
+        None, description="The robot's ros2_control YAML file, if sim does not find it by itself."
+    )
+    bridge_file: str | None = Field(
+        None, description="The robot's ros_gz_bridge YAML file, if sim does not find it by itself."
+    )
+    drive: PluginBlock = Field(
+        default_factory=dict,
+        description="How the robots move. The drive is differential unless its `type` names another.",
+    )
+    sensors: dict[Name, PluginBlock | None] = Field(
+        default_factory=dict, description="The robots' sensors, by name. A value of null removes one of the profile's."
+    )
+    controller: PluginBlock | None = Field(
+        None, description="The controller that drives the robots. Without one, they wait for outside commands."
+    )
     goals: Goals | None = Field(
         None,
-        description="For each robot a goal or a list of them; random; a .scen file; or a `goals` sensor's settings.",
+        description="Where the robots are to go. Give a goal or a list of goals for each robot, the word random, a "
+        ".scen file, or the settings of a `goals` sensor.",
     )
-    actuators: dict[Name, PluginBlock | None] = Field(default_factory=dict, description="By name, like sensors.")
-    kind: Literal["robot", "person"] = Field("robot", description="People are not counted as robots, and share topics.")
-    ros: RosSettings = Field(RosSettings(), description="Overrides the scenario's `ros` for this group.")
+    actuators: dict[Name, PluginBlock | None] = Field(
+        default_factory=dict,
+        description="The robots' actuators, by name. A value of null removes one of the profile's.",
+    )
+    kind: Literal["robot", "person"] = Field(
+        "robot",
+        description="Whether the members are robots or people. People do not count as robots in metrics, and share "
+        "their topics.",
+    )
+    ros: RosSettings = Field(
+        RosSettings(), description="The ROS settings in which this group differs from the scenario's `ros`."
+    )
 
 
 class RadioSettings(Params):
-    topic: TopicName = Field(description="In each robot's namespace. Its nodes publish and subscribe there.")
-    type: InterfaceName = Field(description="Such as std_msgs/msg/String.")
-    range: Size = Field(5.0, description="Metres between the robots' centres.")
-    line_of_sight: bool = Field(True, description="Whether walls stop it.")
+    topic: TopicName = Field(
+        description="The topic, in each robot's namespace, on which its nodes publish and subscribe."
+    )
+    type: InterfaceName = Field(description="The type of the messages, such as std_msgs/msg/String.")
+    range: Size = Field(
+        5.0, description="The greatest distance between two robots' centres at which a message arrives, in metres."
+    )
+    line_of_sight: bool = Field(True, description="Whether walls stop messages.")
     loss: Fraction = Field(0.0, description="The chance that one robot misses one message.")
-    latency: NonNegative = Field(0.0, description="Seconds on the way, rounded up to whole steps and at least one.")
+    latency: NonNegative = Field(
+        0.0,
+        description="The time that a message takes to arrive, in seconds. It is rounded up to whole steps, and is at "
+        "least one.",
+    )
 
 
 class ScenarioSettings(Params):
-    version: Count = Field(FORMAT_VERSION, description="Of the file format.")
-    description: str = Field("", description="Shown by `sim list`.")
-    include: list[str] = Field(default_factory=list, description="Scenarios that this one is laid over, in order.")
-    map: MapSettings | None = Field(None, description="A file, a built-in map's name, or a block of map settings.")
-    tank: TankSettings | None = Field(None, description="In place of a map, for aquatic physics.")
-    floor: FloorSettings = Field(FloorSettings(), description="Images that are stretched over the map.")
-    physics: Literal["dynamic", "kinematic", "aquatic"] = Field(
-        "dynamic", description="Pushing, stopping at contact, or swimming."
+    version: Count = Field(FORMAT_VERSION, description="The version of the file format.")
+    description: str = Field("", description="A sentence about the scenario, which `sim list` shows.")
+    include: list[str] = Field(
+        default_factory=list, description="Other scenarios to start from, in order. This file's keys override theirs."
     )
-    duration: Positive = Field(60.0, description="Seconds that `sim run` takes unless told.")
-    log_period: Positive | None = Field(None, description="Seconds between the rows of --log; every step if absent.")
-    step: Annotated[Positive, Field(ge=1e-5, le=10)] = Field(0.02, description="Seconds.")
-    seed: Count = Field(0, description="Decides everything random.")
-    groups: dict[Name, GroupSettings] = Field(default_factory=dict, description="Robots, by group name.")
-    objects: dict[Name, ObjectSettings] = Field(default_factory=dict, description="Things without a drive.")
-    zones: dict[Name, ZoneSettings] = Field(default_factory=dict, description="Named areas; not solid.")
-    routes: list[RouteSettings] = Field(default_factory=list, description="Ways to follow, besides the map's.")
-    observers: list[PluginBlock] = Field(default_factory=list, description="Observers of the world.")
-    faults: list[PluginBlock] = Field(default_factory=list, description="Failures on a schedule.")
-    timeline: list[Event] = Field(default_factory=list, description="Things that happen at a simulated time.")
-    radio: list[RadioSettings] = Field(default_factory=list, description="ROS topics that robots hear within range.")
-    ros: RosSettings = Field(RosSettings(), description="How the world looks over ROS.")
+    map: MapSettings | None = Field(
+        None, description="The map, given as a file, the name of a built-in map, or a block of map settings."
+    )
+    tank: TankSettings | None = Field(None, description="The tank that takes the place of a map in aquatic physics.")
+    floor: FloorSettings = Field(
+        FloorSettings(), description="Images that are stretched over the map to colour the floor."
+    )
+    physics: Literal["dynamic", "kinematic", "aquatic"] = Field(
+        "dynamic", description="Whether bodies push each other, stop at a contact, or swim in a tank."
+    )
+    duration: Positive = Field(
+        60.0, description="How long `sim run` runs unless it is told otherwise, in simulated seconds."
+    )
+    log_period: Positive | None = Field(
+        None,
+        description="The time between the rows that --log writes, in seconds. There is a row for every step if absent.",
+    )
+    step: Annotated[Positive, Field(ge=1e-5, le=10)] = Field(
+        0.02, description="The length of one simulation step, in seconds."
+    )
+    seed: Count = Field(0, description="The seed from which everything random in a run is drawn.")
+    groups: dict[Name, GroupSettings] = Field(
+        default_factory=dict, description="The groups of robots and people, by name."
+    )
+    objects: dict[Name, ObjectSettings] = Field(
+        default_factory=dict, description="The groups of bodies that have no drive, such as boxes and doors, by name."
+    )
+    zones: dict[Name, ZoneSettings] = Field(
+        default_factory=dict,
+        description="Named areas of the floor, for starts, goals and measurements. They are not solid.",
+    )
+    routes: list[RouteSettings] = Field(
+        default_factory=list, description="Routes for robots and pedestrians, in addition to those in the map."
+    )
+    observers: list[PluginBlock] = Field(
+        default_factory=list, description="The observers that measure or act on the whole world."
+    )
+    faults: list[PluginBlock] = Field(
+        default_factory=list, description="Failures of sensors, commands and wheels, each with its start and duration."
+    )
+    timeline: list[Event] = Field(default_factory=list, description="Events that happen at given simulated times.")
+    radio: list[RadioSettings] = Field(
+        default_factory=list, description="The ROS topics on which robots hear each other while they are within range."
+    )
+    ros: RosSettings = Field(
+        RosSettings(), description="The names, frames and rates with which the world appears in ROS."
+    )
 
     @field_validator("groups", "objects", "zones", "observers", "faults", mode="before")
     @classmethod

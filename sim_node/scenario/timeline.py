@@ -16,42 +16,52 @@ InterfaceName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*/((msg|action)/)?
 
 
 class Teleport(Params):
-    name: Name = Field(description="The robot, person or object.")
-    pose: Pose = Field(description="x, y and yaw on the map.")
-    z: NonNegative | None = Field(None, description="The height in a tank, in metres.")
+    name: Name = Field(description="The name of the robot, person or object to move.")
+    pose: Pose = Field(description="The x, y and yaw on the map to move it to.")
+    z: NonNegative | None = Field(None, description="The height to move it to in a tank, in metres.")
 
 
 class Spawn(Params):
-    group: Name = Field(description="A group's name, or a built-in profile's.")
-    pose: Pose | None = Field(None, description="x, y and yaw on the map; a random free place if absent.")
-    name: Name | None = Field(None, description="The group's next numbered name if absent.")
+    group: Name = Field(description="The name of the group, or of the built-in profile, of the new body.")
+    pose: Pose | None = Field(None, description="Its x, y and yaw on the map. It takes a random free place if absent.")
+    name: Name | None = Field(
+        None, description="The new body's name. It takes the group's next numbered name if absent."
+    )
 
 
 class DoorEvent(Params):
-    name: Name = Field(description="The door.")
-    open: bool | None = Field(True, description="Whether it is held open or shut; null lets it open by nearness.")
+    name: Name = Field(description="The name of the door.")
+    open: bool | None = Field(
+        True, description="Whether the door is held open or shut. With null it opens for whoever comes near."
+    )
 
 
 class Publish(Params):
-    topic: TopicName = Field(description="Where the message goes.")
-    type: InterfaceName = Field(description="Such as std_msgs/msg/Bool.")
-    message: dict[str, Any] = Field(default_factory=dict, description="Its fields. An empty stamp gets the time.")
+    topic: TopicName = Field(description="The topic to publish on.")
+    type: InterfaceName = Field(description="The type of the message, such as std_msgs/msg/Bool.")
+    message: dict[str, Any] = Field(
+        default_factory=dict, description="The message's fields. An empty stamp is filled in with the time."
+    )
 
 
 class Action(Params):
     name: TopicName = Field(description="The action's name, such as navigate_to_pose.")
-    type: InterfaceName = Field(description="Such as nav2_msgs/action/NavigateToPose.")
-    goal: dict[str, Any] = Field(default_factory=dict, description="The goal's fields. An empty stamp gets the time.")
+    type: InterfaceName = Field(description="The type of the action, such as nav2_msgs/action/NavigateToPose.")
+    goal: dict[str, Any] = Field(
+        default_factory=dict, description="The goal's fields. An empty stamp is filled in with the time."
+    )
 
 
 class Event(Params):
-    at: NonNegative = Field(description="Simulated seconds from the start, or from the last reset.")
-    teleport: Teleport | None = Field(None, description="Move a body.")
-    spawn: Spawn | None = Field(None, description="Add a body.")
-    delete: Name | None = Field(None, description="Remove the body of this name.")
-    door: DoorEvent | None = Field(None, description="Open or shut a door.")
-    publish: Publish | None = Field(None, description="Publish one ROS message.")
-    action: Action | None = Field(None, description="Send a goal to a ROS action server.")
+    at: NonNegative = Field(
+        description="The time of the event, in simulated seconds from the start or from the last reset."
+    )
+    teleport: Teleport | None = Field(None, description="Moves a body to a new pose.")
+    spawn: Spawn | None = Field(None, description="Adds a body to the world.")
+    delete: Name | None = Field(None, description="Removes the body that has this name.")
+    door: DoorEvent | None = Field(None, description="Opens or shuts a door.")
+    publish: Publish | None = Field(None, description="Publishes one ROS message.")
+    action: Action | None = Field(None, description="Sends a goal to a ROS action server.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Event:

@@ -45,7 +45,8 @@ def narrowed(controller: Controller, indices: np.ndarray) -> Iterator[None]:
     """Let a controller see only some of its robots, and keep what it writes for them."""
     robots, wholes = controller.robots, (controller.memory, controller.outputs)
     parts = [Arrays({name: array[indices] for name, array in vars(whole).items()}) for whole in wholes]
-    controller.robots, (controller.memory, controller.outputs) = dataclasses.replace(robots, count=len(indices)), parts
+    controller.robots = dataclasses.replace(robots, count=len(indices), indices=indices)
+    controller.memory, controller.outputs = parts
     try:
         yield
     finally:

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from sim_node.core.errors import PLUGIN_FAILURES, InputError, PluginError, SettingError, UnknownName, describe, suggest
+from sim_node.core.errors import (
+    PLUGIN_FAILURES,
+    InputError,
+    Named,
+    PluginError,
+    SettingError,
+    UnknownName,
+    describe,
+    suggest,
+)
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array, Arrays
 from sim_node.engine.kernels.commands import choose_commands, hold_commands
@@ -30,12 +39,23 @@ from sim_node.simulation.events import EventBus
 FOREVER = np.iinfo(np.int64).max
 
 
-def robots_of(scenario: Scenario, group: str, count: int) -> Robots:
+def robots_of(scenario: Scenario, group: str, count: int, name_of: Callable[[int], str] | None = None) -> Robots:
     plan, info = scenario.plans[group], scenario.robots[group]
     sensors = {name: sensor.params for name, sensor in plan.sensors.items()}
     actuators = {name: actuator.params for name, actuator in plan.actuators.items()}
     drive = info.drive_spec
-    return Robots(group, count, plan.body.radius, drive.cls, drive.params, sensors, actuators, info)
+    return Robots(
+        group,
+        count,
+        plan.body.radius,
+        drive.cls,
+        drive.params,
+        Named(f"group '{group}' has no sensor", sensors),
+        Named(f"group '{group}' has no actuator", actuators),
+        info,
+        name_of or (lambda index: f"{group}_{index}"),
+        range(count),
+    )
 
 
 class Readings(Mapping[str, np.ndarray]):
@@ -104,7 +124,7 @@ class GroupRuntime:
         self._chosen = np.zeros_like(self.commands.own)
 
     def _build_controller(self, spec: PluginSpec) -> Controller:
-        world, robots = self.world, robots_of(self._scenario, self.group.name, self.group.count)
+        world, robots = self.world, robots_of(self._scenario, self.group.name, self.group.count, self.group.name_of)
         with spec.building():
             self._decision_times = DecisionTimes(spec.params, world, self.group)
             controller = spec.cls(spec.params, robots, self._decision_times.period, world.state, world.streams)

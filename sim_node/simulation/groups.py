@@ -16,6 +16,9 @@ from sim_node.plugins.base import Plugin
 from sim_node.simulation.engine import Engine
 from sim_node.simulation.group_runtime import GroupRuntime
 
+# One robot of a group or several, by index or by name. None is all of them.
+Selection = int | str | Sequence[int | str] | np.ndarray | None
+
 
 class Bodies:
     """A group of objects or robots. Every array returned is the caller's own copy."""
@@ -85,10 +88,10 @@ class Group(Bodies):
             raise UnknownName(f"group '{self.name}' has no sensor '{sensor}'. Only a controller reads the map.")
         return values.copy()
 
-    def command(self, speeds: ArrayLike, robots: Sequence[int] | None = None, timeout: float | None = None) -> None:
+    def command(self, speeds: ArrayLike, robots: Selection = None, timeout: float | None = None) -> None:
         """Hold (n, k) commands, or one row for all, until they are replaced or `timeout` seconds pass.
 
-        They override the group's controller. `robots` picks members by index.
+        They override the group's controller. `robots` picks members by name or by index.
         """
         indices, fields = self._indices(robots), self.command_fields
         wanted = f"commands for '{self.name}' have shape ({len(indices)}, {len(fields)}): {', '.join(fields)}"
@@ -107,7 +110,7 @@ class Group(Bodies):
             raise InputError(f"a timeout is a positive number of seconds, not {timeout!r}.")
         self._runtime.command(indices, commands, None if timeout == math.inf else timeout)
 
-    def set(self, actuator: str, values: ArrayLike, robots: Sequence[int] | None = None) -> None:
+    def set(self, actuator: str, values: ArrayLike, robots: Selection = None) -> None:
         """Give an actuator a value for each robot, or one for all. It holds until it is set again."""
         actuators, indices = self._runtime.actuators, self._indices(robots)
         if actuator not in actuators:
@@ -119,7 +122,7 @@ class Group(Bodies):
             raise InputError(f"'{actuator}' takes finite numbers in the shape {shape}, or one row for all.") from None
         self._runtime.set(actuator, indices, rows)
 
-    def set_goal(self, goals: ArrayLike | None, robots: Sequence[int] | None = None) -> None:
+    def set_goal(self, goals: ArrayLike | None, robots: Selection = None) -> None:
         """Send robots to x, y and perhaps yaw, with a row for each or one for all, in place of the goals that they had.
 
         None leaves them without one. A goal that its robot cannot get to is refused.
@@ -146,12 +149,16 @@ class Group(Bodies):
             figures |= plugin.robot_metrics()
         return figures
 
-    def release(self, robots: Sequence[int] | None = None) -> None:
+    def release(self, robots: Selection = None) -> None:
         """Drop outside commands: the controller takes over again, or without one the robots stop."""
         self._runtime.release(self._indices(robots))
 
-    def _indices(self, robots: Sequence[int] | None) -> np.ndarray:
+    def _indices(self, robots: Selection) -> np.ndarray:
         everyone = np.arange(len(self))
+        if isinstance(robots, str):
+            robots = [robots]
+        if isinstance(robots, Sequence) or (isinstance(robots, np.ndarray) and robots.dtype.kind in "UO"):
+            robots = [self._index_of(each) if isinstance(each, str) else each for each in robots]
         try:
             return (
                 everyone
@@ -159,7 +166,15 @@ class Group(Bodies):
                 else np.atleast_1d(everyone[np.asarray(robots)] if np.size(robots) else everyone[:0])
             )
         except IndexError:
-            raise InputError(f"robots are indices below {len(self)} in '{self.name}', not {robots!r}.") from None
+            raise InputError(
+                f"robots are names, or indices below {len(self)} in '{self.name}', not {robots!r}."
+            ) from None
+
+    def _index_of(self, name: str) -> int:
+        group, index = self._engine().world.model.find(name)
+        if group.name != self.name:
+            raise UnknownName(f"{name} is in the group '{group.name}', not in '{self.name}'. Use that group.")
+        return index
 
 
 Handle = TypeVar("Handle", bound=Bodies)

@@ -23,7 +23,10 @@ class Expectation:
     """Watches every step. `failure` says what went wrong, and `place` where."""
 
     class Params(kinds.Params):
-        robot: str | None = Field(None, description="A robot's or a group's name; every robot if absent.")
+        robot: str | None = Field(
+            None,
+            description="The name of the robot or group that this applies to. It applies to every robot if absent.",
+        )
 
     def __init__(self, params: Any, simulation: Simulation) -> None:
         self.params, self.simulation = params, simulation
@@ -82,8 +85,10 @@ class Reach(Expectation):
     """Each robot's centre enters a zone."""
 
     class Params(Expectation.Params):
-        zone: str = Field(description="The zone's name.")
-        within: kinds.Positive | None = Field(None, description="Seconds; the test's duration if absent.")
+        zone: str = Field(description="The name of the zone to reach.")
+        within: kinds.Positive | None = Field(
+            None, description="The time by which it must be reached, in seconds. It is the test's duration if absent."
+        )
 
     def setup(self) -> None:
         check_known(("zone",), "zone", self.params.zone, self.world.zones)
@@ -106,7 +111,7 @@ class Clearance(Expectation):
     """Each robot's outline keeps a distance from walls, robots and objects."""
 
     class Params(Expectation.Params):
-        distance: kinds.Positive = Field(description="m.")
+        distance: kinds.Positive = Field(description="The least gap that is allowed, in metres.")
 
     def watch(self) -> None:
         for name, row in self.rows().items():
@@ -123,8 +128,10 @@ class StopBeforeWall(Expectation):
     """Each robot drives, never touches a wall, and ends at rest near one."""
 
     class Params(Expectation.Params):
-        nearest: kinds.NonNegative = Field(0.0, description="The least gap in m between its outline and the wall.")
-        furthest: kinds.Positive = Field(1.0, description="The greatest such gap in m at the end.")
+        nearest: kinds.NonNegative = Field(
+            0.0, description="The least gap that is allowed between the robot's outline and the wall, in metres."
+        )
+        furthest: kinds.Positive = Field(1.0, description="The greatest gap that may be left at the end, in metres.")
 
     def watch(self) -> None:
         for name, row in self.rows().items():
@@ -149,8 +156,8 @@ class Metric(Expectation):
 
     class Params(kinds.Params):
         name: str = Field(description="The metric's name, such as distance.")
-        min: float | None = Field(None, description="The least that it may be.")
-        max: float | None = Field(None, description="The most that it may be.")
+        min: float | None = Field(None, description="The least value that passes.")
+        max: float | None = Field(None, description="The greatest value that passes.")
 
     def __init__(self, params: Any, simulation: Simulation) -> None:
         self.params, self.simulation, self.failure, self.place = params, simulation, None, None

@@ -33,9 +33,17 @@ FORMAT_VERSION = 1
 
 
 class NodeSettings(Params):
-    command: list[str] = Field(min_length=1, description="A line, split as a shell would, or a list of words.")
-    per_robot: bool = Field(False, description="Start it for each robot, namespaced and with use_sim_time.")
-    parameters: dict[str, Any] = Field(default_factory=dict, description="ROS parameters, added after --ros-args.")
+    command: list[str] = Field(
+        min_length=1,
+        description="The command that starts the node, as a list of words or as a line that is split as a shell would "
+        "split it.",
+    )
+    per_robot: bool = Field(
+        False, description="Whether the command is started once for each robot, in that robot's namespace."
+    )
+    parameters: dict[str, Any] = Field(
+        default_factory=dict, description="The node's ROS parameters, which are added after --ros-args."
+    )
 
     @field_validator("command", mode="before")
     @classmethod
@@ -54,30 +62,54 @@ class ReadySettings(Params):
 
 
 class SuiteSettings(Params):
-    version: Count = Field(FORMAT_VERSION, description="Of the file format.")
-    scenario: Any = Field(description="A built-in name, a path relative to this file, or a whole scenario.")
-    set: dict[str, Any] = Field(default_factory=dict, description="Dotted keys of the scenario, as for --set.")
-    zones: dict[str, Any] = Field(default_factory=dict, description="Zones to add to the scenario.")
-    faults: list[Any] = Field(default_factory=list, description="Faults, in place of the scenario's.")
-    nodes: list[NodeSettings] = Field(
-        default_factory=list, description="Commands, run in this file's folder. With none, no ROS is needed."
+    version: Count = Field(FORMAT_VERSION, description="The version of the file format.")
+    scenario: Any = Field(
+        description="The scenario to test in, given as a built-in name, a path relative to this file, or a whole "
+        "scenario."
     )
-    ready: list[ReadySettings] = Field(default_factory=list, description="What must hold before the run begins.")
+    set: dict[str, Any] = Field(
+        default_factory=dict, description="Changes to the scenario, by dotted keys as for --set."
+    )
+    zones: dict[str, Any] = Field(default_factory=dict, description="Zones to add to the scenario.")
+    faults: list[Any] = Field(default_factory=list, description="Faults to use in place of the scenario's.")
+    nodes: list[NodeSettings] = Field(
+        default_factory=list,
+        description="The commands that start your nodes, which run in this file's folder. A test without any needs no "
+        "ROS.",
+    )
+    ready: list[ReadySettings] = Field(
+        default_factory=list, description="Conditions that must hold before the run begins."
+    )
     timeline: list[Any] = Field(default_factory=list, description="Events to add to the scenario's timeline.")
     seeds: list[Count] | None = Field(
-        None, min_length=1, description="A list, or ranges such as 0..19; one run each. The scenario's if absent."
+        None,
+        min_length=1,
+        description="The seeds to run, as a list or as ranges such as 0..19. The scenario's seed is used if absent.",
     )
-    duration: Positive = Field(description="Simulated seconds of each run.")
-    lockstep: bool = Field(True, description="false runs against the wall clock, and does not repeat.")
+    duration: Positive = Field(description="The length of each run, in simulated seconds.")
+    lockstep: bool = Field(
+        True,
+        description="Whether the world waits for the nodes. With false it runs against the wall clock, and runs do not "
+        "repeat.",
+    )
     lockstep_timeout: Positive = Field(
-        DEFAULT_TIMEOUT, description="Wall seconds that a node may take over one message."
+        DEFAULT_TIMEOUT, description="The longest that a node may take over one message, in seconds of wall time."
     )
     speed: Annotated[Positive, Field(ge=0.01, le=100)] | None = Field(
-        None, description="Times real time, at which the nodes' steady clocks run too. As fast as can be if absent."
+        None,
+        description="The speed as a multiple of real time, which the nodes' steady clocks follow too. The run goes as "
+        "fast as it can if absent.",
     )
-    timeout: Positive | None = Field(None, description="Wall seconds after which `sim test` ends a run, which fails.")
-    startup_timeout: Positive = Field(30.0, description="Wall seconds for the nodes to connect and be ready.")
-    expect: list[dict[str, Any]] = Field(min_length=1, description="Expectations, each with a `type`.")
+    timeout: Positive | None = Field(
+        None, description="The wall time after which `sim test` ends a run and fails it, in seconds."
+    )
+    startup_timeout: Positive = Field(
+        30.0, description="The wall time that the nodes have to connect and be ready, in seconds."
+    )
+    expect: list[dict[str, Any]] = Field(
+        min_length=1,
+        description="What must be true for a run to pass. Each entry has a `type` from the sections below.",
+    )
 
     @field_validator("seeds", mode="before")
     @classmethod

@@ -90,7 +90,7 @@ def test_a_class_of_ones_own_may_have_any_keys():
         ("0.02", "20"),
         ("radius", "raduis"),
         ("0.15", "-1"),
-        ("radius: 0.15", "color: red"),
+        ("radius: 0.15", "color: redd"),
         ("max_speed", "max_sped"),
         ("beams", "beems"),
         ("beams: 36", "beams: 0"),

@@ -45,7 +45,7 @@ groups:
         ("beams: 36", "fov: 270", r"s.yaml:9: .*is in radians.*4.7124"),
         ("{radius: 0.15}", "{polygon: [[1, 1], [-1, 1], [0, 0.5], [0, -1]]}", r"s.yaml:7: .*convex"),
         ("version: 1", "version: 2", r"s.yaml:1: version: is 2, but this sim reads version 1"),
-        ("    count", "\tcount", r"s.yaml:6: not valid YAML.*Indent with spaces"),
+        ("    count", "\tcount", r"s.yaml:6: has a tab.*Indent with spaces"),
         ("step: 0.02", "step: &a [*a]", r"s.yaml:3: .*holds itself"),
     ],
 )

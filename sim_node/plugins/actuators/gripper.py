@@ -25,17 +25,23 @@ NOTHING = -1
 
 
 class Gripper(Actuator):
-    """Above 0.5 it closes, and holds the loose object that is between its jaws.
+    """Holds the loose object that is between its jaws, while its value is above 0.5.
 
     The jaws are solid. What they hold keeps its mass, drags on the floor, and still meets walls.
     """
 
     class Params(kinds.Params):
-        mount: kinds.Pose = Field(description="x, y and yaw of the middle of the jaws' root.")
-        depth: kinds.Size = Field(0.15, description="m that the jaws reach forward.")
-        width: kinds.Size = Field(0.25, description="m between the open jaws; a wider object does not fit.")
-        close_time: kinds.NonNegative = Field(0.3, description="Seconds that closing takes.")
-        grip_force: kinds.Positive | None = Field(None, description="N at which what is held slips; none if absent.")
+        mount: kinds.Pose = Field(
+            description="The x, y and yaw on the body of the point midway between the roots of the jaws."
+        )
+        depth: kinds.Size = Field(0.15, description="How far the jaws reach forward, in metres.")
+        width: kinds.Size = Field(
+            0.25, description="The gap between the open jaws, in metres. A wider object does not fit."
+        )
+        close_time: kinds.NonNegative = Field(0.3, description="The time that closing takes, in seconds.")
+        grip_force: kinds.Positive | None = Field(
+            None, description="The force at which a held object slips, in newtons. It never slips if absent."
+        )
 
     @classmethod
     def describe_jaws(cls, params: Any) -> tuple[tuple[float, float, float], float, float]:

@@ -15,10 +15,12 @@ class Signal(Actuator):
     """Numbers for other plug-ins to read: what a radio sends, or the share of an energy item that is asked for."""
 
     class Params(kinds.Params):
-        size: kinds.Count = Field(1, ge=1, le=100_000, description="How many numbers.")
-        initial: kinds.Number = Field(0.0, description="What each starts as.")
+        size: kinds.Count = Field(1, ge=1, le=100_000, description="How many numbers the signal holds.")
+        initial: kinds.Number = Field(0.0, description="The value that each number has at the start.")
         max_receivers: kinds.Count | None = Field(
-            None, le=10_000, description="How many robots one message reaches at most; see the manual on swarms."
+            None,
+            le=10_000,
+            description="The greatest number of robots that one message reaches. There is no limit if absent.",
         )
 
     many_worlds = True

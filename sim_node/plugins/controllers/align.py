@@ -16,8 +16,10 @@ class Align(FishController):
     """Fish turn on the spot to their neighbours' mean heading, and hold a depth."""
 
     class Params(FishController.Params):
-        depth: NonNegative = Field(0.3, description="m.")
-        bins: Count = Field(0, le=360, description="Round the mean heading to this many directions; 0 for exact.")
+        depth: NonNegative = Field(0.3, description="The depth that the fish hold, in metres.")
+        bins: Count = Field(
+            0, le=360, description="The number of directions to which the mean heading is rounded. With 0 it is exact."
+        )
         delayed: bool = Field(True, description="Whether a decision takes effect one turn later, as on the robot.")
 
     def arrays(self) -> Mapping[str, Array]:

@@ -16,10 +16,10 @@ class Avoid(Controller):
     """Turns on the spot while a beam within 45 degrees of the front reads under `distance`; else drives ahead."""
 
     class Params(Controller.Params):
-        sensor: str = Field("scan", description="A lidar or a ring of range sensors.")
-        speed: Number = Field(0.5, description="m/s.")
-        distance: Positive = Field(0.5, description="m, as the sensor reads it.")
-        turn_rate: Number = Field(1.5, description="rad/s; positive is to the left.")
+        sensor: str = Field("scan", description="The name of the lidar, or ring of range sensors, that it steers by.")
+        speed: Number = Field(0.5, description="The forward speed when the way is clear, in m/s.")
+        distance: Positive = Field(0.5, description="The reading, in metres, below which the robot stops and turns.")
+        turn_rate: Number = Field(1.5, description="How fast the robot turns, in rad/s. Positive is to the left.")
 
     many_worlds = True
 

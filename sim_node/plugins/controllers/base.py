@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -31,6 +31,13 @@ class Robots:
     sensors: Mapping[str, Any]  # each sensor's settings; a lidar's or ring's `angles` are in the body frame
     actuators: Mapping[str, Any]  # each actuator's settings
     info: RobotInfo
+    name_of: Callable[[int], str]  # takes an index in the group
+    indices: range | np.ndarray  # (count,) of each row in the group. With `jitter`, some robots have no row
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each row's robot."""
+        return [self.name_of(index) for index in self.indices]
 
     @property
     def command_fields(self) -> tuple[str, ...]:
@@ -53,9 +60,14 @@ class Controller:
     """Drives a whole group at once. Whatever it remembers goes in the arrays that `arrays` declares."""
 
     class Params(kinds.Params):
-        period: kinds.Size | None = Field(None, description="Seconds between decisions; every step if absent.")
+        period: kinds.Size | None = Field(
+            None, description="The time between decisions, in seconds. It decides in every step if absent."
+        )
         jitter: kinds.Fraction = Field(
-            0.0, le=0.5, description="Gives each robot its own clock: a period's standard deviation, as a share of it."
+            0.0,
+            le=0.5,
+            description="The standard deviation of the period, as a share of it. Above 0, each robot decides on its "
+            "own clock.",
         )
 
     params: Any
@@ -119,16 +131,21 @@ class Robot:
     readings: Mapping[str, np.ndarray]
     memory: Arrays
     outputs: Arrays
+    name: str
+    index: int  # in its group. It falls when an earlier robot is deleted, while the name stays
 
 
 class _OwnReadings(dict):
-    def __init__(self, rows: Mapping[str, np.ndarray], sensors: Mapping[str, SensorInfo]) -> None:
+    def __init__(
+        self, rows: Mapping[str, np.ndarray], sensors: Mapping[str, SensorInfo], everyones: Mapping[str, np.ndarray]
+    ) -> None:
         super().__init__(rows)
-        self._sensors = sensors
+        self._sensors, self._everyones = sensors, everyones
 
     def __missing__(self, name: str) -> np.ndarray:
         if "." not in name:
-            raise KeyError(name)
+            # The group's readings have the map, which has no rows, and they explain a wrong name.
+            return self._everyones[name]
         return read_column(name, self.__getitem__, self._sensors)
 
 
@@ -153,9 +170,10 @@ class RobotController(Controller):
                 for arrays in (everyones, vars(self.memory), vars(self.outputs))
             ]
             try:
-                command = self.step(
-                    Robot(_OwnReadings(own[0], self.robots.info.sensors), Arrays(own[1]), Arrays(own[2]))
-                )
+                own_readings = _OwnReadings(own[0], self.robots.info.sensors, readings)
+                member = int(self.robots.indices[index])
+                robot = Robot(own_readings, Arrays(own[1]), Arrays(own[2]), self.robots.name_of(member), member)
+                command = self.step(robot)
                 if np.shape(command) != commands.shape[1:]:
                     raise ValueError(f"step should return ({', '.join(self.robots.command_fields)}), not {command!r}")
                 commands[index] = command

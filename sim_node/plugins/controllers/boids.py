@@ -12,13 +12,23 @@ from sim_node.plugins.controllers.steering import RayController
 
 
 class Boids(RayController):
-    """Flocks with the robots that its rays hit: keeps off walls, then apart, together, and aligned."""
+    """Flocks with the robots that its rays hit.
+
+    A robot first keeps off walls. Otherwise it turns away from near neighbours, toward far ones, and aligns with the
+    rest.
+    """
 
     class Params(RayController.Params):
-        wall: Fraction = Field(0.5, description="Wanders if anything else is nearer than this share of the range.")
-        repulsion: Fraction = Field(0.1, description="Turns away from neighbours nearer than this.")
-        attraction: Fraction = Field(0.8, description="Turns toward them if the nearest is further than this.")
-        turn: Fraction = Field(1 / 3, description="How hard, as a share of the top turn rate.")
+        wall: Fraction = Field(
+            0.5, description="The share of the rays' range within which a wall or an object makes the robot steer away."
+        )
+        repulsion: Fraction = Field(
+            0.1, description="The share of the range within which the robot turns away from its neighbours."
+        )
+        attraction: Fraction = Field(
+            0.8, description="The share of the range beyond which the robot turns toward its nearest neighbours."
+        )
+        turn: Fraction = Field(1 / 3, description="How hard the robot turns, as a share of its top turn rate.")
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         params, rays = self.params, readings[self.params.sensor]

@@ -22,8 +22,8 @@ class FishController(Controller):
     """A base for fish behaviours, which work alike on parsed neighbours and on raw LEDs."""
 
     class Params(Controller.Params):
-        sensor: str = Field("neighbours", description="A vision sensor.")
-        depth_sensor: str = Field("depth", description="A depth sensor.")
+        sensor: str = Field("neighbours", description="The name of the vision sensor that sees the other fish.")
+        depth_sensor: str = Field("depth", description="The name of the sensor that measures the depth.")
 
     def setup(self) -> None:
         if not issubclass(self.robots.drive, Fins):

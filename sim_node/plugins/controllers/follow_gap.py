@@ -17,10 +17,12 @@ class FollowGap(Controller):
     """Steers toward the heading that is clear for longest, slowing as the way closes. Suits car-like robots."""
 
     class Params(Controller.Params):
-        sensor: str = Field("scan", description="A lidar.")
-        speed: Positive = Field(1.5, description="m/s on a clear way.")
-        width: Positive = Field(0.8, description="m of clear way that it looks for.")
-        look_ahead: Positive = Field(3.0, description="m beyond which all ways are equally good.")
+        sensor: str = Field("scan", description="The name of the lidar that it steers by.")
+        speed: Positive = Field(1.5, description="The speed when the way is clear, in m/s.")
+        width: Positive = Field(0.8, description="The width of the clear way that it looks for, in metres.")
+        look_ahead: Positive = Field(
+            3.0, description="The distance beyond which all ways count as equally clear, in metres."
+        )
 
     many_worlds = True
 

@@ -14,10 +14,12 @@ class FollowRoute(FollowGap):
     """Takes the clear heading nearest to its next waypoint, waits when blocked, and stops at the goal."""
 
     class Params(FollowGap.Params):
-        route: str = Field("route", description="A route sensor.")
-        speed: Positive = Field(1.0, description="m/s on a clear way.")
-        width: Positive = Field(1.2, description="m of clear way that it looks for.")
-        margin: Positive = Field(0.3, description="m from its outline at which it stops for something ahead.")
+        route: str = Field("route", description="The name of the route sensor that gives the waypoints.")
+        speed: Positive = Field(1.0, description="The speed when the way is clear, in m/s.")
+        width: Positive = Field(1.2, description="The width of the clear way that it looks for, in metres.")
+        margin: Positive = Field(
+            0.3, description="The distance from its outline at which the robot stops for something ahead, in metres."
+        )
 
     def setup(self) -> None:
         super().setup()

@@ -16,14 +16,24 @@ LOOKS_TO_CALM = 4
 
 
 class Fountain(Align):
-    """Fish align; from a predator they flee to their own side, turn back once it has gone, and align again."""
+    """Fish align, flee to either side of a predator, turn back once it has gone, and align again."""
 
     class Params(Align.Params):
-        predator: Count = Field(1, le=limits.GROUPS, description="The predator's group, by its place in the scenario.")
-        alarm: Size = Field(2.0, description="m within which a predator behind is fled.")
-        calm: Size = Field(2.5, description="m beyond which it is forgotten.")
-        escape_angle: Positive = Field(2.618, le=3.1416, description="Radians between the predator and the flight.")
-        turns_back: Count = Field(20, le=1_000_000, description="Decisions spent turning back.")
+        predator: Count = Field(
+            1,
+            le=limits.GROUPS,
+            description="The number of the predator's group, counting the scenario's groups from 0.",
+        )
+        alarm: Size = Field(2.0, description="The distance within which a fish flees a predator behind it, in metres.")
+        calm: Size = Field(2.5, description="The distance beyond which a fish forgets the predator, in metres.")
+        escape_angle: Positive = Field(
+            2.618,
+            le=3.1416,
+            description="The angle between the predator's bearing and the direction of flight, in radians.",
+        )
+        turns_back: Count = Field(
+            20, le=1_000_000, description="The number of decisions that a fish spends turning back after its flight."
+        )
 
     def arrays(self) -> Mapping[str, Array]:
         # `side` is 1 with the predator on the left, -1 on the right, and 0 when not fleeing.

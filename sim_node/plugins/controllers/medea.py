@@ -42,40 +42,77 @@ def network_of(params: Any, rays: int, landmarks: int) -> Network | EchoStateNet
 class Medea(RayController):
     """Embodied evolution: robots pass genomes to those that they meet, and one that meets nobody goes inactive.
 
-    Adds the metrics generation, active, and for the last whole generation met (mean senders heard) and fitness_mean
-    and fitness_max. With an actuator `led`, red is active, blue deaf and green listening.
+    It adds the metrics `generation` and `active`. For the last whole generation it adds `fitness_mean`, `fitness_max`
+    and `met`, the mean number of senders heard. If the robots have an actuator named `led`, it is red while they are
+    active, blue while they are deaf and green while they listen.
     """
 
     class Params(RayController.Params):
-        inbox: str = Field("inbox", description="An inbox sensor, of the size that the error message names.")
-        ray_inputs: list[Literal["distance", "wall", "robot", "object", "group", "heading"]] = Field(
-            ["distance"], description="The network's inputs from each ray."
+        inbox: str = Field(
+            "inbox",
+            description="The name of the inbox sensor that receives genomes. If its size is wrong, the error gives the "
+            "right one.",
         )
-        ground: str | None = Field(None, description="A ground sensor, for three more inputs.")
-        landmarks: str | None = Field(None, description="A landmarks sensor, for two more for each mark.")
-        landmark_scale: Positive = Field(10.0, description="m that read as 1.")
-        energy: str | None = Field(None, description="An energy sensor, for one more. Empty, a robot goes inactive.")
+        ray_inputs: list[Literal["distance", "wall", "robot", "object", "group", "heading"]] = Field(
+            ["distance"], description="Which values of each ray the network gets as inputs."
+        )
+        ground: str | None = Field(
+            None, description="The name of a ground sensor, whose colour gives the network three more inputs."
+        )
+        landmarks: str | None = Field(
+            None, description="The name of a landmarks sensor, which gives the network two more inputs for each mark."
+        )
+        landmark_scale: Positive = Field(
+            10.0, description="The distance to a landmark that the network reads as 1, in metres."
+        )
+        energy: str | None = Field(
+            None,
+            description="The name of an energy sensor, which gives one more input. A robot goes inactive when it runs "
+            "out.",
+        )
         network: Literal["perceptron", "mlp", "elman", "echo_state"] = Field(
-            "perceptron", description="The controller."
+            "perceptron", description="The kind of neural network that the genome encodes."
         )
         hidden: list[Annotated[Count, Field(ge=1, le=10_000)]] = Field(
             [5], max_length=100, description="The widths of the hidden layers."
         )
-        reservoir: Reservoir = Field(Reservoir(), description="Of an echo_state network.")
-        reentrant_motors: bool = Field(False, description="Whether the last two motor outputs are inputs too.")
-        virtual_outputs: Count = Field(0, le=1000, description="Further outputs that only come back as inputs.")
-        generation: Positive = Field(40.0, description="Seconds.")
-        selection: Literal["random", "first", "best", "proportionate"] = Field(
-            "random", description="Among the genomes received. The last two go by fitness."
+        reservoir: Reservoir = Field(
+            Reservoir(), description="The settings of the reservoir, if the network is an echo_state one."
         )
-        fitness: Literal["speed", "energy"] = Field("speed", description="Mean clear forward speed, or energy gained.")
-        mutation: Literal["adaptive", "fixed", "redraw"] = Field("adaptive", description="redraw inherits nothing.")
-        sigma: NonNegative = Field(0.1, description="The mutation's standard deviation, at first.")
-        sigma_limits: Span = Field((0.001, 0.5), description="Least and greatest.")
+        reentrant_motors: bool = Field(False, description="Whether the last two motor outputs are inputs too.")
+        virtual_outputs: Count = Field(
+            0,
+            le=1000,
+            description="The number of further outputs, which drive nothing and come back as inputs in the next "
+            "decision.",
+        )
+        generation: Positive = Field(40.0, description="The length of a generation, in seconds.")
+        selection: Literal["random", "first", "best", "proportionate"] = Field(
+            "random",
+            description="How a robot picks among the genomes that it has received. `best` and `proportionate` go by "
+            "fitness.",
+        )
+        fitness: Literal["speed", "energy"] = Field(
+            "speed",
+            description="What fitness measures: the mean forward speed while clear of obstacles, or the energy gained.",
+        )
+        mutation: Literal["adaptive", "fixed", "redraw"] = Field(
+            "adaptive",
+            description="How a genome changes: by a sigma that evolves with it, by a fixed sigma, or by being drawn "
+            "anew.",
+        )
+        sigma: NonNegative = Field(0.1, description="The standard deviation of mutations at the start.")
+        sigma_limits: Span = Field((0.001, 0.5), description="The least and the greatest value of an adaptive sigma.")
         sigma_step: Fraction = Field(0.35, description="The share by which an adaptive sigma changes.")
-        sigma_chance: Fraction = Field(0.01, description="The chance that it does, in a generation.")
-        deaf_for: NonNegative = Field(40.0, description="Seconds after going inactive.")
-        listen_for: NonNegative | None = Field(None, description="Seconds after that; for ever if absent.")
+        sigma_chance: Fraction = Field(0.01, description="The chance that an adaptive sigma changes in a generation.")
+        deaf_for: NonNegative = Field(
+            40.0, description="How long a robot receives nothing after it goes inactive, in seconds."
+        )
+        listen_for: NonNegative | None = Field(
+            None,
+            description="How long an inactive robot then listens for a genome, in seconds. It listens for ever if "
+            "absent.",
+        )
         revive: bool = Field(True, description="Whether a genome brings an inactive robot back.")
 
     @cached_property

@@ -15,8 +15,13 @@ class Milling(FishController):
     """Fish form a circle from one bit: they turn right if someone is in their line of sight, and otherwise left."""
 
     class Params(FishController.Params):
-        width: Size = Field(0.08, description="m to either side of the heading line that counts as in sight.")
-        depths: Span = Field((0.25, 0.92), description="Each holds its own, between these.")
+        width: Size = Field(
+            0.08, description="How far to either side of its heading a fish counts another as in sight, in metres."
+        )
+        depths: Span = Field(
+            (0.25, 0.92),
+            description="The least and greatest depth, in metres. Each fish holds its own depth between them.",
+        )
 
     def arrays(self) -> Mapping[str, Array]:
         return {"depth": Array(fill=np.nan)}

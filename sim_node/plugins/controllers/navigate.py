@@ -24,14 +24,18 @@ class Navigate(Controller):
     """Drives to the group's `goals`. It plans on the map, avoids other bodies by ORCA, and backs out of deadlocks."""
 
     class Params(Controller.Params):
-        period: kinds.Size | None = Field(0.1, description="Seconds between decisions.")
+        period: kinds.Size | None = Field(0.1, description="The time between decisions, in seconds.")
         speed: kinds.Speed | None = Field(
-            None, gt=0, description="In metres a second; the drive's, up to 1, if absent."
+            None, gt=0, description="The cruising speed, in m/s. If absent, it is the drive's top speed, up to 1 m/s."
         )
-        margin: kinds.NonNegative = Field(0.05, description="Metres that it likes to keep from other bodies.")
-        horizon: kinds.Positive = Field(1.0, description="Seconds ahead for which it avoids them.")
+        margin: kinds.NonNegative = Field(
+            0.05, description="The gap that a robot tries to keep to other bodies, in metres."
+        )
+        horizon: kinds.Positive = Field(
+            1.0, description="How far ahead in time a robot avoids other bodies, in seconds."
+        )
         patience: kinds.Positive = Field(
-            1.5, description="Seconds without headway after which it gives way, or plans anew."
+            1.5, description="How long a robot goes without progress before it gives way or plans again, in seconds."
         )
 
     @classmethod

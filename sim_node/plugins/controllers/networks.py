@@ -43,17 +43,23 @@ class Network:
 
 
 class Reservoir(kinds.Params):
-    size: kinds.Count = Field(100, ge=1, le=1000, description="Neurons.")
-    density: kinds.Fraction = Field(0.1, description="The share of the links among them that exist.")
-    spectral_radius: kinds.NonNegative = Field(0.88, le=10, description="Below 1, an input's echo fades.")
-    updates: kinds.Count = Field(10, ge=1, le=100, description="Of the network, in each decision.")
-    input_weights: Literal["fixed", "evolved", "none"] = Field("fixed", description="From the inputs to the reservoir.")
+    size: kinds.Count = Field(100, ge=1, le=1000, description="The number of neurons in the reservoir.")
+    density: kinds.Fraction = Field(0.1, description="The share of the possible links between its neurons that exist.")
+    spectral_radius: kinds.NonNegative = Field(
+        0.88, le=10, description="The spectral radius of its weights. Below 1, the echo of an input fades."
+    )
+    updates: kinds.Count = Field(
+        10, ge=1, le=100, description="How many times the network is updated in each decision."
+    )
+    input_weights: Literal["fixed", "evolved", "none"] = Field(
+        "fixed", description="Whether the weights from the inputs to the reservoir are fixed, evolved or absent."
+    )
     input_to_output: bool = Field(False, description="Whether the outputs also see the inputs.")
-    output_to_output: bool = Field(True, description="Whether they see their own last values.")
-    output_to_reservoir: bool = Field(True, description="Whether the reservoir does.")
+    output_to_output: bool = Field(True, description="Whether the outputs see their own last values.")
+    output_to_reservoir: bool = Field(True, description="Whether the reservoir sees the last outputs.")
     bias: bool = Field(True, description="Whether there is an input that is always 1.")
     sine: kinds.Number | None = Field(
-        None, description="Radians a decision of an input that is a sine; none if absent."
+        None, description="Adds an input that is a sine wave, which advances by this many radians in each decision."
     )
 
 

@@ -13,11 +13,15 @@ from sim_node.plugins.sensors.proximity import Proximity
 
 
 class RandomWalk(RayController):
-    """Straight runs of random length between random turns, wandering round whatever is near."""
+    """Drives straight for a random time, turns by a random angle, and steers round whatever is near."""
 
     class Params(RayController.Params):
-        run: Positive = Field(2.0, description="Mean seconds between turns.")
-        linear: bool = Field(False, description="Instead, a linear function of the rays, redrawn every `run` seconds.")
+        run: Positive = Field(2.0, description="The mean time between turns, in seconds.")
+        linear: bool = Field(
+            False,
+            description="Whether to steer by a random linear function of the rays instead, which is drawn anew every "
+            "`run` seconds.",
+        )
 
     def arrays(self) -> Mapping[str, Array]:
         inputs = 1 + len(self.sensor_of("sensor", Proximity).angles) if self.params.linear else 0

@@ -15,9 +15,15 @@ class School(Align):
     """Fish swim together: aligned, at a distance from each other, and in a slow curve that keeps them off the glass."""
 
     class Params(Align.Params):
-        distance: Size = Field(0.35, description="m between neighbours.")
-        cruise: Number = Field(0.15, description="The caudal fin's strength when in place.")
-        curve: Number = Field(0.1, description="A steady pull on the pectorals; positive is to the left.")
+        distance: Size = Field(0.35, description="The distance that neighbours keep between them, in metres.")
+        cruise: Number = Field(
+            0.15, description="The strength of the caudal fin when a fish is in its place in the school."
+        )
+        curve: Number = Field(
+            0.1,
+            description="A steady command to the pectoral fins, which curves the school's path. Positive is to the "
+            "left.",
+        )
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         params, neighbours = self.params, self.neighbours(readings)

@@ -16,7 +16,7 @@ class Spacing(FishController):
     """Fish keep a distance from those that they see: a long one disperses them, and a short one gathers them."""
 
     class Params(FishController.Params):
-        distance: Size = Field(1.0, description="m.")
+        distance: Size = Field(1.0, description="The distance that a fish tries to keep from the others, in metres.")
 
     def arrays(self) -> Mapping[str, Array]:
         return {"fins": Array((4,))}

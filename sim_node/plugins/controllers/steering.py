@@ -16,7 +16,7 @@ class RayController(Controller):
     """Speeds and turns are shares of the drive's limits, and rays are picked by angle, so any layout will do."""
 
     class Params(Controller.Params):
-        sensor: str = Field("rays", description="A proximity sensor.")
+        sensor: str = Field("rays", description="The name of the proximity sensor that it steers by.")
 
     def setup(self) -> None:
         self.rays: Any = self.sensor_of("sensor", Proximity)

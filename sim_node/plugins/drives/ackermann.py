@@ -16,11 +16,15 @@ from sim_node.plugins.info import WheelInfo
 
 
 class Tyres(kinds.Params):
-    grip: kinds.Positive = Field(1.0, le=10, description="Friction with the floor: the greatest acceleration, in g.")
-    front_stiffness: kinds.Positive = Field(
-        4.7, le=100, description="Sideways force for each radian of slip, over the load."
+    grip: kinds.Positive = Field(
+        1.0, le=10, description="The friction coefficient with the floor, which is the greatest acceleration in g."
     )
-    rear_stiffness: kinds.Positive = Field(5.5, le=100, description="The same. Above the front's, the car understeers.")
+    front_stiffness: kinds.Positive = Field(
+        4.7, le=100, description="The front tyres' sideways force for each radian of slip, divided by their load."
+    )
+    rear_stiffness: kinds.Positive = Field(
+        5.5, le=100, description="The same for the rear tyres. If it is above the front's, the car understeers."
+    )
     front_load: kinds.Fraction = Field(0.5, ge=0.1, le=0.9, description="The share of the weight on the front axle.")
 
 
@@ -28,13 +32,21 @@ class Ackermann(Drive):
     """Steers like a car, about its rear axle. Commands are speed (m/s) and steering (rad)."""
 
     class Params(WheeledParams):
-        wheelbase: Size = Field(0.3, description="m between the axles.")
-        track: Size | None = Field(None, description="m between left and right wheels; 0.7 wheelbases if absent.")
-        max_steering: Positive = Field(0.5, le=1.5, description="rad.")
-        max_steering_rate: Positive | None = Field(None, description="rad/s; no limit if absent.")
-        rear_axle: Number = Field(0.0, ge=-limits.MAX_SIZE, le=limits.MAX_SIZE, description="Its x on the body.")
+        wheelbase: Size = Field(0.3, description="The distance between the front and rear axles, in metres.")
+        track: Size | None = Field(
+            None,
+            description="The distance between the left and right wheels, in metres. It is 0.7 wheelbases if absent.",
+        )
+        max_steering: Positive = Field(0.5, le=1.5, description="The greatest steering angle, in radians.")
+        max_steering_rate: Positive | None = Field(
+            None, description="How fast the steering angle can change, in rad/s. There is no limit if absent."
+        )
+        rear_axle: Number = Field(
+            0.0, ge=-limits.MAX_SIZE, le=limits.MAX_SIZE, description="The x of the rear axle on the body, in metres."
+        )
         tyres: Tyres | None = Field(
-            None, description="Makes it slide, as in the single-track model; {} for usual ones."
+            None,
+            description="Gives the car tyres that can slide, as in the single-track model. Write {} for the defaults.",
         )
 
     command_fields = ("speed", "steering")

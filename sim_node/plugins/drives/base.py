@@ -24,8 +24,12 @@ from sim_node.plugins.robot import RobotInfo
 
 
 class Drift(kinds.Params):
-    linear: kinds.NonNegative = Field(0.0, description="Standard deviation in metres after one metre.")
-    angular: kinds.NonNegative = Field(0.0, description="Standard deviation in radians after one metre or radian.")
+    linear: kinds.NonNegative = Field(
+        0.0, description="The standard deviation of the odometry's position error after one metre, in metres."
+    )
+    angular: kinds.NonNegative = Field(
+        0.0, description="The standard deviation of its heading error after one metre or one radian, in radians."
+    )
 
 
 class Drive(GroupPlugin):
@@ -169,18 +173,26 @@ class ForceDrive(Drive):
 
 
 class WheeledParams(Drive.Params):
-    max_speed: kinds.Speed = Field(2.0, description="m/s, forward and backward.")
-    max_acceleration: kinds.Positive | None = Field(None, description="m/s2; no limit if absent.")
-    wheel_radius: kinds.Size | None = Field(None, description="m; a quarter of the body's radius if absent.")
-    joints: list[str] | None = Field(None, description="The wheel joints' names; such as wheel_left_joint if absent.")
+    max_speed: kinds.Speed = Field(2.0, description="The top speed forward and backward, in m/s.")
+    max_acceleration: kinds.Positive | None = Field(
+        None, description="The greatest acceleration, in m/s^2. There is no limit if absent."
+    )
+    wheel_radius: kinds.Size | None = Field(
+        None, description="The radius of the wheels, in metres. It is a quarter of the body's radius if absent."
+    )
+    joints: list[str] | None = Field(
+        None, description="The names of the wheel joints. If absent, they are names such as wheel_left_joint."
+    )
     reversed_joints: list[str] = Field(
-        default_factory=list, description="Those whose angle falls as it drives forward."
+        default_factory=list, description="The names of the joints whose angle falls as the robot drives forward."
     )
 
 
 class TurningParams(WheeledParams):
-    max_turn_rate: kinds.Speed = Field(6.0, description="rad/s.")
-    max_turn_acceleration: kinds.Positive | None = Field(None, description="rad/s2; no limit if absent.")
+    max_turn_rate: kinds.Speed = Field(6.0, description="The top turn rate, in rad/s.")
+    max_turn_acceleration: kinds.Positive | None = Field(
+        None, description="The greatest angular acceleration, in rad/s^2. There is no limit if absent."
+    )
 
 
 def named_wheels(params: Any, body: Body, mounts: Mapping[str, Sequence[float]]) -> list[WheelInfo]:

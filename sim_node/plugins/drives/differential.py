@@ -16,12 +16,17 @@ class Differential(Drive):
     """Two, four or six driven wheels, on the left and the right. Commands are speed (m/s) and turn rate (rad/s)."""
 
     class Params(TurningParams):
-        track: Size | None = Field(None, description="m between the wheels; 1.6 radii if absent.")
+        track: Size | None = Field(
+            None,
+            description="The distance between the left and right wheels, in metres. It is 1.6 times the body's radius "
+            "if absent.",
+        )
         axles: list[Number] = Field(
             [0.0],
             min_length=1,
             max_length=3,
-            description="x of each pair of wheels, from the front. It turns about their middle.",
+            description="The x of each pair of wheels, in metres, front pair first. The robot turns about their "
+            "middle.",
         )
 
     command_fields = ("speed", "turn_rate")

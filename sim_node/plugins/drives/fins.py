@@ -20,7 +20,10 @@ def _drag(coefficient: Any, area: float, speed: np.ndarray) -> np.ndarray:
 
 
 class Fins(Drive):
-    """BlueBot's four fins, at 1 for normal strength. The dorsal dives, and holds depth at 0.5; a pectoral turns."""
+    """BlueBot's four fins. Commands are the strengths of `dorsal`, `caudal`, `right` and `left`, where 1 is normal.
+
+    The dorsal fin makes the fish dive, and holds its depth at 0.5. The caudal fin drives it, and the others turn it.
+    """
 
     command_fields = ("dorsal", "caudal", "right", "left")
     raw_topic = "fins"

@@ -41,16 +41,31 @@ class SocialForce(Drive):
 
     class Params(Drive.Params):
         density: kinds.NonNegative = Field(
-            0.01, le=5, description="Per m2 of zone and route, if the group has no count."
+            0.01,
+            le=5,
+            description="The number of people for each square metre of zone and route. It is used if the group has no "
+            "count.",
         )
-        zones: list[str] | None = Field(None, description="To mill about in; those named ped_crowded... if absent.")
-        routes: bool = Field(True, description="Whether to use the pedestrian routes.")
-        speed: kinds.Positive = Field(1.34, le=10, description="The mean of the speeds that they would like, in m/s.")
-        speed_spread: kinds.NonNegative = Field(0.2, description="The standard deviation of those.")
-        party_ratio: kinds.Fraction = Field(0.3, description="How much rarer each larger party is; 0 for none.")
-        half_width: kinds.NonNegative = Field(1.5, description="m to either side of a route that they use.")
-        reach: kinds.Size = Field(5.0, description="m within which they mind other people.")
-        wall_strength: kinds.NonNegative = Field(3.0, description="Of the push from the nearest wall.")
+        zones: list[str] | None = Field(
+            None,
+            description="The zones in which people mill about. If absent, they are those whose names start with "
+            "ped_crowded.",
+        )
+        routes: bool = Field(True, description="Whether people follow the pedestrian routes.")
+        speed: kinds.Positive = Field(
+            1.34, le=10, description="The mean of the speeds at which people like to walk, in m/s."
+        )
+        speed_spread: kinds.NonNegative = Field(0.2, description="The standard deviation of those speeds, in m/s.")
+        party_ratio: kinds.Fraction = Field(
+            0.3, description="How likely a party is, relative to one with a person fewer. With 0 everyone walks alone."
+        )
+        half_width: kinds.NonNegative = Field(
+            1.5, description="How far to either side of a route people walk, in metres."
+        )
+        reach: kinds.Size = Field(5.0, description="The distance within which people react to each other, in metres.")
+        wall_strength: kinds.NonNegative = Field(
+            3.0, description="The strength of the push away from the nearest wall."
+        )
 
     command_fields = ("push_x", "push_y")
     can_slip = False

@@ -19,8 +19,11 @@ class Thrusters(ForceDrive):
     """Thrusters fixed to the body. Commands are their forces in newtons; negative ones pull."""
 
     class Params(Drive.Params):
-        thrusters: dict[Name, Pose] = Field(min_length=1, description="x, y and direction of each, by name.")
-        max_force: Positive = Field(100.0, description="N, of each.")
+        thrusters: dict[Name, Pose] = Field(
+            min_length=1,
+            description="The thrusters by name, each with its x and y on the body and its direction in radians.",
+        )
+        max_force: Positive = Field(100.0, description="The greatest force of each thruster, in newtons.")
 
     raw_topic = "thrust"
     takes_wrench, can_slip = True, False

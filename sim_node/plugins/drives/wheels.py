@@ -20,18 +20,29 @@ PROPORTIONAL_GAIN, INTEGRAL_GAIN = 0.5, 8.0
 
 
 class Wheel(kinds.Params):
-    position: kinds.Point = Field(description="x and y on the body.")
-    direction: kinds.Number = Field(0.0, description="Radians from ahead in which positive power rolls it.")
-    radius: kinds.Size = Field(0.05, description="m.")
-    channel: kinds.Count | None = Field(None, le=63, description="Its motor's; it rolls freely if absent.")
-    max_force: kinds.Positive = Field(10.0, description="N at its rim, at full power and at rest.")
-    free_speed: kinds.Positive = Field(1.0, le=100, description="m/s of its rim, at full power and with no load.")
-    grip: kinds.NonNegative = Field(1.0, description="Friction with the floor. The wheels share the weight equally.")
+    position: kinds.Point = Field(description="The wheel's x and y on the body, in metres.")
+    direction: kinds.Number = Field(
+        0.0, description="The direction in which positive power rolls the wheel, in radians from straight ahead."
+    )
+    radius: kinds.Size = Field(0.05, description="The wheel's radius, in metres.")
+    channel: kinds.Count | None = Field(
+        None, le=63, description="The number of the motor channel that drives the wheel. It rolls freely if absent."
+    )
+    max_force: kinds.Positive = Field(
+        10.0, description="The force at the wheel's rim when it is stalled at full power, in newtons."
+    )
+    free_speed: kinds.Positive = Field(
+        1.0, le=100, description="The speed of the wheel's rim at full power and with no load, in m/s."
+    )
+    grip: kinds.NonNegative = Field(
+        1.0, description="The friction coefficient with the floor. The wheels share the robot's weight equally."
+    )
     rollers: kinds.Number | None = Field(
         None,
         ge=-1.2,
         le=1.2,
-        description="Radians from its direction to its rollers' axes: 0 for omni, +/-0.785 for mecanum.",
+        description="The angle from the wheel's direction to its rollers' axes, in radians: 0 for an omni wheel, and "
+        "0.785 or -0.785 for a mecanum wheel.",
     )
 
     def row(self, angle: float) -> np.ndarray:
@@ -61,8 +72,13 @@ class Wheels(ForceDrive):
     """A robot built from wheels, moved by their forces alone. Commands are each channel's power, from -1 to 1."""
 
     class Params(Drive.Params):
-        wheels: list[Wheel] = Field(default_factory=list, max_length=64, description="Any layout.")
-        closed_loop: bool = Field(False, description="Adjust the powers until it moves as they would with no load.")
+        wheels: list[Wheel] = Field(
+            default_factory=list, max_length=64, description="The robot's wheels, which may be in any layout."
+        )
+        closed_loop: bool = Field(
+            False,
+            description="Whether a PI controller adjusts the powers until the robot moves as it would with no load.",
+        )
 
     raw_topic = "motors"
 

@@ -20,9 +20,13 @@ class Fault(GroupPlugin):
     """Stands between a group's sensors, commands and drive. One is built for each group that it applies to."""
 
     class Params(kinds.Params):
-        robot: kinds.Name | None = Field(None, description="A robot's or a group's name; all robots if absent.")
-        start: kinds.NonNegative = Field(0.0, description="Seconds.")
-        duration: kinds.Positive | None = Field(None, description="Seconds; to the end if absent.")
+        robot: kinds.Name | None = Field(
+            None, description="The name of the robot or group that has the fault. All robots have it if absent."
+        )
+        start: kinds.NonNegative = Field(0.0, description="The simulated time at which the fault begins, in seconds.")
+        duration: kinds.Positive | None = Field(
+            None, description="How long the fault lasts, in seconds. It lasts to the end if absent."
+        )
 
     needs_wheels: ClassVar[bool] = False
 
@@ -52,7 +56,7 @@ class Fault(GroupPlugin):
 
 class SensorFault(Fault):
     class Params(Fault.Params):
-        sensor: str = Field("scan", description="The sensor's name.")
+        sensor: str = Field("scan", description="The name of the sensor that has the fault.")
 
     def setup(self) -> None:
         # A reading that a fault holds back no longer follows from the world.

@@ -20,7 +20,9 @@ class CommandLatency(Fault):
     """Commands reach the drive late."""
 
     class Params(Fault.Params):
-        delay: Positive = Field(le=60, description="Seconds, rounded up to whole steps.")
+        delay: Positive = Field(
+            le=60, description="How late commands arrive, in seconds. It is rounded up to whole steps."
+        )
 
     def arrays(self) -> Mapping[str, Array]:
         return {"line": Array((self.world.clock.ticks(self.params.delay) + 1, len(self.drive.command_fields)))}

@@ -16,7 +16,9 @@ class SensorLatency(SensorFault):
     """Readings arrive late, with the stamp of when they were taken."""
 
     class Params(SensorFault.Params):
-        delay: Positive = Field(le=60, description="Seconds, rounded up to whole periods of the sensor.")
+        delay: Positive = Field(
+            le=60, description="How late readings arrive, in seconds. It is rounded up to whole periods of the sensor."
+        )
 
     def arrays(self) -> Mapping[str, Array]:
         reading = self.sensor.reading()

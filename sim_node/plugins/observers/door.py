@@ -18,17 +18,28 @@ BY_NEARNESS, CLOSE, OPEN = -1, 0, 1
 
 
 class Door(MotorObserver):
-    """Makes static objects sliding or hinged doors, which are shut at their poses. They push what they meet."""
+    """Turns static objects into sliding or hinged doors, which are shut at their poses. They push what they meet."""
 
     class Params(kinds.Params):
-        slide: kinds.Point | None = Field(None, description="Metres by which it moves to open, in its own frame.")
-        hinge: kinds.Point | None = Field(None, description="The point that it turns about, in its own frame.")
-        angle: kinds.Number = Field(
-            math.pi / 2, ge=-math.tau, le=math.tau, description="Radians by which a hinged door opens, anticlockwise."
+        slide: kinds.Point | None = Field(
+            None, description="How far a sliding door moves to open, as x and y in metres in its own frame."
         )
-        open_time: kinds.Positive = Field(1.0, description="Seconds that it takes to open, or to shut.")
+        hinge: kinds.Point | None = Field(
+            None, description="The point that a hinged door turns about, as x and y in metres in its own frame."
+        )
+        angle: kinds.Number = Field(
+            math.pi / 2,
+            ge=-math.tau,
+            le=math.tau,
+            description="The angle by which a hinged door opens, in radians anticlockwise.",
+        )
+        open_time: kinds.Positive = Field(
+            1.0, description="The time that the door takes to open or to shut, in seconds."
+        )
         opens_within: kinds.NonNegative = Field(
-            1.5, description="It opens for a robot or person this many metres from its middle; 0 for never."
+            1.5,
+            description="The door opens for a robot or person within this many metres of its middle. With 0 it never "
+            "does.",
         )
 
         @model_validator(mode="after")

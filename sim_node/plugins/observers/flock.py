@@ -17,12 +17,16 @@ MAX_SAMPLED = 1000
 class Flock(Observer):
     """Adds metrics of a group's shape and order.
 
-    They are spacing (mean distance to the nearest), pair_distance, polarisation (0 to 1), local_alignment (mean cosine
-    between neighbours' headings), milling (0 to 1, about the centroid) and radial_spread (of the distances from it).
+    `spacing` is the mean distance to the nearest neighbour, and `pair_distance` the mean over all pairs. `polarisation`
+    runs from 0 to 1 as the headings agree, and `local_alignment` is the mean cosine between neighbours' headings.
+    `milling` runs from 0 to 1 as the group circles its centroid, and `radial_spread` is the spread of the distances
+    from that centroid.
     """
 
     class Params(kinds.Params):
-        neighbourhood: kinds.Size = Field(1.0, description="m within which two are neighbours.")
+        neighbourhood: kinds.Size = Field(
+            1.0, description="The distance within which two robots count as neighbours, in metres."
+        )
 
     group: GroupModel
 

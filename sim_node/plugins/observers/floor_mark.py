@@ -18,10 +18,13 @@ class FloorMark(Observer):
     """
 
     class Params(kinds.Params):
-        footprint: kinds.NonNegative = Field(0.0, description="Its radius in m.")
-        footprint_box: tuple[kinds.Size, kinds.Size] | None = Field(None, description="Length and width, instead.")
+        footprint: kinds.NonNegative = Field(0.0, description="The radius of the mark, in metres.")
+        footprint_box: tuple[kinds.Size, kinds.Size] | None = Field(
+            None, description="The length and width of a rectangular mark, in metres, in place of `footprint`."
+        )
         ids: list[Annotated[kinds.Count, Field(lt=2**24)]] = Field(
-            default_factory=list, description="Of the first members. Any other has its own number plus 1."
+            default_factory=list,
+            description="The ids of the first members. Any other member's id is its own number plus 1.",
         )
 
     group: GroupModel

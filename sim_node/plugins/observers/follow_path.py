@@ -14,8 +14,10 @@ class FollowPath(MotorObserver):
     """Moves static objects from waypoint to waypoint, without turning them. They push what they meet."""
 
     class Params(kinds.Params):
-        waypoints: list[kinds.Point] = Field(min_length=1, description="x and y of each, in the map frame.")
-        speed: kinds.Speed = Field(0.5, gt=0, description="In metres a second.")
+        waypoints: list[kinds.Point] = Field(
+            min_length=1, description="The points to pass in turn, each as x and y in metres in the map frame."
+        )
+        speed: kinds.Speed = Field(0.5, gt=0, description="The speed at which the objects move, in m/s.")
         repeat: bool = Field(True, description="Whether they go on from the last waypoint to the first.")
 
     def arrays(self) -> Mapping[str, Array]:

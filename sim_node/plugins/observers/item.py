@@ -25,17 +25,31 @@ class Item(Observer):
     """
 
     class Params(kinds.Params):
-        footprint: kinds.NonNegative = Field(0.0, description="Its radius in m; with none, only a switch triggers it.")
-        footprint_box: tuple[kinds.Size, kinds.Size] | None = Field(None, description="Length and width, instead.")
-        energy: kinds.NonNegative = Field(0.0, description="For the robot's energy sensor.")
+        footprint: kinds.NonNegative = Field(
+            0.0,
+            description="The radius within which a robot takes the item, in metres. With 0, only a switch can trigger "
+            "it.",
+        )
+        footprint_box: tuple[kinds.Size, kinds.Size] | None = Field(
+            None, description="The length and width of a rectangular footprint, in metres, in place of `footprint`."
+        )
+        energy: kinds.NonNegative = Field(
+            0.0, description="The energy that the item adds to the energy sensor of the robot that takes it."
+        )
         gives: Literal["all", "asked", "asked_and_regrows_sooner"] = Field(
-            "all", description="Asked is the share in the robot's signal actuator `request`."
+            "all",
+            description="Whether a robot gets all the energy, or the share that its signal actuator `request` asks "
+            "for. The third choice also shortens `regrow` to that share.",
         )
         opens: str | None = Field(None, description="The name of another item, which this one triggers.")
-        regrow: kinds.NonNegative | None = Field(None, description="Seconds until it returns; never if absent.")
-        relocate: bool = Field(False, description="Return at a random free place, and not at its own.")
-        zone: str | None = Field(None, description="Where those places are.")
-        overwrite: bool = Field(False, description="Return even if something stands in its place.")
+        regrow: kinds.NonNegative | None = Field(
+            None, description="The time until a taken item returns, in seconds. It never returns if absent."
+        )
+        relocate: bool = Field(
+            False, description="Whether the item returns at a random free place, and not at its own."
+        )
+        zone: str | None = Field(None, description="The zone in which a relocated item returns.")
+        overwrite: bool = Field(False, description="Whether the item returns even if something stands in its place.")
 
     group: GroupModel
 

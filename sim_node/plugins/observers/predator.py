@@ -23,10 +23,15 @@ class Predator(Observer):
     """
 
     class Params(kinds.Params):
-        prey: str = Field("fish", description="A group's name.")
-        aligned: kinds.Positive = Field(0.1, description="The circular standard deviation of headings that starts it.")
-        speed: kinds.Positive = Field(0.05, description="m/s.")
-        distance: kinds.Size = Field(2.5, description="m behind their centroid at which it starts, glass allowing.")
+        prey: str = Field("fish", description="The name of the group that the predator attacks.")
+        aligned: kinds.Positive = Field(
+            0.1,
+            description="The attack starts once the circular standard deviation of the prey's headings is below this.",
+        )
+        speed: kinds.Positive = Field(0.05, description="The predator's speed, in m/s.")
+        distance: kinds.Size = Field(
+            2.5, description="How far behind the prey's centroid it starts, in metres, if the tank has room."
+        )
 
     group: GroupModel
 

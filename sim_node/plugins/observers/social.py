@@ -17,14 +17,19 @@ HORIZON = 5.0
 
 
 class Social(Observer):
-    """Adds a group's collisions_wall, _robot, _object and _person, least_person_distance and personal_space_time.
+    """Measures how a group's robots behave among people.
 
-    Distances are between outlines, taken as discs, and read 5 m at most. The time is summed over the robots.
-    A robot that has reached its route's goal is no longer measured.
+    It adds the metrics `collisions_wall`, `collisions_robot`, `collisions_object`, `collisions_person`,
+    `least_person_distance` and `personal_space_time`. Distances are between outlines, taken as discs, and read 5 m at
+    most. The time is summed over the robots. A robot that has reached its route's goal is no longer measured.
     """
 
     class Params(kinds.Params):
-        personal_space: kinds.Positive = Field(0.5, le=HORIZON, description="m between outlines.")
+        personal_space: kinds.Positive = Field(
+            0.5,
+            le=HORIZON,
+            description="The gap between outlines within which a robot is in a person's space, in metres.",
+        )
 
     group: GroupModel
 

@@ -17,7 +17,7 @@ class Visits(Observer):
     """Adds the metrics ZONE_now (robots in a zone) and ZONE_seconds (robot-seconds spent there)."""
 
     class Params(kinds.Params):
-        zone: str = Field(description="The zone's name.")
+        zone: str = Field(description="The name of the zone to watch.")
 
     def arrays(self) -> Mapping[str, Array]:
         return {"seconds": Array()}

@@ -44,8 +44,13 @@ class Sensor(GroupPlugin):
     """Implement `describe_output` and `sense`."""
 
     class Params(kinds.Params):
-        rate: kinds.Rate | None = Field(None, description="Readings a second; every step if absent.")
-        best_effort: bool = Field(False, description="Publish without reliability, as some drivers do.")
+        rate: kinds.Rate | None = Field(
+            None, description="The number of readings a second. The sensor reads in every step if absent."
+        )
+        best_effort: bool = Field(
+            False,
+            description="Whether its ROS topic has best-effort QoS, as some drivers' topics do, in place of reliable.",
+        )
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
@@ -112,10 +117,18 @@ class Sensor(GroupPlugin):
 
 
 class MountedParams(Sensor.Params):
-    mount: kinds.Pose = Field((0.0, 0.0, 0.0), description="x, y and yaw on the body.")
-    height: kinds.Number | None = Field(None, description="Metres above base_link; half the body's height if absent.")
-    frame: kinds.TopicName | None = Field(None, description="The TF frame; NAME_link if absent.")
-    upside_down: bool = Field(False, description="Whether it is rolled over by half a turn about its own x axis.")
+    mount: kinds.Pose = Field(
+        (0.0, 0.0, 0.0), description="The sensor's x, y and yaw on the body, in metres and radians."
+    )
+    height: kinds.Number | None = Field(
+        None, description="The sensor's height above base_link, in metres. It is half the body's height if absent."
+    )
+    frame: kinds.TopicName | None = Field(
+        None, description="The name of the sensor's TF frame. If absent, it is the sensor's name followed by _link."
+    )
+    upside_down: bool = Field(
+        False, description="Whether the sensor is rolled over by half a turn about its own x axis."
+    )
 
 
 def placement(params: Any) -> dict[str, Any]:

@@ -17,16 +17,21 @@ from sim_node.plugins.sensors.base import Sensor
 
 
 class Battery(Sensor):
-    """Reads the charge left (0 to 1), volts, and amperes (negative while draining). Empty, it stops nothing."""
+    """Reads the charge left (0 to 1), volts, and amperes (negative while draining). Running flat stops nothing."""
 
     class Params(Sensor.Params):
-        capacity: Positive = Field(2.0, description="Ampere hours.")
-        voltage: Positive = Field(12.0, description="Volts when half full; 10% more when full, less when empty.")
-        charge: Fraction = Field(1.0, description="The share that it starts with.")
-        idle_current: NonNegative = Field(0.5, description="Amperes at rest.")
-        drive_current: NonNegative = Field(2.0, description="Further amperes per m/s of the body's rim.")
-        charger: str | None = Field(None, description="A zone in which it charges.")
-        charge_current: NonNegative = Field(2.0, description="Amperes while in that zone.")
+        capacity: Positive = Field(2.0, description="The battery's capacity, in ampere hours.")
+        voltage: Positive = Field(
+            12.0,
+            description="The voltage at half charge, in volts. It is 10% higher when full and 10% lower when empty.",
+        )
+        charge: Fraction = Field(1.0, description="The charge at the start, from 0 to 1.")
+        idle_current: NonNegative = Field(0.5, description="The current drawn at rest, in amperes.")
+        drive_current: NonNegative = Field(
+            2.0, description="The further current drawn for each m/s at which the body's rim moves, in amperes."
+        )
+        charger: str | None = Field(None, description="The name of a zone in which the battery charges.")
+        charge_current: NonNegative = Field(2.0, description="The charging current in that zone, in amperes.")
 
     many_worlds = True
 

@@ -16,12 +16,22 @@ from sim_node.plugins.sensors.base import Sensor
 
 
 class Bumper(Sensor):
-    """Contact switches round the body. Reads (zones,) booleans, anticlockwise: touched since the last reading."""
+    """Contact switches round the body.
+
+    It reads a boolean for each switch, in anticlockwise order, which is true if the switch has been touched since the
+    last reading.
+    """
 
     class Params(Sensor.Params):
-        fov: Positive = Field(math.tau, le=math.tau + 0.02, description="Radians of the rim that it covers.")
-        bearing: Number = Field(0.0, description="Radians from ahead to its middle.")
-        zones: Count = Field(1, ge=1, le=SECTORS // 2, description="Switches that share the arc equally.")
+        fov: Positive = Field(
+            math.tau, le=math.tau + 0.02, description="The arc of the body's rim that the bumper covers, in radians."
+        )
+        bearing: Number = Field(
+            0.0, description="The direction of the middle of that arc, in radians from straight ahead."
+        )
+        zones: Count = Field(
+            1, ge=1, le=SECTORS // 2, description="The number of switches, which share the arc equally."
+        )
 
     many_worlds = True
 

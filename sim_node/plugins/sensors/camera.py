@@ -12,10 +12,12 @@ from sim_node.plugins.sensors.imaging import ImagingSensor, PinholeParams, pinho
 
 
 class Camera(ImagingSensor):
-    """A pinhole camera. Reads (height, width, 3) bytes of red, green and blue, with row 0 on top."""
+    """A pinhole camera. It reads bytes of red, green and blue in the shape (height, width, 3), with row 0 on top."""
 
     class Params(PinholeParams):
-        range_max: kinds.Size = Field(30.0, description="Metres ahead beyond which it shows only floor and sky.")
+        range_max: kinds.Size = Field(
+            30.0, description="The distance ahead beyond which the camera shows only floor and sky, in metres."
+        )
 
     mode = COLORS
 

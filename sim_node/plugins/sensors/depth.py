@@ -14,10 +14,10 @@ from sim_node.plugins.sensors.base import Sensor
 
 
 class Depth(Sensor):
-    """Reads (1,) metres below the surface."""
+    """A pressure sensor for fish. Reads one number, the depth below the surface in metres."""
 
     class Params(Sensor.Params):
-        noise: NonNegative = Field(0.0, description="Standard deviation in metres.")
+        noise: NonNegative = Field(0.0, description="The standard deviation of the reading's error, in metres.")
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:

@@ -14,11 +14,17 @@ from sim_node.plugins.sensors.ranging import RangingParams
 
 
 class DepthCamera(ImagingSensor):
-    """Reads (height, width) metres along the optical axis, with row 0 on top."""
+    """A depth camera. It reads metres along the optical axis in the shape (height, width), with row 0 on top."""
 
     class Params(PinholeParams, RangingParams):
-        range_max: kinds.Size = Field(10.0, description="Metres along the optical axis beyond which it reads `miss`.")
-        ids: bool = Field(False, description="Adds NAME_ids, an `id_camera` with the same pixels.")
+        range_max: kinds.Size = Field(
+            10.0, description="The distance along the optical axis beyond which a pixel reads `miss`, in metres."
+        )
+        ids: bool = Field(
+            False,
+            description="Whether to add an `id_camera` with the same pixels, under this sensor's name followed by "
+            "_ids.",
+        )
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:

@@ -19,22 +19,36 @@ SIGMAS = 5  # of noise, that the bounds leave room for
 
 
 class Detections(RaySensor):
-    """The nearest bodies whose centres are in view, nearest first, in the sensor's frame. An empty row has the id -1.
+    """Reports the nearest bodies whose centres are in view, in the sensor's frame.
 
-    Reads x, y and z, the body's number and its group's, range, bearing and heading, its radius, and its velocity.
+    There is a row for each body, nearest first. It holds x, y and z, the body's number and its group's, the range,
+    bearing and heading, the body's radius, and its velocity. An empty row has the id -1.
     """
 
     class Params(MountedParams):
-        range_max: kinds.Size = Field(5.0, description="Metres to the furthest centre that it detects.")
-        fov: kinds.Positive = Field(math.tau, le=6.3, description="Radians from one side of its view to the other.")
-        max_count: kinds.Count = Field(8, ge=1, le=1024, description="How many rows it reads.")
-        groups: list[str] | None = Field(None, description="The groups and objects that it detects; all if absent.")
+        range_max: kinds.Size = Field(
+            5.0, description="The greatest distance at which it detects a body's centre, in metres."
+        )
+        fov: kinds.Positive = Field(
+            math.tau, le=6.3, description="The angle from one side of its view to the other, in radians."
+        )
+        max_count: kinds.Count = Field(
+            8,
+            ge=1,
+            le=1024,
+            description="The greatest number of bodies that it reports, which is the number of rows in a reading.",
+        )
+        groups: list[str] | None = Field(
+            None, description="The names of the groups and objects that it detects. It detects all if absent."
+        )
         occlusion: bool = Field(True, description="Whether walls and other bodies hide what is behind them.")
         nearest_points: bool = Field(
             False, description="Whether an object reads as its nearest point, with a radius of 0."
         )
         noise: kinds.NonNegative = Field(0.0, description="The standard deviation of ranges, in metres.")
-        angle_noise: kinds.NonNegative = Field(0.0, description="That of bearings and headings, in radians.")
+        angle_noise: kinds.NonNegative = Field(
+            0.0, description="The standard deviation of bearings and headings, in radians."
+        )
         dropout: kinds.Fraction = Field(0.0, description="The chance that a body in view is missed.")
 
     @classmethod

@@ -14,7 +14,7 @@ from sim_node.plugins.sensors.base import Sensor
 
 
 class Encoders(Sensor):
-    """Wheel joints. Reads (2, wheels): angles in radians, then speeds in rad/s."""
+    """Wheel encoders. The first row holds each wheel's angle in radians, and the second its speed in rad/s."""
 
     many_worlds = True
 

@@ -17,9 +17,9 @@ class Energy(Sensor):
     """A store of energy, filled by energy items. Reads its level, and all that it has gained so far."""
 
     class Params(Sensor.Params):
-        initial: NonNegative = Field(100.0, description="The level at the start.")
-        capacity: Positive = Field(100.0, description="The most that it holds.")
-        drain: NonNegative = Field(0.0, description="What it loses in a second.")
+        initial: NonNegative = Field(100.0, description="The energy level at the start.")
+        capacity: Positive = Field(100.0, description="The most energy that the store holds.")
+        drain: NonNegative = Field(0.0, description="The energy that the store loses in a second.")
 
     many_worlds = True
 

@@ -43,10 +43,18 @@ class Gps(Sensor):
         datum: tuple[kinds.Number, kinds.Number, kinds.Number] = Field(
             (0.0, 0.0, 0.0), description="The latitude, longitude and altitude of the map's origin."
         )
-        datum_yaw: kinds.Number = Field(0.0, description="Radians from east to the map's x axis, anticlockwise.")
-        noise: kinds.NonNegative = Field(0.0, description="The standard deviation on each axis, in metres.")
-        drift: kinds.NonNegative = Field(0.0, description="That of a further error, which wanders slowly.")
-        drift_time: kinds.Positive = Field(60.0, description="Seconds in which that error changes.")
+        datum_yaw: kinds.Number = Field(
+            0.0, description="The angle from east to the map's x axis, in radians anticlockwise."
+        )
+        noise: kinds.NonNegative = Field(
+            0.0, description="The standard deviation of the error on each axis, in metres."
+        )
+        drift: kinds.NonNegative = Field(
+            0.0, description="The standard deviation of a further error that wanders slowly, in metres."
+        )
+        drift_time: kinds.Positive = Field(
+            60.0, description="The time over which that wandering error changes, in seconds."
+        )
 
     many_worlds = True
 

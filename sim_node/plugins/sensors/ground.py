@@ -15,7 +15,7 @@ class Ground(Sensor):
     """The colour of the floor, or of a painted zone. Reads red, green and blue from 0 to 1."""
 
     class Params(Sensor.Params):
-        offset: Point = Field((0.0, 0.0), description="x and y on the body.")
+        offset: Point = Field((0.0, 0.0), description="The sensor's x and y on the body, in metres.")
 
     many_worlds = True
 

@@ -13,10 +13,10 @@ from sim_node.plugins.sensors.base import Sensor
 
 
 class Holding(Sensor):
-    """Reads (1,) whether a gripper holds something."""
+    """Reads one value, which is true while a gripper holds something."""
 
     class Params(Sensor.Params):
-        gripper: str = Field("gripper", description="The actuator's name.")
+        gripper: str = Field("gripper", description="The name of the gripper actuator to watch.")
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:

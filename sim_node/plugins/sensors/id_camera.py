@@ -18,13 +18,14 @@ LABELS = {"wall": int(IS_WALL), "floor": int(IS_FLOOR), "nothing": int(IS_NOTHIN
 
 
 class IdCamera(ImagingSensor):
-    """Reads (height, width) what each pixel shows: a million times a body's group, plus its own number.
+    """A camera whose pixels say which body they show.
 
-    A wall reads -1, the floor -2, and nothing -3.
+    A body's pixels read a million times its group's number, plus its own number. A wall reads -1, the floor -2, and the
+    sky -3. The image has the shape (height, width).
     """
 
     class Params(PinholeParams):
-        range_max: kinds.Size = Field(10.0, description="Metres ahead beyond which it sees nothing.")
+        range_max: kinds.Size = Field(10.0, description="The distance ahead beyond which it sees nothing, in metres.")
 
     mode = OWNERS
 

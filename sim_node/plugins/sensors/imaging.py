@@ -23,9 +23,15 @@ MAX_FOV = 3.0
 
 class PinholeParams(MountedParams):
     resolution: tuple[Side, Side] = Field((320, 240), description="The image's width and height, in pixels.")
-    fov: kinds.Positive = Field(1.2, ge=0.001, description="Radians from the image's left edge to its right.")
-    pitch: kinds.Number = Field(0.0, ge=-1.5708, le=1.5708, description="Radians by which it looks down.")
-    optical_frame: kinds.TopicName | None = Field(None, description="Its images' frame; NAME_optical_frame if absent.")
+    fov: kinds.Positive = Field(
+        1.2, ge=0.001, description="The angle from the image's left edge to its right, in radians."
+    )
+    pitch: kinds.Number = Field(
+        0.0, ge=-1.5708, le=1.5708, description="The angle by which the camera looks down, in radians."
+    )
+    optical_frame: kinds.TopicName | None = Field(
+        None, description="The TF frame of its images. If absent, it is the sensor's name followed by _optical_frame."
+    )
 
     @field_validator("fov")
     @classmethod

@@ -22,9 +22,13 @@ class Imu(Sensor):
     """Reads yaw (rad, from where the robot first faced), yaw rate (rad/s), and x and y acceleration (m/s2)."""
 
     class Params(MountedParams):
-        gyro_noise: NonNegative = Field(0.0, description="Standard deviation in rad/s.")
-        gyro_bias: Number = Field(0.0, description="rad/s, which also builds up in the yaw.")
-        acceleration_noise: NonNegative = Field(0.0, description="Standard deviation in m/s2.")
+        gyro_noise: NonNegative = Field(0.0, description="The standard deviation of the yaw rate's error, in rad/s.")
+        gyro_bias: Number = Field(
+            0.0, description="A constant error of the yaw rate, in rad/s, which also builds up in the yaw."
+        )
+        acceleration_noise: NonNegative = Field(
+            0.0, description="The standard deviation of the acceleration's error, in m/s^2."
+        )
 
     many_worlds = True
 

@@ -17,20 +17,33 @@ from sim_node.plugins.sensors.proximity import Proximity
 
 
 class Inbox(Sensor):
-    """Local messages. Reads (slots, 4 + size): the sender's group, number, distance and bearing, then its numbers.
+    """Receives messages from robots nearby.
 
-    An empty slot has the number -1. A robot sends through a `signal` actuator of 1 + size numbers, for as long as the
-    first of them is above 0.
+    It reads a row for each slot, with the sender's group, number, distance and bearing, and then the `size` numbers of
+    the message. An empty slot has the number -1. A robot sends through a `signal` actuator of 1 + `size` numbers, for
+    as long as the first of them is above 0.
     """
 
     class Params(Sensor.Params):
         channel: str = Field("radio", description="The name of the senders' signal actuator, in any group.")
-        size: Count = Field(1, le=100_000, description="Numbers in a message.")
-        range: Size = Field(1.0, description="m between centres.")
+        size: Count = Field(1, le=100_000, description="How many numbers a message holds.")
+        range: Size = Field(
+            1.0, description="The greatest distance between two robots' centres at which a message arrives, in metres."
+        )
         line_of_sight: bool = Field(False, description="Whether walls stop messages.")
-        rays: str | None = Field(None, description="In place of range: the senders' proximity sensor must hit us.")
+        rays: str | None = Field(
+            None,
+            description="The name of the senders' proximity sensor. If given, a message reaches the robots that its "
+            "rays hit, and `range` is not used.",
+        )
         loss: Fraction = Field(0.0, description="The chance that a message is lost.")
-        slots: Count = Field(8, ge=1, le=1000, description="If more arrive, the nearest are kept.")
+        slots: Count = Field(
+            8,
+            ge=1,
+            le=1000,
+            description="The greatest number of messages in one reading. If more arrive, those of the nearest senders "
+            "are kept.",
+        )
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:

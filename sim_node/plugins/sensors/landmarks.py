@@ -13,12 +13,19 @@ from sim_node.plugins.sensors.base import Sensor
 
 
 class Landmarks(Sensor):
-    """Sees a group of marks through walls, at any distance. Reads (nearest, 2): metres, and bearing in radians."""
+    """Sees a group of marks through walls, at any distance.
+
+    It reads a row for each mark, with its distance in metres and its bearing in radians.
+    """
 
     class Params(Sensor.Params):
-        group: str = Field("landmark", description="The group that it sees.")
-        nearest: Count = Field(1, ge=1, le=1000, description="How many, nearest first. Spare rows read zero.")
-        by_index: bool = Field(False, description="Take the group's first ones, in their own order, instead.")
+        group: str = Field("landmark", description="The name of the group of marks that it sees.")
+        nearest: Count = Field(
+            1, ge=1, le=1000, description="How many marks it reports, nearest first. Spare rows read zero."
+        )
+        by_index: bool = Field(
+            False, description="Whether it reports the group's first marks in their own order, in place of the nearest."
+        )
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:

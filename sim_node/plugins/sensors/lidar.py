@@ -19,10 +19,16 @@ from sim_node.plugins.sensors.ranging import RangingParams, add_errors, ranging_
 
 
 class FanParams(RangingParams):
-    beams: Count = Field(360, ge=1, le=limits.BEAMS, description="How many.")
-    fov: Positive = Field(math.tau, description="Radians from the first beam to the last, or a full turn.")
+    beams: Count = Field(360, ge=1, le=limits.BEAMS, description="The number of beams in one sweep.")
+    fov: Positive = Field(
+        math.tau,
+        description="The angle from the first beam to the last, in radians. With 2 pi, the beams are spread evenly all "
+        "round.",
+    )
     start_angle: Number | None = Field(
-        None, description="Radians of beam 0; if absent, 0 for a full turn and otherwise -fov / 2."
+        None,
+        description="The direction of the first beam, in radians. If absent, it is 0 for a full turn and otherwise "
+        "-fov / 2.",
     )
 
     @field_validator("fov")
@@ -55,11 +61,13 @@ class FanParams(RangingParams):
 
 
 class Lidar(RaySensor):
-    """A planar laser scanner. Reads (beams,) ranges in metres, anticlockwise."""
+    """A planar laser scanner. It reads a range in metres for each beam, in anticlockwise order."""
 
     class Params(FanParams):
         in_plane: bool = Field(
-            False, description="Whether it sees only what crosses its own height, and not all that stands there."
+            False,
+            description="Whether it sees only what crosses its own height. Otherwise it sees every body, however low "
+            "or high.",
         )
 
     many_worlds = True

@@ -16,11 +16,19 @@ MAX_RINGS, MAX_ELEVATION = 256, 1.55
 
 
 class Lidar3D(ImagingSensor):
-    """A lidar with rings. Reads (rings, beams) ranges in metres, from the lowest ring up and anticlockwise."""
+    """A lidar with several rings of beams.
+
+    It reads ranges in metres in the shape (rings, beams), from the lowest ring up and in anticlockwise order.
+    """
 
     class Params(FanParams):
-        range_max: kinds.Size = Field(30.0, description="Metres beyond which a beam reads `miss`.")
-        rings: kinds.Count = Field(16, ge=1, le=MAX_RINGS, description="How many, evenly spread.")
+        range_max: kinds.Size = Field(30.0, description="The distance beyond which a beam reads `miss`, in metres.")
+        rings: kinds.Count = Field(
+            16,
+            ge=1,
+            le=MAX_RINGS,
+            description="The number of rings, which are spread evenly from `lowest` to `highest`.",
+        )
         lowest: kinds.Number = Field(
             -0.2618, ge=-MAX_ELEVATION, le=MAX_ELEVATION, description="The first ring's elevation, in radians."
         )

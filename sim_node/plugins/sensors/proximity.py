@@ -35,21 +35,33 @@ def read_specs(path: str, files: Files, pixel: float) -> np.ndarray:
 
 
 class Proximity(Sensor):
-    """Rays that say what they hit. Reads (rays, 8): distance, kind, group, number, heading, red, green, blue.
+    """Rays that say what they hit.
 
-    The distance is the range if nothing is hit. Kinds are 0 nothing, 1 wall, 2 robot, 4 object and 8 person. The group
-    is its place in the scenario as loaded, robots first, and the heading is relative, in radians.
+    It reads a row for each ray, with the columns distance, kind, group, number, heading, red, green and blue. A ray
+    that hits nothing reads its full range. The kind is 0 for nothing, 1 for a wall, 2 for a robot, 4 for an object and
+    8 for a person. Groups are numbered in the order of the scenario, robots first. The heading is the other body's,
+    relative to this robot's, in radians.
     """
 
     class Params(Sensor.Params):
-        range: Size = Field(0.5, description="m from each ray's own start.")
-        count: Count = Field(8, ge=1, le=1024, description="Rays, evenly spaced from straight ahead.")
-        bearings: list[Number] | None = Field(
-            None, min_length=1, max_length=1024, description="Radians, in place of count."
+        range: Size = Field(0.5, description="How far each ray reaches from its own start, in metres.")
+        count: Count = Field(
+            8, ge=1, le=1024, description="The number of rays, which are spaced evenly from straight ahead."
         )
-        ring_radius: NonNegative = Field(0.0, description="m from the centre to each ray's start.")
-        specs: File | None = Field(None, description="An image that places the rays, in place of all three.")
-        pixel: Size = Field(0.01, description="m, in that image.")
+        bearings: list[Number] | None = Field(
+            None,
+            min_length=1,
+            max_length=1024,
+            description="The direction of each ray, in radians, in place of `count`.",
+        )
+        ring_radius: NonNegative = Field(
+            0.0, description="The distance from the body's centre to the start of each ray, in metres."
+        )
+        specs: File | None = Field(
+            None,
+            description="A Roborobo image that places the rays, in place of `count`, `bearings` and `ring_radius`.",
+        )
+        pixel: Size = Field(0.01, description="The size of a pixel of that image, in metres.")
 
         @cached_property
         def layout(self) -> np.ndarray:

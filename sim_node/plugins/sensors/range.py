@@ -16,21 +16,28 @@ from sim_node.plugins.sensors.ranging import RangingParams, add_errors, ranging_
 
 
 class Range(RaySensor):
-    """One distance sensor, or a ring of them. Reads (sensors,) metres: the nearest hit in each cone."""
+    """One distance sensor, or a ring of them. Each reads the distance to the nearest hit in its cone, in metres."""
 
     class Params(RangingParams):
-        range_max: Size = Field(2.0, description="m.")
-        count: Count = Field(1, ge=1, le=360, description="Sensors, evenly spaced from straight ahead.")
+        range_max: Size = Field(2.0, description="The distance beyond which a sensor reads `miss`, in metres.")
+        count: Count = Field(
+            1, ge=1, le=360, description="The number of sensors, which are spaced evenly from straight ahead."
+        )
         bearings: list[Number] | None = Field(
             None,
             min_length=1,
             max_length=360,
-            description="Each sensor's direction in radians, in place of count.",
+            description="The direction of each sensor, in radians, in place of `count`.",
         )
-        ring_radius: NonNegative = Field(0.0, description="m from the mount to each sensor.")
-        fov: NonNegative = Field(0.0, le=math.pi, description="The cone's width in radians; 0 for one ray.")
-        rays: Count = Field(5, ge=2, le=181, description="Rays across a cone.")
-        radiation: Literal["infrared", "ultrasound"] = Field("infrared", description="For the ROS message.")
+        ring_radius: NonNegative = Field(0.0, description="The distance from the mount to each sensor, in metres.")
+        fov: NonNegative = Field(
+            0.0, le=math.pi, description="The width of each sensor's cone, in radians. With 0 it is a single ray."
+        )
+        rays: Count = Field(5, ge=2, le=181, description="The number of rays that are cast across a cone.")
+        radiation: Literal["infrared", "ultrasound"] = Field(
+            "infrared",
+            description="The radiation type that the ROS Range message states. It does not change the readings.",
+        )
 
         @property
         def angles(self) -> np.ndarray:

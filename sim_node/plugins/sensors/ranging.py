@@ -17,13 +17,15 @@ from sim_node.plugins.sensors.base import MountedParams, placement
 
 
 class RangingParams(MountedParams):
-    range_min: NonNegative = Field(0.0, description="m.")
-    range_max: Size = Field(8.0, description="m.")
-    noise: NonNegative = Field(0.0, description="Standard deviation in metres.")
+    range_min: NonNegative = Field(0.0, description="The distance below which a beam reads `too_near`, in metres.")
+    range_max: Size = Field(8.0, description="The distance beyond which a beam reads `miss`, in metres.")
+    noise: NonNegative = Field(0.0, description="The standard deviation of each range's error, in metres.")
     dropout: Fraction = Field(0.0, description="The chance that a beam reads as a miss.")
     false_hits: Fraction = Field(0.0, description="The chance that a beam reads a random share of its range.")
-    miss: Sentinel = Field(math.inf, description="What a beam reads when it hits nothing.")
-    too_near: Sentinel = Field(-math.inf, description="What a beam reads under range_min.")
+    miss: Sentinel = Field(math.inf, description="The value that a beam reads when it hits nothing.")
+    too_near: Sentinel = Field(
+        -math.inf, description="The value that a beam reads when it hits something nearer than `range_min`."
+    )
 
     @model_validator(mode="after")
     def _ordered(self) -> RangingParams:

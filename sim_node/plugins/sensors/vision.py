@@ -19,18 +19,33 @@ from sim_node.plugins.sensors.base import RaySensor
 class Vision(RaySensor):
     """A fish's view of the others, in its own frame.
 
-    As `neighbours` it reads (slots, 5), nearest first: x, y, z, relative heading, and the group's place in the
-    scenario, or -1 in an empty slot. As `leds` it reads (6 * slots, 3) shuffled unit vectors, then zeros.
+    With the output `neighbours` it reads a row for each slot, nearest first. A row holds x, y, z, the relative heading,
+    and the number of the neighbour's group, which is -1 in an empty slot. With the output `leds` it reads six rows for
+    each slot, which hold unit vectors in a random order, and then zeros.
     """
 
     class Params(RaySensor.Params):
-        output: Literal["neighbours", "leds"] = Field("neighbours", description="Parsed, or raw and without noise.")
+        output: Literal["neighbours", "leds"] = Field(
+            "neighbours",
+            description="Whether it reads the neighbours' positions, or the raw directions to their LEDs, without "
+            "noise.",
+        )
         slots: Count = Field(16, ge=1, le=10_000, description="The most fish that it reports.")
-        range: Size | None = Field(3.0, description="m at which half the looks succeed; null for no limit.")
-        blind_spot: NonNegative = Field(0.05, description="m: the width of the strip behind it; 0 for none.")
-        occlusion: NonNegative = Field(0.05, description="m: the radius of a fish that hides others; 0 for none.")
+        range: Size | None = Field(
+            3.0,
+            description="The distance at which a neighbour is seen half of the time, in metres. With null there is no "
+            "limit.",
+        )
+        blind_spot: NonNegative = Field(
+            0.05,
+            description="The width of the strip behind the fish that it cannot see, in metres. With 0 there is none.",
+        )
+        occlusion: NonNegative = Field(
+            0.05,
+            description="The radius within which one fish hides those behind it, in metres. With 0 nothing is hidden.",
+        )
         noise: NonNegative = Field(
-            0.1, description="The span of each coordinate's uniform error, per metre of distance."
+            0.1, description="The span of each coordinate's uniform error, as a share of the distance."
         )
         heading_noise: NonNegative = Field(0.0, description="The standard deviation of a heading's error, in radians.")
         reflections: bool = Field(True, description="Whether LEDs are also seen mirrored in the surface.")

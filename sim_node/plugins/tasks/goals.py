@@ -26,24 +26,33 @@ DRAWS, MAX_ROUNDS = 32, 200
 
 
 class Goals(Task):
-    """A task: reach some places in turn. A group's `goals` key stands for it.
+    """The task of reaching some places in turn. A group's `goals` key is a short way to write this sensor.
 
-    Reads the goal's x, y and yaw in the map frame, whether that yaw counts, the tolerance, and 1 while there is no goal
-    to go to. Adds the metrics arrivals, throughput, time_stuck, and unless goals go on for ever, success and makespan.
+    It reads the goal's x, y and yaw in the map frame, whether that yaw counts, the tolerance, and a flag that is 1
+    while there is no goal. It adds the metrics `arrivals`, `throughput` and `time_stuck`. Unless the goals go on for
+    ever, it also adds `success` and `makespan`.
     """
 
     class Params(Task.Params):
         sequences: list[list[Goal]] = Field(
-            default_factory=list, description="For each robot, its goals in turn: x, y and perhaps yaw."
+            default_factory=list,
+            description="A list of goals for each robot, to be reached in turn. A goal is [x, y] or [x, y, yaw].",
         )
-        random: bool = Field(False, description="Whether a robot that has no goal left draws one, for ever.")
-        zone: str | None = Field(None, description="Where random goals lie; anywhere that the robot can get if absent.")
+        random: bool = Field(False, description="Whether a robot that has no goal left draws a random one, for ever.")
+        zone: str | None = Field(
+            None,
+            description="The zone in which random goals lie. If absent, they lie anywhere that the robot can reach.",
+        )
         file: kinds.File | None = Field(
             None, description="A MovingAI .scen file, with a start and a goal for each robot."
         )
         repeat: bool = Field(False, description="Whether a robot goes on from its last goal to its first.")
-        tolerance: kinds.Size = Field(0.2, description="Metres from a goal within which a robot's centre has arrived.")
-        yaw_tolerance: kinds.Positive = Field(0.2, description="The same in radians. A car's yaw never counts.")
+        tolerance: kinds.Size = Field(
+            0.2, description="The distance from a goal within which a robot's centre has arrived, in metres."
+        )
+        yaw_tolerance: kinds.Positive = Field(
+            0.2, description="How near to the goal's yaw a robot must face, in radians. A car's yaw never counts."
+        )
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:

@@ -35,15 +35,17 @@ def _routes_in(surroundings: Surroundings, params: Any) -> list[maps.MapRoute]:
 
 
 class Route(Task):
-    """A task: start in a route's spawn zone, pass its waypoints, and reach a random point of its goal zone.
+    """The task of following a route from its spawn zone to a random point of its goal zone.
 
-    Reads the next waypoint's distance and bearing, the turn that follows it, and 1 once the goal is reached. Adds the
-    metrics success (the share of robots), spl (success weighted by path length), and the means of time_to_goal and
-    path_length over the robots that have arrived.
+    It reads the next waypoint's distance and bearing, the turn that follows it, and a flag that is 1 once the goal is
+    reached. It adds the metrics `success`, the share of robots that have arrived, and `spl`, which is success weighted
+    by path length. `time_to_goal` and `path_length` are means over the robots that have arrived.
     """
 
     class Params(Task.Params):
-        tolerance: Size = Field(1.0, description="m from the robot's outline within which a waypoint is reached.")
+        tolerance: Size = Field(
+            1.0, description="The distance from the robot's outline within which a waypoint is reached, in metres."
+        )
         reversible: bool = Field(True, description="Whether routes are also driven backward.")
 
     @classmethod

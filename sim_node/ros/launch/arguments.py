@@ -15,20 +15,21 @@ class Argument(NamedTuple):
 
 def _common(scenario: str, controller: str) -> dict[str, Argument]:
     return {
-        "scenario": Argument(scenario, "A built-in scenario's name, a scenario file or a map file."),
+        "scenario": Argument(scenario, "The scenario to run, as a built-in name, a scenario file or a map file."),
         "map": Argument("", "A built-in map's name or a map file, in place of the scenario's."),
-        "resolution": Argument("", "Metres per pixel of an image map; 0.05 for a bare image."),
-        "robots": Argument("", "How many robots, in place of the scenario's count."),
+        "resolution": Argument("", "The size of an image map's pixel, in metres. A bare image has 0.05 if absent."),
+        "robots": Argument("", "The number of robots, in place of the scenario's count."),
         "seed": Argument("", "The random seed, in place of the scenario's."),
-        "speed": Argument("", "Times real time, or max. Real time unless in lockstep."),
-        "lockstep": Argument("false", "true makes the world go on only when the nodes have finished."),
-        "rviz": Argument("auto", "true, false, or auto: where rviz2 is installed and there is a display."),
-        "view": Argument("false", "true shows the world in the browser, and prints the address."),
+        "speed": Argument("", "The speed as a multiple of real time, or max. If absent, it is 1, or max in lockstep."),
+        "lockstep": Argument("false", "Whether the world waits after each step until the nodes have finished."),
+        "rviz": Argument("auto", "Whether to open rviz2. With auto, it opens if it is installed and has a display."),
+        "view": Argument("false", "Whether to show the world in the browser, at an address that is printed."),
         "record": Argument("", "A new folder to record the run into."),
         "controller": Argument(
             controller,
-            "example, none, scenario (the scenario's own, in process), package/executable to start that node for "
-            "each robot, or auto: the example if the scenario's robots would run `avoid`, and otherwise scenario.",
+            "What drives the robots. Give package/executable to start that node for each robot, example for sim's "
+            "example node, scenario for the scenario's own controller, or none. With auto, it is example if the "
+            "scenario's robots would run `avoid`, and otherwise scenario.",
         ),
     }
 
@@ -39,9 +40,11 @@ def _one_turtlebot() -> dict[str, Argument]:
 
 _OWN_ROBOT = {
     "robot": Argument("", "Your robot's URDF, xacro, SDF or profile, in place of the scenario's."),
-    "xacro_args": Argument("", "Its xacro arguments, as in 'use_lidar:=true prefix:=a_'."),
-    "pose": Argument("", "Where it starts, as x,y,yaw. Your own robot starts at random if this is absent."),
-    "state_publisher": Argument("true", "false leaves its frames and description to your robot_state_publisher."),
+    "xacro_args": Argument("", "That file's xacro arguments, as in 'use_lidar:=true prefix:=a_'."),
+    "pose": Argument("", "Where the robot starts, as x,y,yaw. Your own robot starts at random if this is absent."),
+    "state_publisher": Argument(
+        "true", "Whether sim publishes the robot's frames and description, as robot_state_publisher would."
+    ),
 }
 
 LAUNCH_FILES: dict[str, dict[str, Argument]] = {
@@ -53,19 +56,25 @@ LAUNCH_FILES: dict[str, dict[str, Argument]] = {
     },
     "turtlebot3": {
         **_one_turtlebot(),
-        "model": Argument("", "burger, waffle or waffle_pi, in place of the scenario's."),
+        "model": Argument("", "The model of TurtleBot3, in place of the scenario's: burger, waffle or waffle_pi."),
     },
     "robot": {**_one_turtlebot(), **_OWN_ROBOT},
     "nav2": {
         **_common("turtlebot3", "none"),
-        "robots": Argument("", "How many robots, each with a Nav2 of its own, in place of the scenario's count."),
+        "robots": Argument("", "The number of robots, in place of the scenario's. Each gets a Nav2 of its own."),
         **_OWN_ROBOT,
-        "localization": Argument("truth", "truth for the true pose and our /map, or amcl."),
-        "params_file": Argument("", "Nav2's parameters, in place of the installed ones fitted to the robot."),
+        "localization": Argument(
+            "truth", "Whether sim gives Nav2 the true pose and the map (truth), or AMCL localizes (amcl)."
+        ),
+        "params_file": Argument(
+            "", "A file of Nav2's parameters. If absent, the installed ones are fitted to the robot."
+        ),
     },
     "slam": {
         **_one_turtlebot(),
         **_OWN_ROBOT,
-        "params_file": Argument("", "slam_toolbox's parameters, in place of the installed ones fitted to the robot."),
+        "params_file": Argument(
+            "", "A file of slam_toolbox's parameters. If absent, the installed ones are fitted to the robot."
+        ),
     },
 }
