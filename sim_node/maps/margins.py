@@ -146,6 +146,12 @@ def _points(schema: type[_Outline | _Corners], item: Any, inner: str, keys: KeyP
 
 def _route(item: Any, kind: RouteKind, keys: KeyPath, layout: MapLayout) -> WrittenRoute:
     read = validate(_Route, item, keys)
+    for key in (key for key in item if key not in _Route.model_fields):
+        for near in difflib.get_close_matches(str(key).lower(), _Route.model_fields.keys() - item.keys(), 1):
+            # A route without waypoints is refused for want of a zone, so a warning would never be seen.
+            if not read.waypoints and near.endswith("_id"):
+                raise SettingError((*keys, key), f"unknown key. Did you mean '{near}'?")
+            layout.notices.append(Notice(Place((*keys, key)), f"is not read. Did you mean '{near}'?"))
     waypoints = np.array(read.waypoints, float).reshape(-1, 2)
     check_outlines([waypoints], (*keys, "waypoints"))
     route = WrittenRoute(Place(keys), kind, waypoints, read.spawn_id, read.goal_id, read.reversible)

@@ -91,8 +91,9 @@ class _Handler(BaseHTTPRequestHandler):
         file = self.server.file
         match self.command, path:
             case "GET", "/api/file":
-                text, version = file.read()
-                return {"name": file.path.name, "text": text, "version": version}
+                return {"name": file.path.name, "path": file.full_path, **file.read()._asdict()}
+            case "GET", "/api/status":
+                return {"path": file.full_path, "version": file.version()}
             case "POST", "/api/preview":
                 return preview(self._body()["text"], file.path)
             case "POST", "/api/save":
@@ -100,7 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
                 if error := preview(body["text"], file.path).get("error"):
                     place = f"line {error['line']}: " if error["line"] else ""
                     raise InputError(f"The simulator could not load this: {place}{error['text']}")
-                return {"version": file.save(body["text"], body.get("version"))}
+                return file.save(body["text"], body.get("version"), bool(body.get("keep_copy")))._asdict()
         raise Refusal(HTTPStatus.NOT_FOUND, f"There is no such page. Open {self.server.url}")
 
     def _body(self) -> dict[str, Any]:
@@ -117,6 +118,9 @@ class _Handler(BaseHTTPRequestHandler):
             body["text"].encode()
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Refusal(HTTPStatus.BAD_REQUEST, 'Send {"text": ...}, holding valid Unicode.') from None
+        # A tab may have outlived its own server.
+        if body.get("path", own := self.server.file.full_path) != own:
+            raise Refusal(HTTPStatus.CONFLICT, f"This port now serves {own}, which is not this page's file.")
         return body
 
     def _send_json(self, status: HTTPStatus, answer: dict[str, Any]) -> None:

@@ -12,8 +12,8 @@ def serve():
     """Starts an editor's server on a file."""
     servers = []
 
-    def start(path):
-        servers.append(server := EditorServer(MapFile(path)))
+    def start(path, port=0):
+        servers.append(server := EditorServer(MapFile(path), port))
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         return server
 

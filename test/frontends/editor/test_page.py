@@ -1,6 +1,8 @@
 """The editor as a user works it, in headless Chromium."""
 
+import itertools
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -84,9 +86,41 @@ class Editor:
         self.page.get_by_role("button", name=name, exact=True).click()
         self.settle()
 
+    def stop_server(self):
+        self.server.shutdown()
+        self.server.server_close()
+        return self.server.server_address[1]
+
+    def says(self, state):
+        expect(self.page.locator("#state")).to_have_text(state)
+
+    def asks_before_closing(self):
+        """Tries to leave the page, and stays if it is asked."""
+        return self.page.evaluate("!dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+
+    def selected_text(self):
+        return self.page.eval_on_selector("#text", "text => text.value.slice(text.selectionStart, text.selectionEnd)")
+
+    def ids(self, end="spawn"):
+        return [route[f"{end}_id"] for route in self.data["robot_routes"]]
+
+    def after_a_pause(self):
+        """Waits until the next click cannot be the second half of a double click."""
+        self.page.wait_for_function(
+            "since => performance.now() > since + 500", arg=self.page.evaluate("performance.now()")
+        )
+
+    def double_click(self, point):
+        """With its own times, since a busy computer could leave too long between the halves."""
+        session, (x, y), now = self.page.context.new_cdp_session(self.page), self.pixel(*point), time.time()
+        for count, kind in itertools.product((1, 2), ("mousePressed", "mouseReleased")):
+            event = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": count, "timestamp": now}
+            session.send("Input.dispatchMouseEvent", event)
+        self.settle()
+
     def save(self):
         self.button("Save")
-        expect(self.page.locator("#state")).to_have_text("Saved")
+        self.says("Saved")
 
 
 @pytest.fixture
@@ -181,9 +215,17 @@ def test_repeated_corners_move_and_go_together(editor):
     assert editor.data["obstacles"] == [[[10, 10], [20, 20], [10, 20]]]
 
 
-def test_a_double_click_adds_a_waypoint(editor, page):
-    page.mouse.dblclick(*editor.pixel(18, 4))
+def test_a_double_click_adds_a_point_on_an_edge_and_nowhere_else(editor):
+    editor.double_click((14, 13))
+    assert editor.text == TEXT
+    editor.double_click((18, 4))
     assert editor.text == TEXT.replace("[6, 4], ", "[6, 4], [18, 4], ")
+    editor.double_click((15, 20.2))
+    assert editor.data["obstacles"][0][3:] == [[20, 20], [15, 20], [10, 20]]
+    # The nearest point of the grid is off this slanted edge.
+    editor.double_click((31.5, 10.75))
+    x, y = editor.data["robot_routes"][0]["waypoints"][3]
+    assert y == pytest.approx(10.75, abs=0.2) and x == pytest.approx(30 + (y - 4) * 4 / 18, abs=0.002)
 
 
 def test_drawing_every_form(editor, page):
@@ -216,6 +258,23 @@ def test_deleting_a_zone_keeps_the_other_routes_on_theirs(editor, page):
     assert [route["spawn_id"] for route in editor.data["robot_routes"]] == [1, 0]
     expect(page.locator("#messages .warning")).to_contain_text("no zone robot_spawn_1")
 
+    editor.click((2, 25))
+    editor.press("Delete")
+    assert len(set(editor.ids())) == 2
+    expect(page.locator("#messages .warning")).to_have_count(2)
+    # In whichever order the zones are drawn again, each route gets its own back.
+    for y, other, ids in ((24, 1, [1, 0]), (1, 24, [0, 1])):
+        editor.button("Robot spawn")
+        editor.drag((1, y), (5, y + 4))
+        assert editor.ids() == ids
+        expect(page.locator("#messages .warning")).to_contain_text(f"robot_routes[{ids.index(1)}]")
+        editor.button("Robot spawn")
+        editor.drag((1, other), (5, other + 4))
+        assert editor.ids() == ids
+        expect(page.locator("#messages")).to_have_text("No errors or warnings.")
+        editor.press("Control+z")
+        editor.press("Control+z")
+
 
 def test_typing_and_the_mouse_share_one_history(editor):
     typed = TEXT.replace("Zo", "Chlo")
@@ -236,8 +295,19 @@ def test_a_warning_leads_to_its_line(editor, page):
     editor.drag((30, 4), (15, 15))
     expect(page.locator("#messages .warning")).to_contain_text("line 14: robot_routes[0]: passes through an obstacle")
     page.click("#messages .warning")
-    chosen = page.eval_on_selector("#text", "text => text.value.slice(text.selectionStart, text.selectionEnd)")
-    assert chosen == editor.text.splitlines()[13]
+    assert editor.selected_text() == editor.text.splitlines()[13]
+
+    one_line = json.dumps(json.loads(TEXT) | {"author": "\U0001f916"}, ensure_ascii=False)
+    for wrong, level, chosen in (
+        ('"spawnid": 1', "warning", '"spawnid": 1'),
+        ('"spawn_id": "one"', "error", '"spawn_id": "one"'),
+        ('"spawn_id": one', "error", "one"),
+    ):
+        editor.fill(one_line.replace('"spawn_id": 1', wrong))
+        page.eval_on_selector("#text", "text => text.scrollLeft = 0")
+        page.click(f"#messages .{level}")
+        assert editor.selected_text() == chosen
+        assert page.eval_on_selector("#text", "text => text.scrollLeft > text.scrollWidth / 2")
 
 
 def test_a_broken_text_is_neither_dragged_nor_saved(editor, page):
@@ -246,6 +316,9 @@ def test_a_broken_text_is_neither_dragged_nor_saved(editor, page):
     editor.button("Save")
     expect(page.locator("#alert")).to_contain_text("Not saved. The simulator could not load this: line 3")
     assert (editor.text, editor.path.read_text(encoding="utf-8")) == (broken, TEXT)
+    editor.fill(TEXT.replace("[0, 40]", "[0, 41]"))
+    expect(page.locator("#alert")).to_be_hidden()
+    editor.says("Unsaved changes")
 
 
 def test_a_change_on_disk_loses_neither_text(editor, page):
@@ -259,17 +332,163 @@ def test_a_change_on_disk_loses_neither_text(editor, page):
     assert Path(download.value.path()).read_text(encoding="utf-8") == mine
     editor.button("Reload")
     expect(page.locator("#text")).to_have_value(theirs)
+    editor.says("Unsaved edits in Undo")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    with page.expect_event("dialog") as asked:
+        page.close(run_before_unload=True)
+    assert asked.value.type == "beforeunload"
     editor.button("Undo")
     editor.save()
-    assert editor.path.read_text(encoding="utf-8") == mine
+    assert not editor.asks_before_closing()
+    expect(page.locator("#copy")).to_contain_text("kept as map.conflict-1.json")
+
+    editor.path.write_text(later := TEXT.replace("40]", "60]"), encoding="utf-8")
+    editor.says("Changed on disk")
+    editor.button("Overwrite")
+    editor.says("Saved")
+    # Its own versions need no copy.
+    editor.press("Control+z")
+    editor.save()
+    texts = {path.name: path.read_text(encoding="utf-8") for path in editor.path.parent.iterdir()}
+    assert texts == {"map.json": TEXT, "map.conflict-1.json": theirs, "map.conflict-2.json": later}
 
 
-def test_a_stopped_server_is_reported_and_the_text_stays(editor, page):
-    editor.server.shutdown()
-    editor.server.server_close()
+def test_edits_that_reload_sets_aside_are_guarded_until_they_are_restored_or_discarded(editor):
+    editor.fill(mine := TEXT.replace("Zo", "Chlo"))
+    editor.button("Reload")
+    editor.says("Unsaved edits in Undo")
+    editor.drag((15, 15), (17, 15))
+    editor.save()
+    assert editor.asks_before_closing()
+    editor.button("Bring them back")
+    assert editor.text == mine
+    editor.button("Reload")
+    editor.button("Discard them")
+    editor.says("Saved")
+    assert not editor.asks_before_closing()
+    assert list(editor.path.parent.iterdir()) == [editor.path]
+
+
+def test_an_empty_or_deleted_file_is_not_called_saved(open_editor, page):
+    editor = open_editor(" \n")
+    editor.says("Empty file, not saved yet")
+    editor.drag((20, 15), (20, 18))
+    editor.save()
+    assert editor.path.read_text() == (text := editor.text)
+    editor.path.unlink()
+    editor.says("File deleted, not saved")
+    editor.button("Reload")
+    assert editor.text == text and editor.asks_before_closing()
+    editor.save()
+    assert editor.path.read_text() == text
+    expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_undo_takes_back_one_waypoint_or_one_drag(editor):
+    editor.drag((15, 15), (15, 16))
+    editor.save()
+    moved = editor.text
+    editor.drag((15, 16), (15, 19), release=False)
+    editor.press("Control+z")
+    editor.page.mouse.up()
+    assert editor.text == moved
+
+    editor.button("Robot route")
+    editor.click((6, 24), (12, 24), (18, 24), (24, 24))
+    editor.says("Unfinished route, not saved")
+    assert editor.asks_before_closing()
+    for keys in ("Control+z", "Control+z", "Control+Shift+z"):
+        editor.press(keys)
+    editor.button("Undo")
+    assert editor.text == moved
+    editor.click((30, 24))
+    editor.press("Control+s")
+    editor.says("Unfinished route, not saved")
+    editor.press("Enter")
+    assert editor.data["robot_routes"][2]["waypoints"] == [[6, 24], [12, 24], [30, 24]]
+    editor.press("Control+z")
+    assert editor.text == moved
+
+
+def test_a_new_route_gets_the_zones_that_hold_its_ends_or_whose_edges_are_nearest(open_editor):
+    large, small, inner = [[1, 1], [1, 28], [20, 28]], [[21, 1], [21, 3], [23, 3]], [[9, 12], [9, 20], [19, 20]]
+    zones = {"robot_spawn_zones": [small, large, inner], "robot_goal_zones": [small, large], "robot_routes": []}
+    editor = open_editor(json.dumps(json.loads(TEXT) | zones | {"obstacles": []}))
+    for waypoints in (((19, 2), (21, 7)), ((10, 14), (22, 2))):
+        editor.button("Robot route")
+        editor.click(*waypoints)
+        editor.press("Enter")
+    assert (editor.ids("spawn"), editor.ids("goal")) == ([1, 2], [1, 0])
+
+
+def test_another_click_reaches_the_shape_underneath(open_editor, page):
+    data = json.loads(TEXT)
+    data["robot_routes"][0] = {**data["robot_routes"][1], "spawn_id": 0}
+    editor = open_editor(json.dumps(data | {"ped_crowded_zones": [[[8, 8], [8, 22], [24, 22]]]}))
+    for point, top, under in (((20, 26), "Robot route 1", "Robot route 0"), ((12, 12), "Crowded 0", "Obstacle 0")):
+        editor.click(point)
+        expect(page.locator("#hint")).to_contain_text(f"{top}. Click again")
+        editor.after_a_pause()
+        editor.click(point)
+        expect(page.locator("#hint")).to_contain_text(under)
+        editor.drag(point, (point[0], point[1] + 2))
+    assert [route["waypoints"][0] for route in editor.data["robot_routes"]] == [[6, 28], [6, 26]]
+    assert (editor.data["obstacles"][0][0], editor.data["ped_crowded_zones"][0][0]) == ([10, 12], [8, 8])
+
+
+def test_a_route_with_no_waypoints_is_mended_with_the_mouse(open_editor, page):
+    def with_route(**ids):
+        return json.dumps(json.loads(TEXT) | {"robot_routes": [{**ids, "waypoints": []}]})
+
+    def waypoints():
+        return editor.data["robot_routes"][0]["waypoints"]
+
+    editor = open_editor(with_route(spawn_id=0, goal_id=0))
+    expect(page.locator("#messages")).to_contain_text("passes through an obstacle")
+    editor.double_click((25, 3 + 22 * 23 / 33))
+    editor.drag(waypoints()[1], (30, 5))
+    assert waypoints() == [[3, 3], [30, 5], [36, 26]]
+    expect(page.locator("#messages")).to_have_text("No errors or warnings.")
+
+    # Losing a zone leaves it where it was.
+    editor.fill(with_route(spawn_id=1, goal_id=0))
+    editor.click((2, 25))
+    editor.press("Delete")
+    assert waypoints() == [[3, 26], [36, 26]]
+
+    editor.fill(with_route(spawn_id=1))
+    expect(page.locator("#messages .error")).to_contain_text("is empty")
+    editor.drag((24, 15), (30, 26))
+    assert waypoints() == [[3, 26], [30, 26]]
+    editor.save()
+
+
+def test_a_tab_outlives_its_server_and_writes_no_other_map(editor, page, serve):
+    port = editor.stop_server()
     page.fill("#text", TEXT + " ")
     expect(page.locator("#alert")).to_contain_text("does not answer")
     assert editor.text == TEXT + " "
+
+    # Of the same name and content, so that only its place tells it apart.
+    (other := editor.path.parent / "other" / "map.json").parent.mkdir()
+    other.write_text(TEXT, encoding="utf-8")
+    editor.server = serve(other, port)
+    expect(page.locator("#alert")).to_contain_text(f"now serves another map, {other}")
+    editor.button("Reload")
+    editor.button("Save")
+    expect(page.locator("#alert")).to_contain_text("Not saved")
+    editor.says("Unsaved changes")
+    assert editor.text == TEXT + " "
+
+    serve(editor.path, editor.stop_server())
+    expect(page.locator("#alert")).to_be_hidden()
+    editor.settle()
+    editor.drag((15, 15), (15, 17))
+    editor.button("Obstacle")
+    editor.drag((24, 12), (27, 15))
+    editor.save()
+    assert [outline[0] for outline in json.loads(editor.path.read_bytes())["obstacles"]] == [[10, 12], [24, 12]]
+    assert other.read_text(encoding="utf-8") == TEXT
 
 
 def test_markup_in_a_map_stays_text(open_editor, page):

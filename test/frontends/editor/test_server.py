@@ -9,12 +9,14 @@ import re
 import signal
 import subprocess
 import urllib.request
+from pathlib import Path
 
 import pytest
 
 from sim_node.core.errors import InputError
 from sim_node.frontends.editor.map_file import ChangedOnDisk, MapFile
 from sim_node.frontends.editor.opening import check_editable
+from sim_node.frontends.editor.preview import preview
 from support.worlds import SIM, sim
 
 TEXT = '{\n  "by": "Zo\u00eb",\n  "x_margin": [0, 4],\n  "y_margin": [0, 3]\n}\n'
@@ -99,6 +101,55 @@ def test_the_second_of_two_tabs_is_refused(path, serve):
     assert ask(server, "/api/save", {"text": WIDER, "version": version})[0] == 200
     assert ask(server, "/api/save", {"text": TEXT, "version": version})[0] == 409
     assert path.read_bytes() == WIDER.encode()
+
+
+def test_what_was_read_from_one_file_is_not_saved_to_another(path, serve):
+    (twin := path.with_name("twin.json")).write_bytes(TEXT.encode())
+    read = ask(serve(path), "/api/file")[1]
+    assert ask(serve(twin), "/api/save", {"text": WIDER, "version": read["version"]})[0] == 409
+    new = serve(path.with_name("new.json"))
+    assert ask(new, "/api/save", {"text": WIDER, "version": None, "path": read["path"]})[0] == 409
+    assert {each.read_bytes() for each in path.parent.iterdir()} == {TEXT.encode()}
+    assert ask(new, "/api/save", {"text": WIDER})[0] == 200
+
+
+def test_a_copy_of_the_other_version_is_private_if_that_was_and_replaces_nothing(path):
+    path.chmod(0o600)
+    path.with_name("map.conflict-1.json").write_text("earlier")
+    file = MapFile(path)
+    copy = path.with_name(file.save(WIDER, file.version(), keep_copy=True).copy)
+    assert (copy.name, copy.read_bytes(), copy.stat().st_mode & 0o777) == ("map.conflict-2.json", TEXT.encode(), 0o600)
+
+
+MARGINS = '"x_margin": [0, 4], "y_margin": [0, 3]'
+SVG = '<svg width="4" height="3"><rect id="obstacle" width="1" height="1"/>%s</svg>'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("map.json", '{"by": "Zo\u00eb", "x_margin": [0, 4], <"y_margin": [3, 0]>, "obstacles": []}'),
+        ("map.json", f'{{{MARGINS}, "obstacles": [[[0, 0], [1, 1]], <[[1, 1]]>]}}'),
+        ("map.json", f'{{{MARGINS}, "obstacles": [[[.5, .5], [1, 1]<,>]]}}'),
+        ("map.json", f'{{{MARGINS}, "<x_margin>": [0, 5]}}'),
+        ("map.json", f'{{{MARGINS}, "ped_routes": [{{"waypoints": [[1, 1]], <"goalId": 0>, "name": "a"}}]}}'),
+        ("map.json", f'{{{MARGINS}, "ped_routes": [{{"waypoints": [], <"spwan_id": 0>}}]}}'),
+        ("map.json", '<>{"x_margin": [0, 4], "obstacles": []}'),
+        ("map.yaml", "{x_margin: [0, 4], y_margin: [0, 3], obstacles: [[[0, 0], [1, <one>]]]}"),
+        ("map.yaml", "{x_margin: [0, 4<}>, y_margin: [0, 3]}"),
+    ],
+)
+def test_a_message_marks_its_own_part_of_a_long_line(name, text):
+    answer = preview(text.replace("<", "").replace(">", ""), Path(name))
+    [message] = answer.get("warnings") or [answer["error"]]
+    assert (message["span"] or [0, 0]) == [text.index("<"), text.index(">") - 1]
+
+
+@pytest.mark.parametrize(("element", "marked"), [('<rect id="obstacel"/>', "obstacel"), ("<rect id=a1/>", "a1")])
+def test_a_message_marks_its_own_part_of_a_one_line_svg(element, marked):
+    answer = preview(text := SVG % element, Path("map.svg"))
+    [message] = answer.get("warnings") or [answer["error"]]
+    assert text[slice(*message["span"])] == marked
 
 
 @pytest.mark.parametrize(

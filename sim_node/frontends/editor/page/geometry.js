@@ -16,10 +16,23 @@ export function middle(points) {
   return [0, 1].map(along).map((values) => (values[0] + values.at(-1)) / 2);
 }
 
-export function distanceToEdge(point, a, b) {
+export function nearestOnEdge(point, a, b) {
   const [along, off] = [minus(b, a), minus(point, a)];
   const share = (off[0] * along[0] + off[1] * along[1]) / (along[0] ** 2 + along[1] ** 2 || 1);
-  return distance(off, along.map((value) => value * Math.min(1, Math.max(0, share))));
+  return plus(a, along.map((value) => value * Math.min(1, Math.max(0, share))));
+}
+
+export const distanceToEdge = (point, a, b) => distance(point, nearestOnEdge(point, a, b));
+export const edgesAround = (ring) => ring.map((point, index) => [point, ring[(index + 1) % ring.length]]);
+const cross = (a, b) => a[0] * b[1] - a[1] * b[0];
+export const area = (ring) => Math.abs(edgesAround(ring).reduce((sum, edge) => sum + cross(...edge), 0)) / 2;
+
+// 0 inside it.
+export function distanceToConvex(point, ring) {
+  const edges = edgesAround(ring);
+  const sides = edges.map(([a, b]) => cross(minus(b, a), minus(point, a)));
+  const isInside = sides.every((side) => side >= 0) || sides.every((side) => side <= 0);
+  return isInside && area(ring) ? 0 : Math.min(...edges.map((edge) => distanceToEdge(point, ...edge)));
 }
 
 export function least(items, measure) {

@@ -13,5 +13,7 @@ export const KINDS = {
 
 export const formOf = (shape) => KINDS[shape.kind].form;
 
+export const titleOf = (shape) => `${KINDS[shape.kind].title} ${shape.number ?? shape.keys.at(-1)}`;
+
 // A kind of route and an end, as ("ped_route", "goal"), give the kind of zone there.
 export const zoneKind = (routeKind, end) => routeKind.replace("route", end);

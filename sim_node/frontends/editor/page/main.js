@@ -5,9 +5,12 @@ import { find, parse } from "./json_text.js";
 import { draw } from "./picture.js";
 import { watchPointer } from "./pointer.js";
 import { Session } from "./session.js";
+import { showStatus } from "./status.js";
 import { TextPane, lineAt } from "./text_pane.js";
 import { buildToolbar } from "./toolbar.js";
 import { Tools } from "./tools.js";
+
+const POLL_MS = 1000;
 
 const byId = (id) => document.getElementById(id);
 const svg = byId("preview");
@@ -19,18 +22,21 @@ const showToolbar = buildToolbar(session, tools, show);
 const cancelDrag = watchPointer(svg, camera, tools, showPicture);
 let [drawn, revealed] = [[], null];
 
-function selectedLine() {
+// The selected shape's line, and in JSON its offset.
+function selectedPlace() {
   const shape = tools.selected;
-  if (!shape || session.preview.text !== session.text) return null;
-  return session.isJson ? lineAt(session.text, find(parse(session.text), shape.keys).from) : shape.line;
+  if (!shape || session.preview.text !== session.text) return [];
+  if (!session.isJson) return [shape.line];
+  const { from } = find(parse(session.text), shape.keys);
+  return [lineAt(session.text, from), from];
 }
 
 function showText() {
-  const line = selectedLine();
+  const [line, offset] = selectedPlace();
   pane.show(session, line);
   // A shape that was just drawn has no line until its preview arrives.
   if (line && revealed !== tools.selection) {
-    pane.reveal(line);
+    pane.reveal(line, offset);
     revealed = tools.selection;
   }
 }
@@ -39,6 +45,7 @@ function showPicture() {
   byId("cursor").textContent = tools.cursor ? `x ${tools.cursor[0].toFixed(2)}, y ${tools.cursor[1].toFixed(2)} m` : "";
   camera.size = [svg.clientWidth, svg.clientHeight];
   if (camera.follows && session.preview) camera.fit(session.preview.bounds);
+  showStatus(session, tools);
   // Most moves of the mouse change nothing in the picture.
   const state = [session.preview, JSON.stringify([camera, session.takesMouse, tools.kind, tools.selection, tools.outline])];
   if (state.every((part, index) => part === drawn[index])) return;
@@ -51,15 +58,9 @@ function showPicture() {
 }
 
 function show() {
-  const { name, isDirty, history } = session;
-  document.title = `${isDirty ? "* " : ""}${name} - sim edit`;
-  document.body.setAttribute("aria-busy", session.checkedText !== session.text);
-  byId("name").textContent = name;
-  byId("state").textContent = !name ? "" : isDirty ? "Unsaved changes" : session.version ? "Saved" : "New file, not saved yet";
-  Object.assign(byId("alert"), { textContent: session.trouble, hidden: !session.trouble });
-  byId("stale").hidden = !(session.error && session.preview);
-  byId("undo").disabled = !history.past.length;
-  byId("redo").disabled = !history.future.length;
+  const isWaiting = session.isConnected && session.checkedText !== session.text;
+  document.body.setAttribute("aria-busy", isWaiting || session.pending > 0 || !session.name);
+  byId("stale").hidden = !session.preview || session.preview.text === session.text || (!session.error && session.isConnected);
   showText();
   showToolbar();
   showPicture();
@@ -74,16 +75,21 @@ function download() {
 // Ids are places in lists, so in another text the same id may be another shape.
 const deselecting = (action) => () => {
   cancelDrag();
-  tools.choose(null);
+  tools.selection = null;
   action();
 };
 
+// The latest thing goes first: a drag, then the points of an unfinished shape, then changes to the text.
+const isTyping = () => document.activeElement === byId("text");
 const actions = {
-  undo: deselecting(() => session.undo()),
-  redo: deselecting(() => session.redo()),
+  undo: () => cancelDrag() || (!isTyping() && tools.undoPoint()) || deselecting(() => session.undo())(),
+  redo: () => cancelDrag() || (!isTyping() && tools.redoPoint()) || deselecting(() => session.redo())(),
   reload: deselecting(() => session.load()),
-  escape: deselecting(() => {}),
+  restore: deselecting(() => session.restoreSetAside()),
+  discard: () => session.discardSetAside(),
+  escape: deselecting(() => tools.choose(null)),
   save: () => session.save(),
+  overwrite: () => session.save(true),
   download,
   fit: () => (camera.follows = true),
   delete: () => tools.remove(),
@@ -103,6 +109,9 @@ function run(name) {
 }
 
 for (const name of Object.keys(actions)) byId(name)?.addEventListener("click", () => run(name));
+// After a click on a control, Enter must finish the drawing, and not press that control again.
+document.addEventListener("click", ({ target, detail }) => detail && target.closest("button, input") && svg.focus());
+byId("snap").addEventListener("change", () => tools.sketch.length && svg.focus());
 document.addEventListener("keydown", (event) => {
   const name = actionFor(event);
   if (!name) return;
@@ -116,6 +125,8 @@ function readSettings() {
 }
 
 for (const id of ["snap", "flip"]) byId(id).addEventListener("change", readSettings);
-window.addEventListener("beforeunload", (event) => session.isDirty && event.preventDefault());
+window.addEventListener("beforeunload", (event) => (session.holdsUnsavedText || tools.sketch.length) && event.preventDefault());
+window.addEventListener("focus", () => session.poll());
+setInterval(() => session.poll(), POLL_MS);
 new ResizeObserver(readSettings).observe(byId("stage"));
 session.load();

@@ -1,12 +1,12 @@
 // Edits to a JSON map, each from text to text, in whichever of robot_sf's schemas the file uses.
 
-import { distance, least, middle, same } from "./geometry.js";
+import { parallelogram, same, tidy } from "./geometry.js";
 import { find, format, insert, parse, remove, replace } from "./json_text.js";
-import { KINDS, formOf, zoneKind } from "./kinds.js";
+import { KINDS, formOf } from "./kinds.js";
+import { endsNaming, idsAfterDeleting, idsAfterDrawing, idsOfNewRoute } from "./zone_ids.js";
 
 const INNER_KEYS = { obstacle: ["vertices", "Vertex"], zone: ["zone_rect"], route: ["waypoints"] };
 const FEWEST_POINTS = { obstacle: 2, zone: 3, route: 1 };
-const ENDS = ["spawn", "goal"];
 
 function pointKeys(root, shape) {
   const item = find(root, shape.keys);
@@ -14,8 +14,17 @@ function pointKeys(root, shape) {
   return item.isObject ? [...shape.keys, inner.find((key) => find(item, [key]))] : shape.keys;
 }
 
+// A route with no waypoints has the points that the reader draws for it.
 export function pointsOf(root, shape) {
-  return find(root, pointKeys(root, shape)).children.map((point) => point.children.map((each) => Number(each.value)));
+  const { children } = find(root, pointKeys(root, shape));
+  return children.length ? children.map((point) => point.children.map((each) => Number(each.value))) : shape.lines[0].map(tidy);
+}
+
+// The first edit of such a route writes them down.
+function withPointsWritten(text, shape) {
+  const root = parse(text);
+  const list = find(root, pointKeys(root, shape));
+  return list.children.length ? text : replace(text, [[list, shape.points]]);
 }
 
 // Traced outlines repeat their corners, and the copies have to stay together.
@@ -37,7 +46,8 @@ function withDerivedKeys(text, keys, shape) {
   return replace(text, changes);
 }
 
-export function withPoints(text, shape, points) {
+export function withPoints(before, shape, points) {
+  const text = withPointsWritten(before, shape);
   const root = parse(text);
   const changes = find(root, pointKeys(root, shape)).children.flatMap((point, index) =>
     point.children.map((node, axis) => [node, points[index][axis]]).filter(([node, value]) => Number(node.value) !== value),
@@ -45,7 +55,8 @@ export function withPoints(text, shape, points) {
   return changes.length ? withDerivedKeys(replace(text, changes), shape.keys, shape) : text;
 }
 
-export function withPointAfter(text, shape, index, point) {
+export function withPointAfter(before, shape, index, point) {
+  const text = withPointsWritten(before, shape);
   const root = parse(text);
   return withDerivedKeys(insert(text, find(root, pointKeys(root, shape)), point, { index }), shape.keys, shape);
 }
@@ -54,38 +65,19 @@ export function canLosePoint(shape, index) {
   return shape.points.length - twinsOf(shape, index).length >= FEWEST_POINTS[formOf(shape)];
 }
 
-export function withoutPoint(text, shape, index) {
+export function withoutPoint(before, shape, index) {
+  const text = withPointsWritten(before, shape);
   const keys = pointKeys(parse(text), shape);
   const shorter = twinsOf(shape, index).reduceRight((rest, twin) => remove(rest, [...keys, twin]), text);
   return withDerivedKeys(shorter, shape.keys, shape);
 }
 
 export function withoutShape(text, shape, shapes) {
-  const renumbered = formOf(shape) === "zone" ? withIdsClosedUp(text, shape, shapes) : text;
-  return withDerivedKeys(remove(renumbered, shape.keys), shape.keys);
-}
-
-// Later zones move down by one. A route that used this zone gets the next unused id: it is warned
-// about, where it would otherwise quietly take a neighbour's zone.
-function withIdsClosedUp(text, zone, shapes) {
-  const [root, changes] = [parse(text), []];
-  const remaining = shapes.filter((shape) => shape.kind === zone.kind).length - 1;
-  for (const route of shapes.filter((shape) => formOf(shape) === "route")) {
-    for (const end of ENDS.filter((each) => zoneKind(route.kind, each) === zone.kind)) {
-      const node = find(root, [...route.keys, `${end}_id`]);
-      const id = Number(node?.value);
-      if (id >= zone.number) changes.push([node, id === zone.number ? remaining : id - 1]);
-    }
-  }
-  return replace(text, changes);
-}
-
-function newRoute(kind, waypoints, shapes) {
-  const [spawn, goal] = [waypoints[0], waypoints.at(-1)].map((point, end) => {
-    const zones = shapes.filter((shape) => shape.kind === zoneKind(kind, ENDS[end]));
-    return least(zones, (zone) => distance(middle(zone.rings[0]), point))?.number ?? 0;
-  });
-  return { spawn_id: spawn, goal_id: goal, waypoints };
+  if (formOf(shape) !== "zone") return withDerivedKeys(remove(text, shape.keys), shape.keys);
+  // A route with no waypoints cannot do without its zone.
+  const own = endsNaming(parse(text), shape.kind, shapes).filter(({ id }) => id === shape.number);
+  const written = own.reduce((rest, { route }) => withPointsWritten(rest, route), text);
+  return remove(replace(written, idsAfterDeleting(parse(written), shape, shapes)), shape.keys);
 }
 
 function newItem(root, list, kind, points, shapes) {
@@ -100,7 +92,7 @@ function newItem(root, list, kind, points, shapes) {
   if (list.key === "crowded_zones") return { name, zone_rect: points };
   if (isLibrary && kind === "obstacle") return { name, vertices: points };
   if (isLibrary && kind === "ped_route") return { name, waypoints: points, reversible: false };
-  return KINDS[kind].form === "route" ? newRoute(kind, points, shapes) : points;
+  return KINDS[kind].form === "route" ? { ...idsOfNewRoute(root, kind, points, shapes), waypoints: points } : points;
 }
 
 // Returns the text, and the keys of the new shape.
@@ -116,7 +108,8 @@ export function withShape(text, kind, points, shapes) {
   while (list.isObject && find(list, [`Obstacle_${number}`])) number += 1;
   const keys = [list.key, list.isObject ? `Obstacle_${number}` : number];
   const longer = insert(text, list, newItem(root, list, kind, points, shapes), { key: keys[1] });
-  return [withDerivedKeys(longer, keys), keys];
+  const ids = KINDS[kind].form === "zone" ? idsAfterDrawing(parse(longer), kind, parallelogram(points), shapes) : [];
+  return [withDerivedKeys(replace(longer, ids), keys), keys];
 }
 
 export const idOf = (keys) => format(keys);

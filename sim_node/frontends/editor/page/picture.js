@@ -1,7 +1,7 @@
 // Draws the preview, in pixels, so that lines and labels keep their size at any zoom.
 
 import { middle, parallelogram } from "./geometry.js";
-import { KINDS, formOf } from "./kinds.js";
+import { KINDS, formOf, titleOf } from "./kinds.js";
 
 function make(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -60,7 +60,7 @@ function drawShape(camera, shape, centres, isSelected) {
   const group = make(
     "g",
     { class: `shape ${formOf(shape)} ${shape.kind}${isSelected ? " selected" : ""}`, "data-id": shape.id },
-    make("title", {}, `${KINDS[shape.kind].title} ${shape.number ?? shape.keys.at(-1)}`),
+    make("title", {}, titleOf(shape)),
     path(camera, "area", rings, true),
     path(camera, "grip", lines),
     path(camera, "line", lines),

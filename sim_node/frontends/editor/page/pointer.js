@@ -6,12 +6,17 @@ const SLACK_PIXELS = 4;
 // The picture is redrawn between two clicks, so the browser's own dblclick is not reliable.
 const DOUBLE_CLICK_MS = 500;
 
-function hitOf({ target }) {
-  const [id, point] = [target.closest("[data-id]")?.dataset.id, target.dataset.point];
-  return id === undefined ? null : { id, point: point === undefined ? null : Number(point) };
+// Each shape under the mouse, from the top down, with its point if one is there.
+function hitsOf({ clientX, clientY }) {
+  const hits = new Map();
+  for (const element of document.elementsFromPoint(clientX, clientY)) {
+    const [id, point] = [element.closest("[data-id]")?.dataset.id, element.dataset.point];
+    if (id !== undefined && !hits.has(id)) hits.set(id, { id, point: point === undefined ? null : Number(point) });
+  }
+  return [...hits.values()];
 }
 
-// Returns a function that abandons the drag in progress.
+// Returns a function that abandons the drag in progress, and says whether there was one.
 export function watchPointer(svg, camera, tools, onChange) {
   let [press, lastClick] = [null, null];
 
@@ -24,9 +29,14 @@ export function watchPointer(svg, camera, tools, onChange) {
     }, { passive: false });
   }
 
+  // How far, in metres, a click may miss.
+  const reach = () => (2 * SLACK_PIXELS) / camera.scale;
+
   function cancel() {
-    if (press?.moved) press.drag?.cancel();
+    const drag = press?.moved && press.drag;
+    if (drag) drag.cancel();
     press = null;
+    return Boolean(drag);
   }
 
   on("pointerdown", (event, pixel, point) => {
@@ -34,8 +44,8 @@ export function watchPointer(svg, camera, tools, onChange) {
     event.preventDefault();
     svg.focus();
     svg.setPointerCapture(event.pointerId);
-    const [hit, pans] = [hitOf(event), event.button !== 0 || event.shiftKey];
-    press = { pixel, point, hit, pans, moved: false, drag: pans ? null : tools.press(point, hit) };
+    const [hits, pans] = [hitsOf(event), event.button !== 0 || event.shiftKey];
+    press = { pixel, point, hits, pans, moved: false, drag: pans ? null : tools.press(point, hits, reach()) };
   });
 
   on("pointermove", (_, pixel, point) => {
@@ -49,12 +59,15 @@ export function watchPointer(svg, camera, tools, onChange) {
   on("pointerup", ({ timeStamp }, pixel, point) => {
     const ended = press;
     press = null;
-    if (ended?.moved) ended.drag?.end(point);
+    if (ended?.moved) {
+      ended.drag?.end(point);
+      lastClick = null;
+    }
     if (!ended || ended.moved || ended.pans) return;
     const isNear = (other) => Boolean(other) && distance(pixel, other) <= 2 * SLACK_PIXELS;
     const again = isNear(lastClick?.pixel) && timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MS;
     lastClick = again ? null : { pixel, timeStamp };
-    tools.click(point, ended.hit, again, isNear(tools.sketch[0] && camera.toPixels(tools.sketch[0])));
+    tools.click(point, ended.hits, again, reach());
   });
 
   on("pointercancel", cancel);

@@ -1,34 +1,31 @@
 // The text being edited, its last good preview, and its file on the server.
 
+import { NoAnswer, ask } from "./connection.js";
 import { History } from "./history.js";
 import { parse } from "./json_text.js";
 import { idOf, pointsOf } from "./map_text.js";
 
 const TYPING_PAUSE_MS = 120;
 
-async function ask(path, body) {
-  const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("The editor's server does not answer. Download a copy of your text, or start sim edit on this port again.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.problem);
-  return answer;
-}
-
 export class Session {
   name = "";
+  path = null;
   history = new History();
-  version = null;
-  savedText = "";
+  version = null; // of the file, when this page last read or wrote it
+  savedText = ""; // its text then
+  isTemplate = false; // the file was missing or empty, and `savedText` is only a start
+  isOwnVersion = false; // this page wrote it
+  disk = null; // {path, version}, as the server last told it; null while it does not answer
   preview = null; // the last good one: bounds, shapes, warnings, and the text that they show
   error = null;
   checkedText = null;
-  trouble = ""; // with the file or the server, not with the text
+  refusal = ""; // why the last request failed; it is dropped once the text or the file changes
+  copy = null; // the name of the file in which the last save kept another version
+  pending = 0; // loads and saves
   #timer = null;
   #checking = false;
-  #saving = Promise.resolve();
-  #unreachable = false;
+  #polling = false;
+  #queue = Promise.resolve();
 
   constructor(onChange) {
     this.onChange = onChange;
@@ -46,30 +43,75 @@ export class Session {
     return this.text !== this.savedText;
   }
 
+  get isConnected() {
+    return this.disk?.path === this.path;
+  }
+
+  get isDeleted() {
+    return this.isConnected && this.disk.version === null && this.version !== null;
+  }
+
+  get isChangedOnDisk() {
+    return this.isConnected && this.disk.version !== null && this.disk.version !== this.version;
+  }
+
+  // Whether closing the tab would lose a text that is nowhere else.
+  get holdsUnsavedText() {
+    return this.isDirty || (this.isDeleted && !this.isTemplate) || this.history.setAside.length > 0;
+  }
+
   // The mouse edits through the preview's keys, so the preview has to be of this very text.
   get takesMouse() {
     return this.isJson && this.preview?.text === this.text;
   }
 
-  async load() {
-    await this.#reporting(async () => {
-      const { name, text, version } = await ask("file");
-      if (this.name) this.history.record(text);
-      else this.history = new History(text);
-      Object.assign(this, { name, version, savedText: text });
+  load() {
+    this.#request("", async () => {
+      const { name, path, text, version, is_template: isTemplate } = await ask("file");
+      this.disk = { path, version };
+      if (!this.name) {
+        Object.assign(this, { name, path, isTemplate, savedText: text, history: new History(text, version) });
+      } else if (!this.isConnected || this.isDeleted) {
+        return;
+      } else if (!isTemplate) {
+        this.history.reload(text, version, this.isDirty);
+        Object.assign(this, { isTemplate, savedText: text });
+      } else if (!this.isTemplate) {
+        // The file was emptied. A template is no replacement for the map.
+        Object.assign(this, { isTemplate, savedText: text });
+      }
+      [this.version, this.isOwnVersion] = [version, this.isOwnVersion && version === this.version];
+      this.#changed(0);
     });
-    if (this.name) this.#changed(0);
   }
 
-  save() {
-    // One at a time: each names the version that the one before it wrote.
-    this.#saving = this.#saving.then(() =>
-      this.#reporting(async () => {
-        const text = this.text;
-        this.version = (await ask("save", { text, version: this.version })).version;
-        this.savedText = text;
-      }, "Not saved. "),
-    );
+  // With `overwrite`, it replaces the version on disk that the user was told of.
+  save(overwrite = false) {
+    if (!this.name) return;
+    const told = overwrite && this.isChangedOnDisk ? this.disk.version : null;
+    this.#request("Not saved. ", async () => {
+      await this.#readStatus();
+      const { path, text, history } = this;
+      const entry = history.current;
+      const version = this.isDeleted ? null : (told ?? this.version);
+      const isForeign = told !== null || (!this.isOwnVersion && entry.base !== this.version);
+      const saved = await ask("save", { path, text, version, keep_copy: isForeign });
+      Object.assign(entry, { base: saved.version, isSetAside: false });
+      Object.assign(this, saved, { savedText: text, isTemplate: false, isOwnVersion: true });
+      this.disk = { path, version: saved.version };
+    });
+  }
+
+  // Notices a file that has changed or gone, and a server that has gone or come back.
+  poll() {
+    if (this.#polling) return;
+    this.#polling = true;
+    this.#enqueue(async () => {
+      await this.#readStatus().catch((error) => this.#report(error));
+      this.#polling = false;
+      if (!this.name && this.disk) this.load();
+      else if (this.isConnected && this.checkedText !== this.text) this.#check();
+    });
   }
 
   type(text, gesture) {
@@ -99,18 +141,46 @@ export class Session {
     this.#changed(0);
   }
 
-  async #reporting(action, prefix = "") {
-    try {
-      await action();
-      this.trouble = "";
-    } catch (error) {
-      this.trouble = prefix + error.message;
-    }
-    this.onChange();
+  restoreSetAside() {
+    this.history.restore();
+    this.#changed(0);
+  }
+
+  discardSetAside() {
+    for (const entry of this.history.setAside) entry.isSetAside = false;
+  }
+
+  // One at a time: each names the version that the one before it left.
+  #enqueue(job) {
+    this.#queue = this.#queue.then(job).finally(this.onChange);
+  }
+
+  #request(prefix, action) {
+    this.pending += 1;
+    this.#enqueue(async () => {
+      try {
+        await action();
+        this.refusal = "";
+      } catch (error) {
+        this.#report(error, prefix);
+      }
+      this.pending -= 1;
+    });
+  }
+
+  #report(error, prefix = "") {
+    if (error instanceof NoAnswer) this.disk = null;
+    if (prefix || !(error instanceof NoAnswer)) this.refusal = prefix + error.message;
+  }
+
+  async #readStatus() {
+    const disk = await ask("status");
+    if (disk.path !== this.disk?.path || disk.version !== this.disk?.version) this.refusal = "";
+    this.disk = disk;
   }
 
   #changed(delay) {
-    this.checkedText = null;
+    [this.checkedText, this.refusal] = [null, ""];
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#check(), delay);
     this.onChange();
@@ -121,13 +191,12 @@ export class Session {
     this.#checking = true;
     try {
       while (this.checkedText !== this.text) {
-        const text = this.text;
-        const answer = await ask("preview", { text });
+        const { path, text } = this;
+        const answer = await ask("preview", { path, text });
         if (text === this.text) this.#accept(text, answer);
       }
-      if (this.#unreachable) [this.trouble, this.#unreachable] = ["", false];
     } catch (error) {
-      [this.trouble, this.#unreachable] = [error.message, true];
+      this.#report(error);
     }
     this.#checking = false;
     this.onChange();
@@ -135,7 +204,7 @@ export class Session {
 
   #accept(text, answer) {
     [this.checkedText, this.error] = [text, answer.error ?? null];
-    if (this.error) return;
+    if (!answer.shapes) return;
     const root = this.isJson && parse(text);
     const shapes = answer.shapes.map((shape, index) =>
       root ? { ...shape, id: idOf(shape.keys), points: pointsOf(root, shape) } : { ...shape, id: String(index) },

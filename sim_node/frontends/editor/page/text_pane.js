@@ -14,6 +14,8 @@ export class TextPane {
   #lines = 0;
   #burst = { at: 0 };
   #listed = "";
+  #messages = [];
+  #ruler = document.createElement("canvas").getContext("2d");
 
   constructor(session) {
     for (const id of ["text", "gutter", "numbers", "marks", "messages"]) this[id] = document.getElementById(id);
@@ -43,10 +45,15 @@ export class TextPane {
     if (session.error || session.preview) this.#list(messages);
   }
 
-  reveal(line) {
+  // Scrolls to a line, and sideways to an offset in the text.
+  reveal(line, offset) {
     const top = (line - 1) * LINE_HEIGHT;
-    const { scrollTop, clientHeight } = this.text;
+    const { scrollTop, clientHeight, scrollLeft, clientWidth, value } = this.text;
     if (top < scrollTop || top + LINE_HEIGHT > scrollTop + clientHeight) this.text.scrollTop = top - clientHeight / 3;
+    if (offset === undefined) return;
+    this.#ruler.font = getComputedStyle(this.text).font;
+    const left = this.#ruler.measureText(value.slice(0, offset).split("\n").at(-1)).width;
+    if (left < scrollLeft || left > scrollLeft + 0.8 * clientWidth) this.text.scrollLeft = left - clientWidth / 5;
   }
 
   #setText(text) {
@@ -71,22 +78,22 @@ export class TextPane {
   }
 
   #list(messages) {
+    this.#messages = messages;
     // Unchanged messages stay, or a screen reader would repeat them at every move of the mouse.
-    if (JSON.stringify(messages) === this.#listed) return;
-    this.#listed = JSON.stringify(messages);
-    const items = messages.map(({ line, text, level }) => {
+    const words = JSON.stringify(messages, ["line", "text", "level"]);
+    if (words === this.#listed) return;
+    this.#listed = words;
+    const items = messages.map(({ line, text, level }, index) => {
       const item = element("li", level, `${level === "error" ? "Error" : "Warning"}${line ? `, line ${line}` : ""}: ${text}`);
-      if (line) item.addEventListener("click", () => this.#goTo(line));
+      if (line) item.addEventListener("click", () => this.#goTo(this.#messages[index]));
       return item;
     });
     this.messages.replaceChildren(...(items.length ? items : [element("li", "", "No errors or warnings.")]));
   }
 
-  #goTo(line) {
-    const lines = this.text.value.split("\n", line);
-    const end = lines.join("\n").length;
+  #goTo({ line, span }) {
     this.text.focus();
-    this.text.setSelectionRange(end - lines.at(-1).length, end);
-    this.reveal(line);
+    this.text.setSelectionRange(...span);
+    this.reveal(line, span[0]);
   }
 }

@@ -1,6 +1,6 @@
 // The tool buttons, which are also the legend, and the words that say what the mouse does.
 
-import { KINDS } from "./kinds.js";
+import { KINDS, titleOf } from "./kinds.js";
 
 const HINTS = {
   select: "Drag a shape or a point. Double-click an edge to add a point. Drag the floor to pan; scroll to zoom.",
@@ -13,7 +13,10 @@ function hintFor(session, tools) {
   if (!session.name) return "";
   if (/\.svg$/i.test(session.name)) return "SVG maps are edited as text here; draw in Inkscape. Drag to pan; scroll to zoom.";
   if (!session.isJson) return "YAML maps are edited as text; drawing needs a JSON map. Drag to pan; scroll to zoom.";
-  return session.error && !session.takesMouse ? "Mend the error, or undo, to draw again." : HINTS[tools.form ?? "select"];
+  if (!session.takesMouse && !session.isConnected) return "Drawing goes on once the editor's server is back.";
+  if (!session.takesMouse && session.error) return "Mend the error, or undo, to draw again.";
+  if (tools.selected && tools.selection.isOverlapped) return `${titleOf(tools.selected)}. Click again for the next shape here.`;
+  return HINTS[tools.form ?? "select"];
 }
 
 // Returns a function that brings the toolbar up to date.
@@ -25,7 +28,7 @@ export function buildToolbar(session, tools, onChange) {
       button.style.setProperty("--colour", colour);
     }
     button.addEventListener("click", () => {
-      tools.choose(kind);
+      if (kind !== tools.kind) tools.choose(kind);
       onChange();
     });
     document.getElementById("tools").append(button);
@@ -33,7 +36,7 @@ export function buildToolbar(session, tools, onChange) {
   });
   return () => {
     for (const [kind, button] of buttons) {
-      button.disabled = kind !== null && (!session.isJson || Boolean(session.error));
+      button.disabled = kind !== null && (!session.isJson || (Boolean(session.error) && !session.takesMouse));
       button.setAttribute("aria-pressed", kind === tools.kind);
     }
     document.getElementById("hint").textContent = hintFor(session, tools);

@@ -1,23 +1,28 @@
 // What clicks and drags do: select, move, draw and delete. Points are metres in the map frame.
 
-import { boxCorners, distanceToEdge, least, minus, parallelogram, plus, same, snapped, tidy } from "./geometry.js";
+import { boxCorners, distance, distanceToEdge, edgesAround, least, minus, nearestOnEdge } from "./geometry.js";
+import { parallelogram, plus, same, snapped, tidy } from "./geometry.js";
 import { KINDS, formOf } from "./kinds.js";
 import * as mapText from "./map_text.js";
 
 export class Tools {
   kind = null; // what is being drawn; null selects
-  selection = null; // {id, point}, where point is an index or null
+  selection = null; // {id, point, isOverlapped}, where point is an index or null
   sketch = []; // the points of an unfinished shape
+  undone = []; // those that Undo took back
   cursor = null;
   step = 0.1;
   #boxFrom = null;
+  #clicked = null; // where the last click selected
+  #wasSelected = null; // the id that was selected before the last press
+  #firstClicked = null; // the id that the first half of a double click was meant for
 
   constructor(session) {
     this.session = session;
   }
 
   get selected() {
-    return this.session.preview?.shapes.find((shape) => shape.id === this.selection?.id);
+    return this.#shape(this.selection?.id);
   }
 
   get form() {
@@ -34,46 +39,64 @@ export class Tools {
   }
 
   choose(kind) {
-    Object.assign(this, { kind, sketch: [], selection: null });
+    Object.assign(this, { kind, sketch: [], undone: [], selection: null });
     this.#boxFrom = null;
   }
 
-  // `hit` is the shape and point under the mouse, or null. Returns what a drag from here does, or null to pan.
-  press(point, hit) {
+  // `hits` are the shapes and points under the mouse, from the top down, and `reach` is how far a click may miss.
+  // Returns what a drag from here does, or null to pan.
+  press(point, hits, reach) {
     if (this.kind) return this.session.takesMouse && this.form !== "route" && !this.sketch.length ? this.#box(point) : null;
+    const own = hits.find((hit) => hit.id === this.selection?.id);
+    const isSamePlace = Boolean(this.#clicked) && distance(point, this.#clicked) <= reach;
+    // The selected shape keeps the mouse under its like, and where a click has just picked it from under another.
+    const hit = own && (isSamePlace || formOf(this.selected) === formOf(this.#shape(hits[0].id))) ? own : hits[0];
+    this.#wasSelected = isSamePlace && hit === own ? own?.id : null;
     if (!hit) return null;
-    this.selection = hit;
+    this.selection = { ...hit, isOverlapped: hits.length > 1 };
     return this.session.takesMouse && this.selected ? this.#drag(point, this.selected, hit.point) : null;
   }
 
   // `again` is the second half of a double click.
-  click(point, hit, again, onFirstPoint) {
-    if (!this.kind && !hit) this.selection = null;
-    if (!this.session.takesMouse) return;
+  click(point, hits, again, reach) {
     if (!this.kind) {
-      if (again && hit && hit.point === null) this.#addPoint(this.#snap(point));
-    } else if (again || (onFirstPoint && this.form === "obstacle")) {
+      if (!(again && this.#addPoint(point, hits, reach))) this.#select(point, hits);
+    } else if (again || (this.form === "obstacle" && this.sketch.length && distance(point, this.sketch[0]) <= reach)) {
       this.finish();
     } else {
       if (!this.sketch.length || !same(this.sketch.at(-1), this.#snap(point))) this.sketch.push(this.#snap(point));
+      this.undone = [];
       if (this.form === "zone") this.finish();
     }
   }
 
   finish() {
-    if (this.sketch.length >= (this.form === "zone" ? 3 : 2)) this.#add(this.sketch);
+    if (this.sketch.length >= (this.form === "zone" ? 3 : 2)) this.#add(this.form === "zone" ? this.sketch.slice(0, 3) : this.sketch);
   }
 
   remove() {
     const { session, selected: shape } = this;
-    if (this.sketch.length) this.sketch.pop();
-    else if (shape && session.takesMouse) {
+    if (!this.undoPoint() && shape && session.takesMouse) {
       const point = this.selection.point;
       const onlyPoint = point !== null && point < shape.points.length && mapText.canLosePoint(shape, point);
       this.selection = onlyPoint ? { id: shape.id, point: null } : null;
       const { text, preview } = session;
       session.edit(onlyPoint ? mapText.withoutPoint(text, shape, point) : mapText.withoutShape(text, shape, preview.shapes));
     }
+  }
+
+  // Both return whether a shape is being drawn, in which case the text's history is left alone.
+  undoPoint() {
+    return this.sketch.length > 0 && Boolean(this.undone.push(this.sketch.pop()));
+  }
+
+  redoPoint() {
+    if (this.undone.length) this.sketch.push(this.undone.pop());
+    return this.sketch.length > 0;
+  }
+
+  #shape(id) {
+    return this.session.preview?.shapes.find((shape) => shape.id === id);
   }
 
   #snap(point) {
@@ -88,15 +111,37 @@ export class Tools {
     this.session.edit(text);
   }
 
-  #addPoint(point) {
-    const shape = this.selected;
-    if (!shape || formOf(shape) === "zone") return;
-    const { points } = shape;
-    const edges = [...points.keys()].slice(0, formOf(shape) === "route" ? -1 : undefined);
-    const index = least(edges, (each) => distanceToEdge(point, points[each], points[(each + 1) % points.length]));
-    if (index === undefined) return;
-    this.selection = { id: shape.id, point: index + 1 };
-    this.session.edit(mapText.withPointAfter(this.session.text, shape, index, point));
+  // Another click in the same place goes on to the next shape there.
+  #select(point, hits) {
+    this.#firstClicked = this.selection?.id;
+    this.#clicked = point;
+    if (!hits.length) this.selection = null;
+    else if (this.#wasSelected && hits.length > 1) {
+      // The selected shape's handles lie on top, so the order of the hits depends on the selection.
+      const order = this.session.preview.shapes.flatMap((shape) => hits.filter((hit) => hit.id === shape.id));
+      const next = order.at(order.findIndex((hit) => hit.id === this.#wasSelected) - 1);
+      this.selection = { ...next, isOverlapped: true };
+    }
+  }
+
+  // Puts a point on the edge that is under the mouse, and returns whether there was one.
+  #addPoint(point, hits, reach) {
+    if (!this.session.takesMouse) return false;
+    const meant = [this.#firstClicked, ...hits.map((hit) => hit.id)].map((id) => this.#shape(id));
+    for (const shape of [...meant, ...this.session.preview.shapes].filter((each) => each && formOf(each) !== "zone")) {
+      const edges = edgesAround(shape.points).slice(0, formOf(shape) === "route" ? -1 : undefined);
+      const edge = least(edges, (each) => distanceToEdge(point, ...each));
+      if (!edge || distanceToEdge(point, ...edge) > reach) continue;
+      // The outline keeps its form, so the grid counts only where it lies on the edge.
+      const onEdge = nearestOnEdge(point, ...edge);
+      const onGrid = nearestOnEdge(this.#snap(onEdge), ...edge);
+      const added = tidy(distance(onGrid, this.#snap(onEdge)) < 1e-6 ? onGrid : snapped(onEdge, 0.001));
+      if (edge.some((end) => same(end, added) || distance(end, point) <= reach)) return false;
+      this.selection = { id: shape.id, point: edges.indexOf(edge) + 1 };
+      this.session.edit(mapText.withPointAfter(this.session.text, shape, edges.indexOf(edge), added));
+      return true;
+    }
+    return false;
   }
 
   #box(start) {
@@ -116,13 +161,12 @@ export class Tools {
   #drag(start, shape, index) {
     const { session } = this;
     const [before, gesture] = [session.text, {}];
-    if (!shape.points.length) return null;
     const moving = new Set(index === null ? shape.points.keys() : mapText.twinsOf(shape, index));
     let written = before;
     const put = (points) => {
       // A key pressed in mid-drag may have changed the text, and that change wins.
       if (session.text !== written) return;
-      written = mapText.withPoints(before, shape, points);
+      written = points === shape.points ? before : mapText.withPoints(before, shape, points);
       session.move(written, shape.id, points, gesture);
     };
     const move = (to) => {
