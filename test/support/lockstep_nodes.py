@@ -4,10 +4,12 @@ It takes the kind as its only argument, and refuses ROS's unless the kind is sta
 """
 
 import math
+import queue
 import random
 import sys
 import threading
 import time
+from pathlib import Path
 
 import rclpy
 from geometry_msgs.msg import Twist
@@ -212,6 +214,26 @@ def serving():
 def random_walk():
     command = commander()
     on(LaserScan, "scan")(lambda scan: command(0.1, random.random() * (scan.header.stamp.sec >= 1)))
+
+
+def stalling():
+    """Two answers are delayed in a thread that is named as Fast DDS names its own: by a sleep, and by a timer."""
+    command, requests, done = commander(), queue.Queue(), queue.Queue()
+
+    def middleware():
+        Path("/proc/thread-self/comm").write_text("dds.ev.9")
+        while True:
+            done.put(requests.get()(0.4))
+
+    @on(LaserScan, "scan")
+    def answer(_):
+        memory["scans"] += 1
+        if memory["scans"] in (1, 3):
+            requests.put(time.sleep if memory["scans"] == 1 else threading.Event().wait)
+            done.get()
+        command(0.1 * memory["scans"])
+
+    threading.Thread(target=middleware, daemon=True).start()
 
 
 def sleeping_loop():

@@ -36,6 +36,12 @@ def test_twelve_robots_that_use_the_radio_give_one_digest(kind, write_test, run_
     assert outcome["passed"] and outcome["repeatable"]
 
 
+def test_an_answer_that_the_middleware_delays_is_waited_for(write_test, run_test):
+    (outcome,), _ = run_test(write_test("stalling", duration=1))
+    # Each of four scans adds 0.1 m/s, which holds for 0.2 s.
+    assert outcome["repeatable"] and outcome["metrics"]["distance"] == pytest.approx(0.2, abs=1e-9)
+
+
 @needs_compiler
 @pytest.mark.parametrize("kind", ["counting", "fast"])
 def test_a_timer_fires_at_its_true_rate_even_if_that_is_above_the_steps(kind, write_test, run_test):

@@ -34,6 +34,8 @@ log = logging.getLogger("sim")
 GRAPH_INTERVAL = 0.1
 # Fast DDS repeats an endpoint's lost announcement after 1 s.
 QUIET = 1.3
+# After a known loss there is time for a second repeat, since a busy machine may be late with the first.
+QUIET_AFTER_LOSS = QUIET + 1.0
 # We cannot see whether two nodes have found each other. The later one may do so only at the other's next announcement.
 QUIET_BETWEEN_NODES = ANNOUNCEMENT_PERIOD + QUIET
 # Waiting this long for the answer to a scan is cheaper than looking again and again whether its node is idle.
@@ -95,6 +97,8 @@ class RosLockstep:
         self._unwatched: str | None = None  # why the nodes are not watched
         self._heard: set[str] = set()  # the robots that have had a command
         self._tried: set[str] = set()  # those for which the world has stood still
+        self._lost_at: float | None = None  # when an announcement was last lost
+        self._waits_for_idle_nodes = True  # until that has once been in vain
         self._strays = 0  # commands that nothing had asked for
 
     def close(self) -> None:
@@ -263,7 +267,9 @@ class RosLockstep:
         idle, quiet_since, changed_at = self._nodes.idle, math.inf, time.monotonic()
         allowed = max(STARTUP_WORK, self._options.timeout if self._options.timeout < math.inf else 0)
         activity, received, wakes = idle.activity(), 0, collections.defaultdict[int, list[float]](list)
-        while (now := time.monotonic()) < quiet_since + self._quiet_needed:
+        while (now := time.monotonic()) < self._quiet_until(quiet_since):
+            if self.is_watching and now < changed_at + STARTUP_WORK and self._nodes.lost_announcements():
+                self._lost_at = now
             if has_changed := self._look_at_graph(starting=True):
                 changed_at = time.monotonic()
             is_idle = not self.is_watching or idle.wait(HEARTBEAT, True, STARTUP_SLEEP)
@@ -287,11 +293,11 @@ class RosLockstep:
         self._nodes.note_unprompted_work({pid for pid, at in recent.items() if at and at[-1] - at[0] > QUIET / 4})
         return self._commands.discarded > received
 
-    @property
-    def _quiet_needed(self) -> float:
+    def _quiet_until(self, since: float) -> float:
         if not self.is_watching:
-            return SETTLE
-        return QUIET_BETWEEN_NODES if self._nodes.talk_to_each_other else QUIET
+            return since + SETTLE
+        until = since + (QUIET_BETWEEN_NODES if self._nodes.talk_to_each_other else QUIET)
+        return max(until, self._lost_at + QUIET_AFTER_LOSS) if self._lost_at else until
 
     def _stop_watching(self, reason: str, is_lapse: bool = True) -> None:
         self.is_watching, self._unwatched = False, reason
@@ -382,7 +388,19 @@ class RosLockstep:
         # An idle node answers later only if it wakes by itself. One with a timer on our clock is waiting for that.
         late = list(self.answers.pending) if self.is_watching else []
         if late and not self._nodes.self_waking(self._inputs) - self._nodes.timers.periods.keys():
-            self.answers.excuse(late)
+            if self._waits_for_idle_nodes and (self._lost_at or self._heard.intersection(late)):
+                yield from self._await_resending()
+            self.answers.excuse(list(self.answers.pending))
+
+    def _await_resending(self) -> Iterator[None]:
+        """An idle node that should have answered may not have got its scan yet, if the middleware lost it."""
+        deadline = time.monotonic() + QUIET
+        while self.answers.pending and time.monotonic() < deadline:
+            time.sleep(HEARTBEAT / 10)
+            yield from self._settle()
+            self._collect(excusing=False)
+            yield
+        self._waits_for_idle_nodes = not self.answers.pending
 
     def _clock_messages(self, now: int, step: int, messages: Sequence[Outgoing]) -> list[Outgoing]:
         """`now` and `step` are in nanoseconds."""

@@ -85,6 +85,7 @@ class _Thread:
         # Kept open, because opening costs more than reading.
         self._stat = open(f"{self.folder}/stat", "rb", buffering=0)  # noqa: SIM115
         self.is_middleware = _read(f"{self.folder}/comm").startswith(_MIDDLEWARE_THREAD)
+        self._channel = open(f"{self.folder}/wchan", "rb", buffering=0) if self.is_middleware else None  # noqa: SIM115
         # Libraries start threads that wake every few seconds to flush a log. The main thread's waits are the node's.
         self._is_nodes = pid == tid
         self._resting_places: set[bytes] = set()
@@ -104,6 +105,12 @@ class _Thread:
 
     def close(self) -> None:
         self._stat.close()
+        if self._channel:
+            self._channel.close()
+
+    def holds_up_messages(self) -> bool:
+        """Fast DDS sleeps while it checks a peer's shared memory, and its process cannot send until that is over."""
+        return self._channel is not None and b"nanosleep" in os.pread(self._channel.fileno(), 64, 0)
 
     def is_asleep(self) -> bool:
         state = os.pread(self._stat.fileno(), 48, 0).rpartition(b") ")[2][:1]
@@ -198,9 +205,13 @@ class _Process:
             return False
         # Every one is asked, so that all their waits are timed at once.
         own = [thread.is_resting(starting, timeout) for thread in self.threads.values() if not thread.is_middleware]
-        if all(own):
-            self._rested_at = cpu_time
-        return all(own)
+        if not all(own) or self.holds_up_messages():
+            return False
+        self._rested_at = cpu_time
+        return True
+
+    def holds_up_messages(self) -> bool:
+        return any(thread.holds_up_messages() for thread in self.threads.values())
 
 
 class _OwnProcess(_Process):
@@ -220,13 +231,17 @@ class _OwnProcess(_Process):
 
     def is_resting(self, cpu_time: int, starting: bool, timeout: float) -> bool:
         if os.stat("/proc/self/task").st_nlink - 2 == self._count:
-            return True
+            return not self.holds_up_messages()
         self.list_threads()
         return False
 
 
 class IdleWatch:
     def __init__(self, executor_threads: Callable[[threading.Thread], bool] = lambda _: False) -> None:
+        if can_watch():
+            # Each watched thread keeps a file or two open, and the usual soft limit is 1,024.
+            _, hard = psutil.Process().rlimit(psutil.RLIMIT_NOFILE)
+            psutil.Process().rlimit(psutil.RLIMIT_NOFILE, (hard, hard))
         self._own = _OwnProcess(executor_threads)
         self._processes: dict[int, _Process] = {}
         self.busy: int | None = None  # the process that the last look found at work

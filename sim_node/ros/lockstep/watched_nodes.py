@@ -38,6 +38,7 @@ class WatchedNodes:
         self._asked: set[str] = set()  # nodes whose use_sim_time has been seen to
         self._woke_unprompted: set[int] = set()
         self._had_no_timers: set[int] = set()
+        self._dropped: dict[str, int] = {}
         self.ran_on_wall_time: set[str] = set()  # nodes that were at work before they got use_sim_time
 
     def refresh(self, inputs: Collection[str], starting: bool) -> bool:
@@ -100,6 +101,11 @@ class WatchedNodes:
             return True
         expected = self.idle.pids & (self.timers.reporting or participants.participant_processes())
         return {pid & 0xFFFF for pid in expected} <= self.graph.short_pids
+
+    def lost_announcements(self) -> bool:
+        """Whether any were dropped since the last call. Our own graph may then be whole while a node's is not."""
+        earlier, self._dropped = self._dropped, participants.dropped_datagrams() if can_watch() else {}
+        return not self._dropped.items() <= earlier.items()
 
     @property
     def talk_to_each_other(self) -> bool:
