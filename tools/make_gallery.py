@@ -2,20 +2,24 @@
 
     .venv/bin/python tools/make_gallery.py [SCENARIO ...]
 
+With `swarm` it also makes the README's animation, docs/images/swarm.webp.
 It needs Chromium, on the PATH or in SIM_CHROMIUM.
 """
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import sys
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from PIL import Image
 from playwright.sync_api import Browser, Locator, Page, Playwright, sync_playwright
 
 from sim_node import Simulation
@@ -29,6 +33,8 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 WINDOW, DENSITY, WIDTH, QUALITY = (1284, 640), 1.5, 1080, 82
 # The scenario that is also shown with the panel.
 WITH_PANEL = "crowd"
+ANIMATED, ANIMATION = "swarm", FOLDER.parent / "swarm.webp"
+ANIMATION_FRAMES, ANIMATION_STEP, ANIMATION_WIDTH = 56, 0.16, 800  # the step is in simulated seconds
 SELECTION = "Selection"
 # Without a GPU the page's endless redrawing would take most of the time, so it draws for the photograph alone.
 HOLD_DRAWING = """for (const name of Object.getOwnPropertyNames(WebGL2RenderingContext.prototype)) {
@@ -36,11 +42,11 @@ HOLD_DRAWING = """for (const name of Object.getOwnPropertyNames(WebGL2RenderingC
     const call = WebGL2RenderingContext.prototype[name];
     WebGL2RenderingContext.prototype[name] = function () { window.exposed && call.apply(this, arguments); };
 }"""
-DRAW_WHEN_STILL = """async () => {
+DRAW_WHEN_STILL = """async (milliseconds) => {
     const page = __viserMutable, view = () => JSON.stringify([page.camera.matrixWorld, page.nodePoseData]);
     for (let earlier; earlier !== view(); ) {
         earlier = view();
-        await new Promise(done => setTimeout(() => requestAnimationFrame(done), 1000));
+        await new Promise(done => setTimeout(() => requestAnimationFrame(done), milliseconds));
     }
     window.exposed = true;
     page.requestRender();
@@ -105,14 +111,19 @@ def _select(tab: Page, name: str) -> None:
     tab.get_by_text("position" if name else "Click a robot").wait_for()
 
 
-def _screenshot(tab: Page) -> np.ndarray:
-    tab.evaluate(DRAW_WHEN_STILL)
+def _screenshot(tab: Page, still_milliseconds: int = 1000) -> np.ndarray:
+    tab.evaluate(DRAW_WHEN_STILL, still_milliseconds)
     return np.asarray(cv2.imdecode(np.frombuffer(tab.screenshot(), np.uint8), cv2.IMREAD_COLOR))
 
 
 def _save(name: str, image: np.ndarray, scale: float) -> None:
     small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     cv2.imwrite(str(FOLDER / f"{name}.webp"), small, [cv2.IMWRITE_WEBP_QUALITY, QUALITY])
+
+
+def _advance(tab: Page, runner: Runner, seconds: float) -> None:
+    runner.step(round(seconds / runner.simulation.dt))
+    tab.get_by_text(f"{runner.simulation.time:.2f} s", exact=True).wait_for()
 
 
 def _stage(tab: Page, runner: Runner, shot: Shot) -> None:
@@ -122,17 +133,17 @@ def _stage(tab: Page, runner: Runner, shot: Shot) -> None:
         tab.get_by_label(option).dispatch_event("click")
     tab.get_by_role("button", name=shot.camera).dispatch_event("click")
     _select(tab, shot.selected)
-    runner.step(round(shot.seconds / runner.simulation.dt))
+    _advance(tab, runner, shot.seconds)
     if shot.zoom:
         tab.get_by_label("Follow").dispatch_event("click")
         tab.wait_for_function("__viserMutable.nodeRefFromName['/map'].position.length() > 0")
         _select(tab, "" if SELECTION in shot.hidden else shot.selected)
         tab.evaluate("zoom => { __viserMutable.cameraControl.zoomTo(zoom) }", shot.zoom)
-    tab.get_by_text(f"{runner.simulation.time:.2f} s", exact=True).wait_for()
     _name_box(tab).blur()
 
 
-def photograph(browser: Browser, name: str) -> None:
+@contextlib.contextmanager
+def _staged(browser: Browser, name: str, shot: Shot) -> Iterator[tuple[Page, Runner]]:
     runner = Runner(Simulation.load(name), paused=True)
     viewer, world = Viewer(runner, port=0), threading.Thread(target=runner.run)
     world.start()
@@ -141,17 +152,46 @@ def photograph(browser: Browser, name: str) -> None:
             tab.set_default_timeout(300_000)
             tab.add_init_script(HOLD_DRAWING)
             tab.goto(f"{viewer.url}?fixedDpr={DENSITY}")
-            _stage(tab, runner, SHOTS.get(name, Shot()))
-            image = _screenshot(tab)
-            # Less the panel's shadow.
-            scene = image[:, : tab.evaluate("__viserMutable.canvas.width") - round(14 * DENSITY)]
-            _save(name, scene, WIDTH / scene.shape[1])
-            if name == WITH_PANEL:
-                _save("panel", image, 1)
+            _stage(tab, runner, shot)
+            yield tab, runner
     finally:
         runner.stop()
         world.join()
         viewer.close()
+
+
+def _scene(tab: Page, image: np.ndarray) -> np.ndarray:
+    """Without the panel and its shadow."""
+    return image[:, : tab.evaluate("__viserMutable.canvas.width") - round(14 * DENSITY)]
+
+
+def photograph(browser: Browser, name: str) -> None:
+    with _staged(browser, name, SHOTS.get(name, Shot())) as (tab, _):
+        image = _screenshot(tab)
+        scene = _scene(tab, image)
+        _save(name, scene, WIDTH / scene.shape[1])
+        if name == WITH_PANEL:
+            _save("panel", image, 1)
+
+
+def animate(browser: Browser) -> None:
+    pictures = []
+    with _staged(browser, ANIMATED, SHOTS[ANIMATED]) as (tab, runner):
+        for _ in range(ANIMATION_FRAMES):
+            _advance(tab, runner, ANIMATION_STEP)
+            scene = _scene(tab, _screenshot(tab, 100))
+            scale = ANIMATION_WIDTH / scene.shape[1]
+            small = cv2.resize(scene, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            pictures.append(Image.fromarray(small[:, :, ::-1]))
+    _save_animation(pictures)
+
+
+def _save_animation(pictures: list[Image.Image]) -> None:
+    # Without the white above and below the map.
+    rows = np.flatnonzero(np.asarray(pictures[0]).min(axis=(1, 2)) < 240)
+    box = 0, max(int(rows[0]) - 8, 0), pictures[0].width, min(int(rows[-1]) + 9, pictures[0].height)
+    first, *others = (picture.crop(box) for picture in pictures)
+    first.save(ANIMATION, save_all=True, append_images=others, duration=80, quality=72, method=4, minimize_size=True)
 
 
 def main(names: list[str]) -> None:
@@ -162,6 +202,9 @@ def main(names: list[str]) -> None:
         for name in names or resources.scenarios():
             photograph(browser, name)
             print(FOLDER / f"{name}.webp", flush=True)
+            if name == ANIMATED:
+                animate(browser)
+                print(ANIMATION, flush=True)
 
 
 if __name__ == "__main__":
