@@ -220,6 +220,23 @@ def square() -> None:
     path.write_text(path.read_text().removesuffix("\n}\n") + extra + "\n}\n")
 
 
+def line_course() -> None:
+    """The floor of the line_follower scenario: 3 x 2 m, with a line 3 cm wide."""
+    per_metre = 300
+    line = np.array(
+        [(0.3, 0.3), (1.5, 0.3), (2.8, 0.3), (2.8, 1.8), (1.9, 1.8), (1.9, 0.8), (1.1, 0.8), (1.1, 1.8), (0.2, 1.8)]
+    )
+    for _ in range(5):
+        following = np.roll(line, -1, axis=0)
+        line = np.stack([0.75 * line + 0.25 * following, 0.25 * line + 0.75 * following], axis=1).reshape(-1, 2)
+    y, x = (np.indices((2 * per_metre, 3 * per_metre)) + 0.5) / per_metre
+    distance = shapely.distance(shapely.LinearRing(line), shapely.points(x, y))
+    # A real sensor sees a spot about a centimetre wide, so its reading changes gradually at the edge.
+    shade = np.clip((distance - 0.015) / 0.012 + 0.5, 0, 1)
+    image = np.rint(255 * shade[::-1]).astype(np.uint8)
+    cv2.imwrite(str(MAPS.parent / "config/scenarios/line_follower.png"), image, [cv2.IMWRITE_PNG_COMPRESSION, 9])
+
+
 if __name__ == "__main__":
-    for draw in (office, warehouse, flat, arena, maze, racetrack, square):
+    for draw in (office, warehouse, flat, arena, maze, racetrack, square, line_course):
         draw()

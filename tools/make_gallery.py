@@ -81,6 +81,7 @@ SHOTS = {
     "flaky": Shot(1, selected="flaky_0"),
     "foraging": Shot(3, "Top"),
     "large_swarm": Shot(2, "Top"),
+    "line_follower": Shot(9),
     "medea": Shot(30, "Top"),
     "navigate": Shot(1, selected="robot_0"),
     "pushing": Shot(12, "Top", "robot_1"),

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import keyword
 import os
 import re
+import sys
+import unicodedata
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +14,20 @@ import typer
 
 from sim_node.cli.options import Seed, Settings, Source, overrides_from
 from sim_node.core.errors import InputError, suggest
+
+# A package with one of these names would hide something that its own node or test needs.
+TAKEN_NAMES = {
+    "sim",
+    "sim_node",
+    "test",
+    "resource",
+    "launch",
+    "rclpy",
+    "numpy",
+    "pytest",
+    "geometry_msgs",
+    "sensor_msgs",
+}
 
 
 def _relative(value: Any, folder: Path, origins: list[Path]) -> Any:
@@ -58,11 +75,30 @@ def convert(
         print(out)
 
 
+def _module_name(folder: Path, is_package: bool) -> str:
+    """Two projects' modules must not share a name, or a program that loads both would mix them up."""
+    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", folder.resolve().name.lower()))
+    module = re.sub(r"^(?=\d)|[^a-z0-9]+", "_", plain)
+    if not is_package:
+        return module
+    if not re.fullmatch(r"[a-z][a-z0-9_]+", module := module.rstrip("_")):
+        raise InputError(f"{folder}: a ROS package's name starts with a letter, and has two or more. Try my_robot.")
+    if keyword.iskeyword(module) or module in sys.stdlib_module_names or module in TAKEN_NAMES:
+        raise InputError(f"{folder}: Python, ROS or sim already uses the name '{module}'. Try my_{module}.")
+    return module
+
+
 def new(
     name: Annotated[Path, typer.Argument(metavar="NAME", help="The folder to make.")],
-    template: Annotated[str, typer.Option(metavar="swarm|fish", help="What to start from.")] = "swarm",
+    template: Annotated[
+        str,
+        typer.Option(
+            metavar="robot|swarm|fish|ros",
+            help="What to start from: one robot, a swarm or fish in Python, or a ROS 2 package with a CI workflow.",
+        ),
+    ] = "swarm",
 ) -> None:
-    """Make a working project: a scenario, a controller, an observer and a test."""
+    """Make a small working project, with a scenario, a controller or a node, and a test."""
     from sim_node.core import resources
     from sim_node.io.files import write_atomically
 
@@ -71,14 +107,18 @@ def new(
         raise InputError(f"there is no template '{template}'. {suggest(template, templates)}")
     if name.exists() and (name.is_file() or any(name.iterdir())):
         raise InputError(f"{name}: exists already, and is not empty. Choose another name.")
-    # Two projects' modules must not share a name, or a program that loads both would mix them up.
-    module = re.sub(r"^(?=\d)|[^a-z0-9]+", "_", name.resolve().name.lower())
-    for path in sorted(templates[template].glob("*.*")):
-        write_atomically(
-            name / path.name.replace("project", module), path.read_text().replace("project_", f"{module}_").encode()
-        )
-    print(f"made {name}. In it, try:")
-    print("  sim run scenario.yaml\n  sim render scenario.yaml --duration 30 --out run.png\n  sim test test.yaml")
+    module = _module_name(name, is_package=template == "ros")
+    for path in sorted(templates[template].rglob("*.*")):
+        if "__pycache__" in path.relative_to(templates[template]).parts:
+            continue
+        # `dot_` and `.in` keep packaging tools, colcon and pytest from taking a template's files for sim's own.
+        target = re.sub(r"^dot_", ".", path.relative_to(templates[template]).as_posix()).removesuffix(".in")
+        text = path.read_text(encoding="utf-8").replace("PROJECT", module)
+        write_atomically(name / target.replace("PROJECT", module), text.encode())
+    watch = ["sim run scenario.yaml --view", "sim render scenario.yaml --duration 30 --out run.png"]
+    if template == "ros":
+        watch = [f"sim ros scenario.yaml --view    # and in another terminal: python -m {module}.driver"]
+    print(f"made {name}. In it, try:", "sim test test.yaml", *watch, sep="\n  ")
 
 
 COMMANDS = {"convert": convert, "new": new}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import collections
-import copy
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,31 +9,21 @@ import av
 import numpy as np
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.pictures import draw_background, draw_bodies
+from sim_node.frontends.animation import FramePainter
 from sim_node.recording.export.destination import staging
 from sim_node.recording.playback import Playback
 
 RATE = 30
-# Trails show this many pictures' worth of the past, in worlds with few enough bodies.
-TRAIL_PICTURES, MAX_TRAILS = 3 * RATE, 60
 
 
 def _pictures(playback: Playback, size: int, speed: float) -> Iterator[np.ndarray]:
     """(rows, columns, 3) RGB, with even sides as H.264 needs."""
     first, last = float(playback.times[0]), float(playback.times[-1])
-    view, shown = None, -1
-    trail: collections.deque[np.ndarray] = collections.deque(maxlen=TRAIL_PICTURES)
+    painter, shown = FramePainter(size, RATE), -1
     for number in range(int(np.ceil((last - first) * RATE / speed - 1e-6)) + 1):
         frame = playback.frame_at(first + number * speed / RATE)
         if frame != shown:
-            before, view, shown = view, playback.seek(frame), frame
-            if view is not before:
-                trail.clear()
-                if before is None or view.scenario is not before.scenario:
-                    setting = draw_background(view.scenario, size)
-            trail.append(view.bodies.pose[:, :2].copy())
-            picture = copy.deepcopy(setting)
-            draw_bodies(picture, view, np.array(trail) if len(trail) > 1 and len(trail[0]) <= MAX_TRAILS else None)
+            picture, shown = painter.paint(playback.seek(frame)), frame
             picture.caption(f"{playback.times[frame]:.1f} s")
             rows, columns = picture.pixels.shape[:2]
             pixels = np.pad(picture.pixels, ((0, rows % 2), (0, columns % 2), (0, 0)), "edge")

@@ -6,7 +6,7 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from sim_node.simulation.snapshots import Snapshot, check_replaceable, read_snap
 from sim_node.simulation.timeline import Timeline
 from sim_node.simulation.view import WorldView
 from sim_node.simulation.zone_events import ZoneEvent
+
+if TYPE_CHECKING:
+    from sim_node.frontends.animation import Animation, FramePainter
 
 
 def _as_floats(pose: Sequence[float]) -> list[float]:
@@ -59,6 +62,7 @@ class Simulation:
         self._workers = Workers(threads or default_threads())
         self.event_bus = EventBus()
         self.timeline = Timeline()
+        self._painter: FramePainter | None = None
 
     @classmethod
     def load(
@@ -184,6 +188,33 @@ class Simulation:
     def events(self) -> list[ZoneEvent]:
         """Who has entered or left the zones that have `events: true`, since the last call."""
         return self.engine.zone_monitor.take()
+
+    def render(self, size: int = 640, scans: bool = True) -> np.ndarray:
+        """(rows, columns, 3) uint8 RGB of the world from above, with y up and `size` pixels along the longer side."""
+        from sim_node.frontends.animation import FramePainter
+
+        if self._painter is None or self._painter.size != size:
+            self._painter = FramePainter(size)
+        return self._painter.paint(self.view, scans).pixels
+
+    def animate(self, duration: float, speed: float | None = None, size: int = 480, scans: bool = True) -> Animation:
+        """Run on for `duration` seconds, and return a film of that which plays in a notebook.
+
+        It plays at `speed` times real time. Without one, a run of more than ten seconds is sped up to take ten.
+        """
+        from sim_node.frontends.animation import animate
+
+        return animate(self, duration, speed, size, scans)
+
+    def _repr_png_(self) -> bytes:
+        """What Jupyter shows for a cell that ends in a simulation."""
+        from sim_node.frontends.animation import as_png
+
+        return as_png(self.render())
+
+    def __repr__(self) -> str:
+        groups = ", ".join(f"{name}: {group.count}" for name, group in self.view.model.groups.items())
+        return f"<Simulation at {self.time:g} s, seed {self.seed}; {groups or 'empty'}>"
 
     def gaps(self, row: int, within: float) -> tuple[float, np.ndarray]:
         """One body's gap in metres to the walls and to each body (n,), reading `within` at most."""

@@ -22,14 +22,15 @@ SIGNED = (
     rf"{SENTINELS}|origin|inside|._margin|poses?|polygon|waypoints|here\.box|here\.circle\[[01]\]|mount|offset|"
     r"position|thrusters|tried\.height|direction|rollers|bearings?|start_angle|gyro_bias|initial|turn_rate|cruise|curve|"
     r"controller\.speed|axles|rear_axle|heights|pitch|lowest|highest|datum|datum_yaw|"
-    r"slide|hinge|angle|sequences|sine"
+    r"slide|hinge|angle|sequences|sine|checkpoints"
 )
 MAY_BE_ZERO = (
     rf"{SIGNED}|seed|(robot|crate)\.count|z|friction|restitution|damping|rest_speed|cmd_timeout|base_height|drift|"
     r"max_speed|density|speed_spread|party_ratio|half_width|wall_strength|channel|grip|charge|current|noise|drain|"
     r"loss|range_min|dropout|ring_radius|fov|blind_spot|occlusion|close_time|jitter|controller\.depths?|bins|wall|"
     r"repulsion|attraction|turn|predator|turns_back|sigma\w*|deaf_for|listen_for|footprint|energy|regrow|start|"
-    r"probability|slip|at|false_hits|max_receivers|spectral_radius|ids|bottom|opens_within|margin|latency|virtual_outputs"
+    r"lost_below|probability|slip|at|false_hits|max_receivers|spectral_radius|ids|bottom|opens_within|margin|latency|"
+    r"virtual_outputs"
 )
 
 
@@ -62,6 +63,7 @@ def refusal(data, keys, value):
     # They are means over the robots that have arrived.
     failed = [name.removesuffix("success") for name in metrics if name.endswith("success") and metrics[name] == 0]
     undefined = [prefix + name for prefix in failed for name in ("time_to_goal", "path_length", "makespan")]
+    undefined += ["best_lap"] * (metrics.get("laps", 1) < 1)
     assert all(math.isfinite(metrics[name]) for name in metrics.keys() - undefined), (keys, value)
     return None
 

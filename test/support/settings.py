@@ -39,6 +39,7 @@ NEEDED = {
     "visits": {"zone": "here"},
     "door": {"slide": [1, 0]},
     "follow_path": {"waypoints": [[4, 4]]},
+    "laps": {"checkpoints": [[1, 1], [4, 4]]},
     "goals": {"random": True},
     "command_latency": {"delay": 0.1},
     "sensor_latency": {"delay": 0.1},
@@ -98,6 +99,8 @@ def with_plugin(kind, name, cls):
     if name == "medea":
         data = built_in("medea", robot=2)
         return data, (*ROBOT, "controller")
+    if name == "follow_line":
+        return {**built_in("line_follower"), "floor": {}}, (*ROBOT, "controller")
     swims = name in ("fins", "vision", "depth", "predator") or "FishController" in str(cls.__mro__)
     data, group = (built_in("fish_fountain", fish=3), FISH) if swims else (copy.deepcopy(ROOM), ROBOT)
     if kind == "faults":

@@ -11,5 +11,5 @@ groups:
       rays: {type: proximity, range: 0.6, ring_radius: 0.1, bearings: [-0.9, -0.45, 0, 0.45, 0.9]}
     actuators:
       led: {type: led}
-    controller: {type: project_controller:Explorer, speed: 0.3}
-    observers: [{type: project_observer:Reach}]
+    controller: {type: PROJECT_controller:Explorer, speed: 0.3}
+    observers: [{type: PROJECT_observer:Reach}]

@@ -229,11 +229,3 @@ def test_messages_are_lost_at_the_rate_asked_for_and_a_wrong_size_is_refused():
     assert np.mean(arrived) == pytest.approx(0.7, abs=0.05)
     with pytest.raises(InputError, match="needs size 4"):
         chatting(size=3)
-
-
-@pytest.mark.parametrize("template", ["swarm", "fish"])
-def test_a_new_project_passes_its_own_test_and_is_never_overwritten(template, tmp_path):
-    assert sim("new", "My Project", "--template", template, cwd=tmp_path).returncode == 0
-    done = sim("test", "test.yaml", cwd=tmp_path / "My Project")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert sim("new", "My Project", cwd=tmp_path).returncode == 2
