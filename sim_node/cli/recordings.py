@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import enum
+import logging
 import math
 from pathlib import Path
 from typing import Annotated
@@ -78,22 +79,30 @@ def export(
     out: Annotated[Path, typer.Option(metavar="PATH", help="A file, a folder for bag and csv, or Bluesim's prefix.")],
     kind: Annotated[Format | None, typer.Option("--format", help="Taken from the extension if absent.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace files that exist.")] = False,
-    size: Annotated[int, typer.Option(min=100, max=4096, metavar="PIXELS", help="An MP4's longer side.")] = 1080,
-    speed: Annotated[float, typer.Option(metavar="X", help="How many times faster than real an MP4 plays.")] = 1.0,
+    size: Annotated[
+        int | None, typer.Option(min=100, max=4096, metavar="PIXELS", help="An MP4's longer side; 1080 if absent.")
+    ] = None,
+    speed: Annotated[
+        float | None, typer.Option(metavar="X", help="How many times faster than real an MP4 or an HTML file plays.")
+    ] = None,
 ) -> None:
     """Write a recording as a ROS 2 bag, CSV, Bluesim's log, an HTML animation or a video."""
     kind, out = kind or _BY_SUFFIX.get(out.suffix.lower()), out.expanduser()
     if kind is None:
         raise InputError(f"{out}: its name does not say what to write. Add --format bag, csv, bluesim, html or mp4.")
-    if not 1e-3 <= speed < math.inf:
+    if speed is not None and not 1e-3 <= speed < math.inf:
         raise InputError(f"--speed is a number from 0.001 up, not {speed}.")
+    for option, value, kinds in (("--size", size, [Format.mp4]), ("--speed", speed, [Format.html, Format.mp4])):
+        if value is not None and kind not in kinds:
+            uses = " and ".join(each.value for each in kinds)
+            logging.getLogger("sim").warning("%s is for %s, and does nothing for %s.", option, uses, kind.value)
     if out.name in ("", ".."):
         out = out.resolve()
     if kind is Format.html:
         require_viewer("an HTML export")
     elif kind in (Format.bag, Format.mp4):
         require_extra("record", f"--format {kind.value}", "rosbags" if kind is Format.bag else "av")
-    print(*_export(recording, kind, out, force, size, speed), sep="\n")
+    print(*_export(recording, kind, out, force, size or 1080, speed or 1.0), sep="\n")
 
 
 def _export(recording: Path, kind: Format, out: Path, force: bool, size: int, speed: float) -> list[Path]:
@@ -113,7 +122,7 @@ def _export(recording: Path, kind: Format, out: Path, force: bool, size: int, sp
         from sim_node.frontends.viewer.html import export_html
 
         with destination.staging([out], force) as folder:
-            export_html(playback, folder / out.name)
+            export_html(playback, folder / out.name, speed)
         return [out]
     return (tables.export_csv if kind is Format.csv else bluesim.export_bluesim)(playback, out, force)
 

@@ -25,6 +25,7 @@ class Command(NamedTuple):
 class Playback(abc.ABC):
     title: str
     times: np.ndarray  # (frames,) s since the first frame's run began; it keeps rising across resets
+    main_metrics: Sequence[str] = ()  # as `Scenario.main_metrics` was, for the controllers that are no longer there
 
     def __len__(self) -> int:
         return len(self.times)

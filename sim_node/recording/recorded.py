@@ -40,7 +40,7 @@ class RecordedPlayback(Playback):
         self._part = None
         if part.layout != self._layout:
             self._layout, self._stage = None, self._read_stage(part.layout.stage)
-            scenario = self._stage.scenario
+            scenario, self.main_metrics = self._stage.scenario, self._stage.main_metrics
             packing.check_rosters(part.rosters, scenario, part.path)
             try:
                 self._view = WorldView.blank(

@@ -36,6 +36,7 @@ class _StoredStage(Params):
     fleets: dict[Name, dict[str, Any]]  # each is a FleetInfo
     predators: list[Name]
     own_drives: list[Name]  # the groups whose drive is a user's, and so is missing from the scenario
+    main_metrics: list[str] = Field(default_factory=list)
 
 
 class _Outputs(Params):
@@ -53,6 +54,7 @@ class Stage:
     fleets: Mapping[str, FleetInfo]
     predators: list[str]
     own_drives: list[str]
+    main_metrics: list[str]
 
 
 def stored_stage(view: WorldView, packed: PackedScenario) -> bytes:
@@ -73,6 +75,7 @@ def stored_stage(view: WorldView, packed: PackedScenario) -> bytes:
         fleets=fleets,
         predators=list(view.predators),
         own_drives=own_drives,
+        main_metrics=view.scenario.main_metrics,
     )
     return json.dumps(stage.model_dump()).encode()
 
@@ -99,7 +102,8 @@ def read_stage(folder: RecordingFolder, sha: str) -> Stage:
         else:
             stored = validate(_StoredStage, data)
             fleets = TypeAdapter(dict[str, FleetInfo]).validate_python(stored.fleets)
-            stage = Stage(_unpacked(folder, stored.scenario), fleets, stored.predators, stored.own_drives)
+            scenario = _unpacked(folder, stored.scenario)
+            stage = Stage(scenario, fleets, stored.predators, stored.own_drives, stored.main_metrics)
         for fleet in stage.fleets.values():
             sensors = {name: (each.shape, each.dtype) for name, each in fleet.sensors.items()}
             validate(_Outputs, {"sensors": sensors, "actuators": list(fleet.actuators)})
@@ -165,4 +169,5 @@ def _from_version_1(folder: RecordingFolder, packed: PackedScenario) -> Stage:
             sensors={**info.sensors, **described},
             actuators={**info.actuators, **{own: ActuatorInfo(each.shape) for own, each in actuators.items()}},
         )
-    return Stage(scenario, fleets, scenario.predators, [name for name, (drive, *_) in recorded.items() if drive])
+    own_drives = [name for name, (drive, *_) in recorded.items() if drive]
+    return Stage(scenario, fleets, scenario.predators, own_drives, scenario.main_metrics)

@@ -75,6 +75,11 @@ class Scenario:
         """Those of all its plug-ins."""
         return [*self.observers, *self.faults, *(spec for plan in self.plans.values() for spec in plan.specs())]
 
+    @property
+    def main_metrics(self) -> list[str]:
+        """Those by which its controllers are judged. It may lack the observers that report them."""
+        return [name for plan in self.plans.values() if plan.controller for name in plan.controller.cls.main_metrics]
+
     def classes(self) -> set[type]:
         return {spec.cls for spec in self.specs()}
 

@@ -452,9 +452,28 @@ class RadioSettings(Params):
     )
 
 
+class ViewSettings(Params):
+    focus: str | None = Field(
+        None,
+        description="The group or zone on which the camera opens, or `map` for the whole map. If absent, the camera "
+        "closes in only on robots that are tiny beside their map.",
+    )
+    plots: list[str] = Field(
+        default_factory=list, description="The metrics to plot first. The viewer chooses by itself if there are none."
+    )
+    units: dict[str, str] = Field(
+        default_factory=dict, description="The units of your own metrics, by name, for their axes and their table."
+    )
+    score: list[str] | None = Field(
+        None,
+        description="The zones in which the viewer counts loose objects as a score. If absent, they are the zones "
+        "with `events: true`.",
+    )
+
+
 class ScenarioSettings(Params):
     version: Count = Field(FORMAT_VERSION, description="The version of the file format.")
-    description: str = Field("", description="A sentence about the scenario, which `sim list` shows.")
+    description: str = Field("", description="A sentence about the scenario, which `sim list` and the viewer show.")
     include: list[str] = Field(
         default_factory=list, description="Other scenarios to start from, in order. This file's keys override theirs."
     )
@@ -505,6 +524,7 @@ class ScenarioSettings(Params):
     ros: RosSettings = Field(
         RosSettings(), description="The names, frames and rates with which the world appears in ROS."
     )
+    view: ViewSettings = Field(ViewSettings(), description="What the viewer shows first. It changes no result.")
 
     @field_validator("groups", "objects", "zones", "observers", "faults", mode="before")
     @classmethod

@@ -107,17 +107,23 @@ class Tab:
         self.until(lambda: text in self.page.evaluate("document.body.innerText"))
 
     def press(self, button):
-        self.page.get_by_role("button", name=button, exact=True).dispatch_event("click")
+        self.page.get_by_role("button", name=button, exact=True).click()
 
     def control(self, label, place=0):
         return self.page.locator(f"//label[.='{label}']/following::input[not(@type='hidden')][{place + 1}]").first
 
     def tick(self, label):
-        self.control(label).dispatch_event("click")
+        self.control(label).click()
 
     def choose(self, label, option):
-        self.control(label).dispatch_event("click")
-        self.page.get_by_role("option", name=option, exact=True).dispatch_event("click")
+        self.control(label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def type(self, label, text):
+        """Over what the box holds, which keeps the focus."""
+        self.control(label).click()
+        self.page.keyboard.press("Control+a")
+        self.page.keyboard.type(text)
 
     def pixel_of(self, x, y, z=0.0):
         return tuple(self.page.evaluate(PROJECT, [[float(x), float(y), float(z)]])[0])
@@ -150,6 +156,11 @@ class Tab:
         mouse.move(*end, steps=2)
         self.until(arrived)
         mouse.up()
+
+    def axes(self):
+        """Each plot's upright axis: its label and its limits."""
+        read = "p => [p.chart.axes[1].label, p.chart.scales.y.min, p.chart.scales.y.max]"
+        return self.page.evaluate(f"Object.values(window.__viserTestpoints.uplots ?? {{}}).map({read})")
 
     def plots(self):
         """Each plot's times and values."""

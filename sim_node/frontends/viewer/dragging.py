@@ -5,27 +5,34 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import viser
 
+from sim_node.core.errors import InputError
 from sim_node.core.model import GroupModel
 from sim_node.frontends.viewer.appearance import MAX_DETAILED
 from sim_node.frontends.viewer.instances import GroupInstances
 from sim_node.frontends.viewer.page import Page
+from sim_node.frontends.viewer.picking import picked
+from sim_node.frontends.viewer.requests import PartlyDone
 from sim_node.maps.tank import Tank
 from sim_node.simulation.api import Simulation
 
 # Does something to the simulation between two steps: the change, the tab to tell of a refusal, and its kind.
-Edit = Callable[[Callable[[Simulation], object], viser.ClientHandle | None, str], None]
+Edit = Callable[[Callable[[Simulation], object], viser.ClientHandle | None, str | None], None]
+# How far, in radians, a press on the ring may miss another body and still mean that one: the size of its dot.
+RING_SLACK = 0.003
 
 
-class Hold(NamedTuple):
+@dataclass
+class Hold:
     name: str
     position: np.ndarray  # (3,) m, map frame, when it was taken
     yaw: float
     grip: np.ndarray  # (3,) m, map frame: where it was taken
+    home: tuple[np.ndarray, float] | None = None  # its position and yaw before the first move; the world's thread's
 
 
 class Dragging:
@@ -46,13 +53,18 @@ class Dragging:
         node.on_drag("left", modifier="shift")(callback)  # type: ignore[attr-defined]
 
     def _take(self, group: GroupModel | None, event: viser.SceneNodeDragEvent) -> None:
-        frame, name = self._page.stage.frame, self._page.frame_builder.selected
+        stage = self._page.stage
+        frame, name, grip = stage.frame, self._page.frame_builder.selected, event.start_position + stage.origin
         if group:
             member = event.instance_index
             name = group.name_of(member) if member is not None and 0 <= member < group.count else ""
+        elif frame:
+            # The ring may lie over a body, or round one that is too small for the page to hit.
+            eye = event.client.camera.position + stage.origin
+            name = picked(frame, eye, grip - eye, RING_SLACK) or name
         if frame and frame.model.has(name):
             group, index = frame.model.find(name)
-            row, grip = group.rows.start + index, event.start_position + self._page.stage.origin
+            row = group.rows.start + index
             self._holds[event.client_id] = Hold(name, frame.position[row], frame.yaw[row], grip)
             self._page.select(name)
 
@@ -66,8 +78,8 @@ class Dragging:
             position, yaw = hold.position + pointer - hold.grip, hold.yaw
             if event.modifier == "shift":
                 position, yaw = hold.position, math.atan2(*(pointer - hold.position)[1::-1])
-            # On the way a body stops at its last free place. Only a refused drop is worth a message.
-            put = functools.partial(_put, hold.name, position, yaw)
+            # On the way a body waits at its last free place. Only a refused drop is worth a message.
+            put = functools.partial(_drop if is_over else _move, hold, position, yaw)
             self._change(put, event.client if is_over else None, f"drag {hold.name} {is_over}")
 
     def _pointer(self, hold: Hold, event: viser.SceneNodeDragEvent) -> np.ndarray | None:
@@ -78,6 +90,28 @@ class Dragging:
             return point
         drop, descent = eye[2] - hold.grip[2], eye[2] - point[2]
         return eye + (point - eye) * drop / descent if drop * descent > 0 else None
+
+
+def _move(hold: Hold, position: np.ndarray, yaw: float, simulation: Simulation) -> None:
+    group, index = simulation.view.model.find(hold.name)
+    bodies, row = simulation.view.bodies, group.rows.start + index
+    before = np.append(bodies.pose[row, :2], bodies.z[row]), float(bodies.pose[row, 2])
+    _put(hold.name, position, yaw, simulation)
+    hold.home = hold.home or before
+
+
+def _drop(hold: Hold, position: np.ndarray, yaw: float, simulation: Simulation) -> None:
+    """A refused drop undoes the whole drag, so that "Not done" is true."""
+    try:
+        _put(hold.name, position, yaw, simulation)
+    except InputError as refusal:
+        if hold.home is None:
+            raise
+        try:
+            _put(hold.name, *hold.home, simulation)
+        except InputError:
+            raise PartlyDone(f"{refusal} Its old place has been taken, so it stays where it last fitted.") from None
+        raise InputError(f"{refusal} It is back where it was.") from None
 
 
 def _put(name: str, position: np.ndarray, yaw: float, simulation: Simulation) -> None:

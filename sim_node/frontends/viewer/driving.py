@@ -9,8 +9,10 @@ import numpy as np
 import viser
 
 from sim_node.core.model import ROBOT
+from sim_node.frontends.viewer import tables
 from sim_node.frontends.viewer.controls import set_value
 from sim_node.frontends.viewer.frame import Frame
+from sim_node.frontends.viewer.gripping import GRIP_KEY
 from sim_node.frontends.viewer.page import Page
 from sim_node.plugins.drives.base import Drive
 from sim_node.simulation.api import Simulation
@@ -19,6 +21,7 @@ from sim_node.simulation.view import FleetView
 
 # A twist's columns, with the keys that raise and lower each.
 AXES = (("Forward", "I", "K"), ("Sideways", "U", "O"), ("Turn left", "J", "L"), ("Climb", "Y", "H"))
+USES = ("for speed", "to go sideways", "to turn", "to climb")
 STOP_KEY = "M"
 NUDGE = 0.2
 # Simulated seconds for which a command holds, so that none outlives the viewer, or stays on in a snapshot.
@@ -55,32 +58,39 @@ def _member(name: str, simulation: Simulation) -> tuple[Group, FleetView, list[i
 
 class Driving:
     def __init__(self, page: Page) -> None:
-        gui = page.gui
+        self._page, gui = page, page.gui
         self._wish: tuple[str, np.ndarray] | None = None  # a robot, and its (4,) twist
         self._commanded: str | None = None
         self._candidate: str | None = None
         self._full = np.zeros(4)
         with page.selection_folder:
-            hint = f"Keys: I and K for speed, J and L to turn, {STOP_KEY} to stop"
-            self._switch = gui.add_checkbox("Drive", False, hint=hint, visible=False)
+            self._switch = gui.add_checkbox("Drive", False, visible=False)
+            self._keys = gui.add_html("")
             self._sliders = [gui.add_slider(name, -1.0, 1.0, 0.05, 0.0, visible=False) for name, *_ in AXES]
         self._switch.on_update(page.handler(self._send))
         for slider in self._sliders:
             slider.on_update(page.handler(self._send))
         for axis, (name, *keys) in enumerate(AXES):
             for key, word, nudge in zip(keys, ("more", "less"), (NUDGE, -NUDGE)):
-                command = gui.add_command(f"Drive: {name.lower()}, {word}", hotkey=key)  # type: ignore[arg-type]
-                command.on_trigger(page.handler(functools.partial(self._nudge, axis, nudge)))
-        gui.add_command("Drive: stop", hotkey=STOP_KEY).on_trigger(page.handler(self._stop))  # type: ignore[arg-type]
+                page.add_hotkey(f"Drive: {name.lower()}, {word}", key, functools.partial(self._nudge, axis, nudge))
+        page.add_hotkey("Drive: stop", STOP_KEY, self._stop)
+
+    def _follow_selection(self) -> None:
+        """From the name, since a key may come before the first frame that shows a new selection."""
+        frame, name = self._page.stage.frame, self._page.frame_builder.selected
+        group = frame.model.find(name)[0] if frame and frame.model.has(name) else None
+        robot = name if group and group.kind == ROBOT else None
+        if robot != self._candidate:
+            self.let_go()
+            chosen = frame.scenario.plans[group.name].drive if frame and group and robot else None
+            self._candidate, self._full = robot, full_twist(chosen.cls, chosen.params) if chosen else np.zeros(4)
 
     def update(self, frame: Frame) -> None:
-        selected = frame.selected
-        name = selected.name if selected and selected.group.kind == ROBOT else None
-        if name != self._candidate:
-            self.let_go()
-            chosen = frame.scenario.plans[selected.group.name].drive if selected and name else None
-            self._candidate, self._full = name, full_twist(chosen.cls, chosen.params) if chosen else np.zeros(4)
-        self._switch.visible = bool(self._full.any())
+        self._follow_selection()
+        self._switch.visible = self._keys.visible = bool(self._full.any())
+        keys = [f"{more} and {less} {use}" for (_, more, less), use, most in zip(AXES, USES, self._full) if most]
+        grips = [f"{GRIP_KEY} to grip"] if frame.selected and frame.selected.grippers else []
+        self._keys.content = tables.note(f"Keys: {', '.join([*keys, f'{STOP_KEY} to stop', *grips])}.")
         for slider, most in zip(self._sliders, self._full):
             slider.visible = bool(self._wish and most)
 
@@ -103,6 +113,7 @@ class Driving:
                 set_value(slider, 0.0)
 
     def _nudge(self, axis: int, nudge: float, event: viser.CommandEvent) -> None:
+        self._follow_selection()
         if self._full[axis]:
             set_value(self._switch, True)
             set_value(self._sliders[axis], round(min(max(self._sliders[axis].value + nudge, -1.0), 1.0), 2))
@@ -114,6 +125,7 @@ class Driving:
         self._send(event)
 
     def _send(self, event: viser.GuiEvent | viser.CommandEvent) -> None:
+        self._follow_selection()
         if not (self._switch.value and self._candidate):
             self.let_go()
             return

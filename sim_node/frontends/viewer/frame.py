@@ -8,7 +8,9 @@ import numpy as np
 
 from sim_node.core.model import Model
 from sim_node.frontends.viewer.appearance import Appearance, appearance_of
+from sim_node.frontends.viewer.focus import Focus, choose_focus, focus_on
 from sim_node.frontends.viewer.inspection import Inspection, Inspector
+from sim_node.frontends.viewer.scores import Score, scores_of
 from sim_node.frontends.viewer.static_scene import StaticScene, survey
 from sim_node.frontends.viewer.trails import Trail, Trails
 from sim_node.scenario.compile import Scenario
@@ -28,6 +30,8 @@ class Frame:
     shown: np.ndarray  # (n,) false for what is used up or absent
     trail: Trail
     selected: Inspection | None
+    focus: Focus | None
+    scores: tuple[Score, ...]
 
 
 def _same_members(one: Model, other: Model) -> bool:
@@ -45,6 +49,7 @@ class FrameBuilder:
     def __init__(self) -> None:
         self.selected = ""  # a body's name; any thread may set it
         self._model: Model | None = None
+        self._focus: str | None = None
         self._surveyed: tuple[Scenario, StaticScene] | None = None
         self._appearances: tuple[Appearance, ...] = ()
         self._trails, self._inspector = Trails(), Inspector()
@@ -72,6 +77,8 @@ class FrameBuilder:
     def frame(self, view: WorldView) -> Frame:
         scenario = view.scenario
         if self._surveyed is None or self._surveyed[0] is not scenario:
+            if self._surveyed is None or self._surveyed[0].map.bounds != scenario.map.bounds:
+                self._focus = choose_focus(view)
             self._surveyed = scenario, survey(scenario, self._surveyed)
         self.note(view)
         setting, bodies = self._surveyed[1], view.bodies
@@ -90,4 +97,6 @@ class FrameBuilder:
             shown=shown,
             trail=self._trails.so_far(),
             selected=self._inspector.inspect(view),
+            focus=focus_on(self._focus, view),
+            scores=scores_of(view),
         )

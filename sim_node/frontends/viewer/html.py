@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from sim_node.core.errors import InputError
+from sim_node.frontends.viewer.focus import Focus, choose_focus, focus_on
 from sim_node.frontends.viewer.frame import Frame, FrameBuilder
 from sim_node.frontends.viewer.playback_frames import PlaybackFrames
 from sim_node.frontends.viewer.scene import SceneDrawing
-from sim_node.frontends.viewer.server import ViewerServer
+from sim_node.frontends.viewer.server import ViewerServer, with_head
 from sim_node.io.files import write_atomically
 from sim_node.recording.playback import Playback
 
@@ -23,6 +24,10 @@ MAX_BODIES, MAX_SEGMENTS = 600_000, 3_000_000
 # Positions are rounded to about this share of the map, and headings to this many radians, so that they pack well.
 POSITION_GRAIN, YAW_GRAIN = 2.0**-14, 2.0**-7
 LAST_FRAME_SECONDS = 0.5
+CAPTION_STYLE = (
+    "position:fixed;top:0;left:0;z-index:1;max-width:60%;margin:8px;padding:4px 8px;border-radius:4px;"
+    "font:14px sans-serif;background:#fffd;pointer-events:none"
+)
 
 
 def chosen_frames(times: np.ndarray, most: int) -> np.ndarray:
@@ -48,26 +53,41 @@ def _rounded(frame: Frame) -> Frame:
     )
 
 
-def export_html(playback: Playback, out: Path | str) -> None:
-    """A long or crowded recording keeps its duration and loses frames."""
+def _overall_focus(playback: Playback, first: Frame) -> Focus | None:
+    """The camera stays where it is, so it has to hold the focus all the way."""
+    if first.focus is None:
+        return None
+    name = choose_focus(playback.seek(0))
+    samples = [focus_on(name, playback.seek(index)) for index in chosen_frames(playback.times, MIN_FRAMES).tolist()]
+    centres, radii = map(np.array, zip(*filter(None, samples)))
+    centre = (centres.min(axis=0) + centres.max(axis=0)) / 2
+    radius = float((np.linalg.norm(centres - centre, axis=1) + radii).max())
+    return Focus(centre, radius) if radius < first.setting.extent / 2 else None
+
+
+def export_html(playback: Playback, out: Path | str, speed: float = 1.0) -> None:
+    """`speed` is the simulated seconds in one second of play. A long or crowded recording loses frames."""
     if not len(playback):
         raise InputError(f"{playback.title}: holds no frames. Record for longer.")
     # Members may be spawned on the way.
     most = min(_most_frames(FrameBuilder().frame(playback.seek(index))) for index in (len(playback) - 1, 0))
-    indices, frames = chosen_frames(playback.times, most), PlaybackFrames(playback, FrameBuilder())
+    times = playback.times / speed
+    indices, frames = chosen_frames(times, most), PlaybackFrames(playback, FrameBuilder())
     # viser builds scenes only through a server.
     server = ViewerServer("127.0.0.1", 0)
     try:
         stage, first = SceneDrawing(server), _rounded(frames.frame(0))
-        stage.aim_first_camera(first.setting)
+        stage.aim_first_camera(first.setting, _overall_focus(playback, first))
         stage.draw(first)
         film = server.get_scene_serializer()
-        for index, seconds in zip(indices[1:].tolist(), np.diff(playback.times[indices]).tolist()):
+        for index, seconds in zip(indices[1:].tolist(), np.diff(times[indices]).tolist()):
             film.insert_sleep(seconds)
             stage.draw(_rounded(frames.frame(index)))
         film.insert_sleep(LAST_FRAME_SECONDS if len(indices) > 1 else 0)
         page = film.as_html()
     finally:
         server.stop()
-    page = page.replace("<title>Viser</title>", f"<title>{html.escape(playback.title)}</title>", 1)
+    words = f"{first.scenario.settings.description} {f'It plays at {speed:g}x.' if speed != 1 else ''}".strip()
+    before, end, after = with_head(page, playback.title).rpartition("</body>")
+    page = before + (f'<p style="{CAPTION_STYLE}">{html.escape(words)}</p>' if words else "") + end + after
     write_atomically(Path(out), page.encode(errors="replace"))

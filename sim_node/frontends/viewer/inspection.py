@@ -25,6 +25,17 @@ class Inspection:
     sensors: dict[str, SensorInfo] = field(default_factory=dict)
     rays: list[RayLines] = field(default_factory=list)
     routes: list[np.ndarray] = field(default_factory=list)  # each (k, 2) m, map frame: the waypoints still ahead
+    grippers: dict[str, bool] = field(default_factory=dict)  # whether each is told to close
+
+
+def grippers_of(view: WorldView, group: str, index: int) -> dict[str, bool]:
+    actuators = view.fleets[group].info.actuators if group in view.fleets else {}
+    values = {name: view.arrays.get(f"{group}/actuators/{name}/input/value") for name in actuators}
+    return {
+        name: bool(each[index].max() > 0.5)
+        for name, each in values.items()
+        if each is not None and actuators[name].jaws
+    }
 
 
 class Inspector:
@@ -57,6 +68,7 @@ class Inspector:
             return None
         group, index = view.model.find(self._name)
         found = Inspection(self._name, group, self.row, view.bodies.twist[self.row].copy())
+        found.grippers.update(grippers_of(view, group.name, index))
         for name, sensor in view.fleets[group.name].sensors.items() if group.name in view.fleets else ():
             found.readings[name], found.sensors[name] = None, sensor.info
             if not sensor.is_available:

@@ -19,9 +19,11 @@ from sim_node.core.model import ROBOT
 from sim_node.frontends.viewer.dragging import Dragging
 from sim_node.frontends.viewer.driving import Driving
 from sim_node.frontends.viewer.frame import Frame
+from sim_node.frontends.viewer.gripping import Gripping
 from sim_node.frontends.viewer.page import Page
 from sim_node.frontends.viewer.plots import History
 from sim_node.frontends.viewer.requests import RequestQueue
+from sim_node.frontends.viewer.scores import score_metrics
 from sim_node.frontends.viewer.speeds import USUAL, SpeedChoice
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.events import ViewChanges
@@ -83,7 +85,7 @@ class Viewer(FrontEnd):
             self._page.frame_builder.interrupt()
         if (now := time.monotonic()) >= self._next_metrics:
             with self._sparing_the_world("read the metrics"):
-                self._history.add(simulation.time, simulation.metrics())
+                self._note_metrics()
             self._next_metrics = now + max(METRICS_PERIOD, min((time.monotonic() - now) / METRICS_SHARE, 10))
         if self._wants_frame:
             self._wants_frame, started = False, time.thread_time()
@@ -109,9 +111,15 @@ class Viewer(FrontEnd):
                 self._failed_jobs.add(job)
                 log.warning("the viewer could not %s, and will keep trying: %s", job, error)
 
+    def _note_metrics(self) -> None:
+        simulation = self._runner.simulation
+        self._history.add(simulation.time, {**score_metrics(simulation.view), **simulation.metrics()})
+
     def _join(self) -> None:
         frame = self._page.frame_builder.frame(self._runner.simulation.view)
-        self._page.begin(frame)
+        with self._sparing_the_world("read the metrics"):
+            self._note_metrics()
+        self._page.begin(self._runner.simulation.view, frame, self._history.columns(), frame.scenario.main_metrics)
         # So that a tab has something to show before the runner runs.
         self._frames.put((frame, 0.0))
         self._changes = ViewChanges(self._runner.simulation.event_bus)
@@ -127,19 +135,24 @@ class Viewer(FrontEnd):
     def _add_controls(self) -> None:
         page, runner = self._page, self._runner
         self._pause = page.gui.add_button("Pause", icon=viser.Icon.PLAYER_PAUSE, hint="Space")
-        toggle = page.handler(
-            lambda _: self._requests.add(lambda: runner.resume() if runner.paused else runner.pause())
-        )
-        self._pause.on_click(toggle)
-        page.gui.add_command("Pause or resume", hotkey="space").on_trigger(toggle)
-        step = page.handler(lambda _: self._requests.add(self._step))
-        page.gui.add_button("Step", icon=viser.Icon.PLAYER_SKIP_FORWARD, color="gray", hint="N").on_click(step)
-        page.gui.add_command("Step", hotkey="N").on_trigger(step)
+
+        def toggle(_: object) -> None:
+            self._requests.add(lambda: runner.resume() if runner.paused else runner.pause())
+
+        def step(_: object) -> None:
+            self._requests.add(self._step)
+
+        self._pause.on_click(page.handler(toggle))
+        page.add_hotkey("Pause or resume", "space", toggle)
+        button = page.gui.add_button("Step", icon=viser.Icon.PLAYER_SKIP_FORWARD, color="gray", hint="N")
+        button.on_click(page.handler(step))
+        page.add_hotkey("Step", "N", step)
         reset = page.handler(lambda event: self._change(lambda simulation: simulation.reset(), event.client, "reset"))
         page.gui.add_button("Reset", icon=viser.Icon.RESTORE, color="gray").on_click(reset)
         self._speed_choice = SpeedChoice(page, (*USUAL, math.inf), lambda speed: setattr(runner, "speed", speed))
         page.add_sections()
         self._driving = Driving(page)
+        self._gripping = Gripping(page, self._change)
         Dragging(page, self._change)
         with page.selection_folder:
             hint = "A click on the floor sends the selected robot there."
@@ -157,7 +170,7 @@ class Viewer(FrontEnd):
             self._change(send, tab, f"goal {name}")
         return is_wanted
 
-    def _change(self, change: Callable[[Simulation], object], tab: viser.ClientHandle | None, kind: str) -> None:
+    def _change(self, change: Callable[[Simulation], object], tab: viser.ClientHandle | None, kind: str | None) -> None:
         self._requests.add(lambda: self._between_steps(change), functools.partial(self._page.tell, tab), kind)
 
     def _between_steps(self, change: Callable[[Simulation], object]) -> None:
@@ -228,6 +241,7 @@ class Viewer(FrontEnd):
             self._resets_drawn = self._resets
             self._driving.let_go()
         self._driving.update(frame)
+        self._gripping.update(frame)
         if not page.is_panel_due:
             return
         if (lasted := time.monotonic() - self._lap[0]) >= 1:

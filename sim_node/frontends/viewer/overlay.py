@@ -1,4 +1,4 @@
-"""Draws what is not a thing: trails, and the selected body's ring, rays and route."""
+"""Draws what is not a thing: trails, scores, and the selected body's ring, rays and route."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ import viser
 from sim_node.core.model import Body
 from sim_node.frontends.viewer import meshes, palette
 from sim_node.frontends.viewer.frame import Frame
-from sim_node.frontends.viewer.nodes import Lines, add_mesh, dots
+from sim_node.frontends.viewer.nodes import ROOT, Lines, add_mesh, dots
+from sim_node.frontends.viewer.static_drawing import MAX_LABELS
 
 NOTHING = np.empty((0, 2, 3))
 # The least radius of the selection's ring, as a share of the map.
@@ -40,10 +41,23 @@ class Overlay:
         # It is the grip for a body that is too small to take hold of.
         disc = meshes.plate(meshes.circle(1.0, 32), 0)
         self.halo = add_mesh(scene, "halo", disc, palette.CHOSEN, opacity=0.15, side="double", visible=False)
+        self._scene = scene
+        self._score_labels: list[viser.LabelHandle] = []
 
     def draw(self, frame: Frame) -> None:
         self._draw_trails(frame)
         self._draw_selection(frame)
+        self._draw_scores(frame)
+
+    def _draw_scores(self, frame: Frame) -> None:
+        labels, scores = self._score_labels, frame.scores[:MAX_LABELS]
+        while len(labels) > len(scores):
+            labels.pop().remove()
+        while len(labels) < len(scores):
+            name = f"{ROOT}/score {len(labels)}"
+            labels.append(self._scene.add_label(name, "", font_screen_scale=2.0, anchor="bottom-center"))
+        for label, score in zip(labels, scores):
+            label.text, label.position = str(score.pieces), np.array([*score.place, 0.0])
 
     def _draw_trails(self, frame: Frame) -> None:
         if not (self.shows_trails and frame.trail.points):

@@ -5,21 +5,27 @@ from __future__ import annotations
 import collections
 import functools
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Collection, Coroutine, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import viser
 
+from sim_node.core.errors import SimError
 from sim_node.core.model import ROBOT
 from sim_node.frontends.viewer import palette, tables
+from sim_node.frontends.viewer.appearance import Appearance
 from sim_node.frontends.viewer.cameras import Cameras
 from sim_node.frontends.viewer.controls import set_value
+from sim_node.frontends.viewer.focus import warn_of_unknown_names
 from sim_node.frontends.viewer.frame import Frame, FrameBuilder
 from sim_node.frontends.viewer.picking import picked
 from sim_node.frontends.viewer.plots import Plots
+from sim_node.frontends.viewer.requests import PartlyDone
 from sim_node.frontends.viewer.scene import SceneDrawing
 from sim_node.frontends.viewer.server import ViewerServer
+from sim_node.frontends.viewer.static_drawing import MAX_LABELS
+from sim_node.simulation.view import WorldView
 
 # Seconds between updates of the panel's text and plots.
 PANEL_PERIOD = 0.25
@@ -32,7 +38,7 @@ class Page:
     """
 
     def __init__(self, title: str, host: str, port: int | None) -> None:
-        self.server = ViewerServer(host, port)
+        self.server = ViewerServer(host, port, f"{title} - sim")
         self.gui = self.server.gui
         self.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=palette.ACCENT)
         self.gui.main_panel.dock_right()
@@ -43,7 +49,10 @@ class Page:
         self._next_panel = 0.0
         # Is given x and y in the map frame for a click that meets no body, and says whether it had a use for it.
         self.on_floor_click: Callable[[list[float], viser.ClientHandle], bool] = lambda place, tab: False
-        self._status = self.gui.add_html("")
+        self._hotkeys: list[str] = []
+        self._named: tuple[Appearance, ...] | None = None
+        self._judged_by: Sequence[str] = ()
+        self._description, self._status, self._for_script = (self.gui.add_html("") for _ in range(3))
 
     def handler(self, react: Callable[[Any], None]) -> Callable[[Any], Coroutine[Any, Any, None]]:
         """A callback for viser that passes a user's events, in order, to the drawing thread."""
@@ -64,29 +73,40 @@ class Page:
 
         control.on_update(enqueue)
 
+    def add_hotkey(self, label: str, key: Any, react: Callable[[viser.CommandEvent], None]) -> None:
+        self._hotkeys.append(key)
+        self.gui.add_command(label, hotkey=key).on_trigger(self.handler(react))
+
     def add_sections(self) -> None:
         gui = self.gui
-        camera = gui.add_button_group("Camera", ["Top", "3D"])
+        self._camera = camera = gui.add_button_group("Camera", ["Top", "3D"])
+        self._plots = Plots(gui)
         self.selection_folder = gui.add_folder("Selection")
         with self.selection_folder:
             self._name = gui.add_text("Name", "")
             self._follow = gui.add_checkbox("Follow", False)
-            self._readings = gui.add_html("")
+            # Below the controls that are added later.
+            self._readings = gui.add_html("", order=1e9)
         with gui.add_folder("Metrics"):
-            self._plots = Plots(gui)
+            self._plots.add_rest()
         with gui.add_folder("View"):
             self._options = {name: gui.add_checkbox(name, True) for name in ("Trails", "Rays", "Zones", "Labels")}
             self._grid = gui.add_checkbox("Grid", True)
-        camera.on_click(self.handler(self._show_all))
+        camera.on_click(self.handler(self._aim))
         self.on_value(self._name, lambda name: setattr(self.frame_builder, "selected", name.strip()))
         self.server.scene.on_click()(self.handler(self._pick))  # type: ignore[arg-type]
 
-    def begin(self, frame: Frame) -> None:
+    def begin(self, view: WorldView, frame: Frame, metrics: Collection[str], judged_by: Sequence[str]) -> None:
         """Prepare for the first tab. A lone robot is what a user has come to see, so it starts selected."""
-        self.stage.aim_first_camera(frame.setting)
+        warn_of_unknown_names(frame.scenario, metrics)
+        self._judged_by = judged_by
+        self.cameras.begin(frame)
         robots = [group for group in frame.model.groups.values() if group.kind == ROBOT and group.count]
         if [group.count for group in robots] == [1]:
             self.select(robots[0].name_of(0))
+            # Its pictures then come before the plot.
+            if any(sensor.is_camera for sensor in view.fleets[robots[0].name].info.sensors.values()):
+                self.selection_folder.order = self._camera.order + 0.5
 
     @property
     def is_watched(self) -> bool:
@@ -123,19 +143,34 @@ class Page:
     ) -> None:
         self._next_panel = time.monotonic() + PANEL_PERIOD
         with self.server.atomic():
-            self._status.content = tables.table(status)
+            self._description.content = tables.paragraph(frame.scenario.settings.description)
+            scores = [(f"score in {score.zone}", str(score.pieces)) for score in frame.scores[:MAX_LABELS]]
+            self._status.content = tables.table([*status, *scores])
+            self._camera.options = ("Top", "3D", "Focus") if frame.focus else ("Top", "3D")
+            self._inform_script(frame)
             self._grid.label = f"Grid, {frame.setting.grid_step:g} m"
             self._readings.content = tables.selection(frame, self.frame_builder.selected)
-            self._plots.draw(metrics, until)
+            self._plots.draw(metrics, frame.scenario, self._judged_by, until)
 
-    def tell(self, tab: viser.ClientHandle | None, problem: str) -> None:
+    def _inform_script(self, frame: Frame) -> None:
+        if frame.appearances is not self._named:
+            self._named, groups = frame.appearances, frame.model.groups.values()
+            names = (name for group in groups for name in (f"{group.name}_", *group.roster.given_names.values()))
+            hotkeys = tables.words_for_script("sim-hotkeys", self._hotkeys)
+            self._for_script.content = hotkeys + tables.words_for_script("sim-names", names)
+
+    def tell(self, tab: viser.ClientHandle | None, problem: SimError) -> None:
         if tab and tab.client_id in self.server.get_clients():
-            tab.add_notification("Not done", problem, auto_close_seconds=5, color="red")
+            title = "Partly done" if isinstance(problem, PartlyDone) else "Not done"
+            tab.add_notification(title, str(problem), auto_close_seconds=5, color="red")
 
-    def _show_all(self, event: viser.GuiEvent) -> None:
-        if self.stage.frame and event.client:
+    def _aim(self, event: viser.GuiEvent) -> None:
+        if (frame := self.stage.frame) and event.client:
             set_value(self._follow, False)
-            self.cameras.show_all(event.client, self.stage.frame.setting, slanted=event.target.value == "3D")
+            if event.target.value == "Focus" and frame.focus:
+                self.cameras.show_focus(event.client, frame.setting, frame.focus)
+            else:
+                self.cameras.show_all(event.client, frame.setting, slanted=event.target.value == "3D")
 
     def _pick(self, event: viser.SceneClickEvent) -> None:
         if self.stage.frame:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import viser
 
-from sim_node.frontends.viewer import palette, tables
+from sim_node.frontends.viewer import metrics, palette, tables
 from sim_node.frontends.viewer.controls import set_value
+from sim_node.scenario.compile import Scenario
 
 MAX_POINTS = 400
-ALWAYS_THERE = ("mean_speed", "collisions", "distance")
-PLOTS = 2
+AXIS: viser.uplot.Axis = {"font": "10px sans-serif", "labelFont": "11px sans-serif", "labelSize": 14}
+WHOLE_STEPS = [step * 10.0**power for power in range(16) for step in (1, 2, 5)]
 
 
 class History:
@@ -44,46 +46,78 @@ class History:
         return {**columns, "time": np.array([time for time, _ in samples])}
 
 
-class Plots:
+class Plot:
+    """One metric of the user's choice."""
+
     def __init__(self, gui: viser.GuiApi) -> None:
         self._names: list[str] = []
-        self._plots = []
-        axis: viser.uplot.Axis = {"font": "10px sans-serif"}
+        self._first = ""  # what it showed before the user chose
+        self._look: tuple[metrics.Metric, tuple[float, float]] | None = None
+        self._choice = gui.add_dropdown("Plot", [""], visible=False)
+        self._meaning = gui.add_html("")
         line: viser.uplot.Series = {"stroke": f"rgb{palette.ACCENT}", "width": 2, "points": {"show": False}}
-        for _ in range(PLOTS):
-            choice = gui.add_dropdown("Plot", [""], visible=False)
-            plot = gui.add_uplot(
-                (np.zeros(1), np.zeros(1)),
-                ({"label": "s"}, line),
-                scales={"x": {"time": False}},
-                axes=({**axis, "size": 26}, {**axis, "size": 44}),
-                legend={"show": False},
-                height=110,
-                padding=(8, 12, 0, 0),
-                visible=False,
-            )
-            self._plots.append((choice, plot))
-        self._table = gui.add_html("")
+        self._plot = gui.add_uplot(
+            (np.zeros(1), np.zeros(1)),
+            ({"label": "s"}, line),
+            legend={"show": False},
+            height=120,
+            padding=(8, 12, 0, 0),
+            visible=False,
+        )
 
-    def draw(self, columns: Mapping[str, np.ndarray], until: float = math.inf) -> None:
-        # A scenario's own metrics come first: they are what it is about.
-        names = [name for name in columns if name not in ("time", *ALWAYS_THERE)]
-        names += [name for name in ALWAYS_THERE if name in columns]
-        times = columns.get("time", np.empty(0))
+    def offer(self, names: list[str], place: int) -> None:
+        self._choice.visible = self._meaning.visible = self._plot.visible = place < len(names)
+        if names != self._names and place < len(names):
+            chosen = self._choice.value
+            self._choice.options = names
+            set_value(self._choice, chosen if chosen in names and chosen != self._first else names[place])
+            self._first = names[place]
+        self._names = names
+
+    def draw(self, times: np.ndarray, columns: Mapping[str, np.ndarray], scenario: Scenario) -> None:
+        if not self._plot.visible:
+            return
+        name = self._choice.value if self._choice.value in columns else self._first
+        known = np.isfinite(columns[name])
+        data, metric = (times[known], columns[name][known]), metrics.describe(name, scenario)
+        self._meaning.content = tables.note(metric.meaning) if metric.meaning else ""
+        # The page builds the plot anew for each change of its axes.
+        if (look := (metric, metrics.axis_range(metric, data[1]))) != self._look:
+            self._look = look
+            upright: Any = {
+                **AXIS,
+                "size": 46,
+                "space": 18,
+                "label": metric.unit or ("count" if metric.is_count else ""),
+            }
+            if metric.is_count:
+                upright["incrs"] = WHOLE_STEPS
+            self._plot.axes = {**AXIS, "size": 24, "label": "time, s"}, upright
+            self._plot.scales = {"x": {"time": False}, "y": {"range": look[1]}}
+        if not all(map(np.array_equal, data, self._plot.data)):
+            self._plot.data = data
+
+
+class Plots:
+    """The first plot goes where this is made, and the second and the table where `add_rest` is called."""
+
+    def __init__(self, gui: viser.GuiApi) -> None:
+        self._gui, self._plots = gui, [Plot(gui)]
+
+    def add_rest(self) -> None:
+        self._plots.append(Plot(self._gui))
+        self._table = self._gui.add_html("")
+
+    def draw(
+        self, columns: Mapping[str, np.ndarray], scenario: Scenario, judged_by: Sequence[str], until: float = math.inf
+    ) -> None:
+        names = metrics.by_interest((name for name in columns if name != "time"), scenario, judged_by)
+        times = np.asarray(columns.get("time", ()), float)
         count = int(np.searchsorted(times, until + 1e-9, "right"))
         picked = np.linspace(0, count - 1, min(count, MAX_POINTS)).round().astype(np.int64)
-        for place, (choice, plot) in enumerate(self._plots):
-            choice.visible = plot.visible = place < len(names)
-            if place >= len(names):
-                continue
-            if names != self._names:
-                chosen = choice.value
-                choice.options = names
-                set_value(choice, chosen if chosen in names else names[place])
-            values = np.asarray(columns[choice.value if choice.value in names else names[place]], float)[picked]
-            known = np.isfinite(values)
-            data = np.asarray(times[picked][known], float), values[known]
-            if not all(map(np.array_equal, data, plot.data)):
-                plot.data = data
-        self._names = names
-        self._table.content = tables.table((name, tables.number(columns[name][count - 1])) for name in names if count)
+        shown = {name: np.asarray(columns[name], float)[picked] for name in names}
+        for place, plot in enumerate(self._plots):
+            plot.offer(names, place)
+            plot.draw(times[picked], shown, scenario)
+        latest = ((name, shown[name][-1], metrics.describe(name, scenario).unit) for name in names if count)
+        self._table.content = tables.table((name, tables.number(value, unit)) for name, value, unit in latest)

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import threading
 import time
 
 import viser
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.viewer.controls import set_value
+from sim_node.frontends.viewer.controls import resend, set_value
 from sim_node.frontends.viewer.page import Page
 from sim_node.frontends.viewer.playback_frames import PlaybackFrames
+from sim_node.frontends.viewer.scores import with_scores
 from sim_node.frontends.viewer.speeds import USUAL, SpeedChoice
 from sim_node.recording.playback import Playback
 
 FRAME_PERIOD = 1 / 30  # s
-TRAIL_TIMEOUT = 0.3  # s
+TRAIL_TIMEOUT, SETTLING = 0.3, 0.3  # s
 
 
 class Replay:
@@ -25,9 +27,10 @@ class Replay:
     def __init__(self, playback: Playback, host: str = "127.0.0.1", port: int | None = None) -> None:
         if not len(playback):
             raise InputError(f"{playback.title}: holds no frames. Record for longer.")
-        self._playback, self._metrics = playback, playback.metrics()
+        self._playback, self._metrics = playback, with_scores(playback)
         self._start, self._end = float(playback.times[0]), float(playback.times[-1])
         self._time, self._speed, self._is_playing = self._start, 1.0, True
+        self._resend_at = math.inf
         self._stopping = self._is_closed = False
         self._running = threading.RLock()
         self._page = Page(playback.title, host, port)
@@ -36,7 +39,7 @@ class Replay:
             self._frames = PlaybackFrames(playback, self._page.frame_builder, TRAIL_TIMEOUT)
             self._shown, self._frame = (0, ""), self._frames.frame(0)
             self._add_controls()
-            self._page.begin(self._frame)
+            self._page.begin(playback.seek(0), self._frame, self._metrics, playback.main_metrics)
         except BaseException:
             self.close()
             raise
@@ -69,14 +72,14 @@ class Replay:
         page, gui, frames = self._page, self._page.gui, len(self._playback)
         self._pause = gui.add_button("Pause", icon=viser.Icon.PLAYER_PAUSE, hint="Space")
         self._pause.on_click(page.handler(self._toggle))
-        gui.add_command("Play or pause", hotkey="space").on_trigger(page.handler(self._toggle))
+        page.add_hotkey("Play or pause", "space", self._toggle)
         step = max(round((self._end - self._start) / max(frames - 1, 1), 3), 0.001)
         self._slider = gui.add_slider("Time, s", self._start, max(self._end, self._start + step), step, self._start)
         page.on_value(self._slider, self._go_to)
         frame = gui.add_button_group("Frame", ["Back", "Next"], hint="B and N")
         frame.on_click(page.handler(lambda _: self._skip(1 if frame.value == "Next" else -1)))
-        gui.add_command("Next frame", hotkey="N").on_trigger(page.handler(lambda _: self._skip(1)))
-        gui.add_command("Previous frame", hotkey="B").on_trigger(page.handler(lambda _: self._skip(-1)))
+        page.add_hotkey("Next frame", "N", lambda _: self._skip(1))
+        page.add_hotkey("Previous frame", "B", lambda _: self._skip(-1))
         SpeedChoice(page, USUAL, lambda speed: setattr(self, "_speed", speed))
         page.add_sections()
 
@@ -87,9 +90,9 @@ class Replay:
 
     def _go_to(self, moment: float) -> None:
         self._time = min(max(self._start, moment), self._end)
-        if self._is_playing:
-            # Our last move of the slider may have crossed the user's on its way.
-            set_value(self._slider, self._time)
+        if self._is_playing or self._resend_at < math.inf:
+            # Our last moves of the slider may have crossed the user's on their way. A drag is left to end first.
+            self._resend_at = time.monotonic() + SETTLING
         self._is_playing = False
 
     def _skip(self, frames: int) -> None:
@@ -98,6 +101,10 @@ class Replay:
         set_value(self._slider, self._time)
 
     def _advance(self, seconds: float) -> None:
+        if time.monotonic() >= self._resend_at:
+            self._resend_at = math.inf
+            with self._page.server.atomic():
+                resend(self._slider, round(self._time, 3), self._start - 1)
         if self._is_playing:
             self._time = min(self._time + seconds * self._speed, self._end)
             self._is_playing = self._time < self._end

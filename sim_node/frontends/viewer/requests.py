@@ -13,15 +13,19 @@ log = logging.getLogger("sim")
 MAX_WAITING = 100
 
 
+class PartlyDone(SimError):
+    """A request was refused after it had changed something."""
+
+
 class RequestQueue:
     def __init__(self) -> None:
-        self._waiting: dict[Hashable, tuple[Callable[[], object], Callable[[str], None] | None]] = {}
+        self._waiting: dict[Hashable, tuple[Callable[[], object], Callable[[SimError], None] | None]] = {}
         self._changed = threading.Condition()
         self.is_closed = False
         threading.Thread(target=self._work, name="viewer requests", daemon=True).start()
 
     def add(
-        self, job: Callable[[], object], on_refusal: Callable[[str], None] | None = None, kind: Hashable = None
+        self, job: Callable[[], object], on_refusal: Callable[[SimError], None] | None = None, kind: Hashable = None
     ) -> None:
         """Jobs are done in order. One replaces a waiting job of the same `kind`."""
         with self._changed:
@@ -46,6 +50,6 @@ class RequestQueue:
                 job()
             except SimError as error:
                 if on_refusal:
-                    on_refusal(str(error))
+                    on_refusal(error)
             except Exception:
                 log.exception("the viewer could not do what was asked")

@@ -9,6 +9,7 @@ import viser
 
 from sim_node.frontends.viewer import palette, views
 from sim_node.frontends.viewer.appearance import Appearance
+from sim_node.frontends.viewer.focus import Focus
 from sim_node.frontends.viewer.frame import Frame
 from sim_node.frontends.viewer.instances import GroupInstances
 from sim_node.frontends.viewer.models import Models
@@ -42,9 +43,10 @@ class SceneDrawing:
     def origin(self, point: np.ndarray) -> None:
         self._root.position = -point
 
-    def aim_first_camera(self, setting: StaticScene) -> None:
+    def aim_first_camera(self, setting: StaticScene, focus: Focus | None = None) -> None:
         """For tabs that have yet to open."""
-        camera, view = self._server.initial_camera, views.whole_map(setting, views.usual_side(setting), USUAL_ASPECT)
+        camera, side = self._server.initial_camera, views.usual_side(setting)
+        view = views.close_up(focus, setting, USUAL_ASPECT) if focus else views.whole_map(setting, side, USUAL_ASPECT)
         camera.position, camera.look_at = view.position - self.origin, view.look_at - self.origin
         camera.fov, (camera.near, camera.far) = views.FIELD_OF_VIEW, views.depth_range(setting)
 

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import errno
 import functools
+import html
 import ipaddress
 import logging
 import re
@@ -14,6 +15,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 import rich
@@ -26,6 +28,7 @@ from websockets.protocol import State
 
 from sim_node.core.errors import InputError
 
+KEYBOARD = Path(__file__).with_name("keyboard.js")
 USUAL_PORTS = range(8080, 8180)
 PING_PERIOD, MAX_SILENCE = 0.25, 1.0  # s
 HOST_HEADER = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::\d+)?")
@@ -38,6 +41,12 @@ POLICY = (
 _starting = threading.Lock()
 # A tab that is closed or stalls is no fault, but websockets logs it with a traceback.
 _socket_log = logging.Logger("sim.viewer.sockets", logging.CRITICAL)
+
+
+def with_head(page: str, title: str, script: Path | None = None) -> str:
+    """viser's page under our title, and with a script that runs before its own."""
+    code = f"<script>{script.read_text(encoding='utf-8')}</script>" if script else ""
+    return page.replace("<title>Viser</title>", f"<title>{html.escape(title)}</title>{code}", 1)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -58,7 +67,8 @@ def _listen(host: str, port: int | None) -> socket.socket:
 
 
 class ViewerServer(viser.ViserServer):
-    def __init__(self, host: str, port: int | None) -> None:
+    def __init__(self, host: str, port: int | None, title: str = "sim") -> None:
+        self._title = title
         listener = _listen(host, port)
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
@@ -128,7 +138,14 @@ class ViewerServer(viser.ViserServer):
         origins = {origin.lower() for origin in request.headers.get_all("Origin")}
         if not self._is_own(host) or origins - {f"http://{host}", f"https://{host}"}:
             return connection.respond(HTTPStatus.FORBIDDEN, f"The viewer answers only its own page. Open {self.url}\n")
+        # The page is edited on its way, so it must not come zipped.
+        if "Accept-Encoding" in request.headers:
+            del request.headers["Accept-Encoding"]
         if response := answer(connection, request):
+            if response.headers.get("Content-Type", "").startswith("text/html"):
+                response.body = with_head(response.body.decode(), self._title, KEYBOARD).encode(errors="replace")
+                del response.headers["Content-Length"]
+                response.headers["Content-Length"] = str(len(response.body))
             response.headers["Content-Security-Policy"] = POLICY.format(host=host)
         return response
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import base64
 import html
+import json
+import math
 from collections.abc import Iterable
 
 import cv2
@@ -28,8 +30,19 @@ def table(rows: Iterable[tuple[str, str]]) -> str:
     return f'<div style="{STYLE};display:grid;grid-template-columns:auto auto;gap:0 1em">{cells}</div>'
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+def paragraph(text: str) -> str:
+    return f'<div style="{STYLE};font-size:0.85em">{html.escape(text)}</div>' if text else ""
+
+
+def words_for_script(name: str, words: Iterable[str]) -> str:
+    """Not shown: keyboard.js reads them."""
+    return f'<div hidden id="{name}" data-words="{html.escape(json.dumps(list(words)))}"></div>'
+
+
+def number(value: float, unit: str = "") -> str:
+    if math.isnan(value):
+        return "none yet"
+    return f"{value:{',.0f' if abs(value) >= 1000 else '.4g'}} {unit}".strip()
 
 
 def _summary(reading: np.ndarray) -> str:

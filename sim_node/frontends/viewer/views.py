@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_node.frontends.viewer.focus import Focus
 from sim_node.frontends.viewer.static_scene import StaticScene
 
 # Vertical, in radians. A narrow one keeps a plan nearly free of perspective.
 FIELD_OF_VIEW = math.radians(28)
 # From the target to the camera. Not quite straight up, where the camera would not know which way is north.
 FROM_ABOVE, SLANTED, INTO_TANK = (0.0, -1e-3, 1.0), (0.3, -0.85, 0.8), (0.5, -1.0, 0.48)
+# From the side, a school would not show its circle or its headings.
+ONTO_SCHOOL = (0.0, -0.2, 1.0)
 MARGIN = 1.06
 
 
@@ -48,6 +51,14 @@ def whole_map(setting: StaticScene, side: tuple[float, float, float], aspect: fl
     position = (upper + lower) / 2 @ axes + ((upper - lower) / (2 * slopes)).max() * back
     middle = np.array([(x0 + x1) / 2, (y0 + y1) / 2, setting.wall_height / 2 if setting.is_tank else 0])
     return View(position, position - ((position - middle) @ back) * back)
+
+
+def close_up(focus: Focus, setting: StaticScene, aspect: float) -> View:
+    """The nearest view from above that holds a sphere."""
+    side = ONTO_SCHOOL if setting.is_tank else FROM_ABOVE
+    half_angle = math.atan(math.tan(FIELD_OF_VIEW / 2) * min(aspect, 1))
+    distance = MARGIN * focus.radius / math.sin(half_angle)
+    return View(focus.centre + distance * np.array(side) / np.linalg.norm(side), focus.centre)
 
 
 def depth_range(setting: StaticScene) -> tuple[float, float]:

@@ -15,6 +15,8 @@ from sim_node.plugins.controllers.fish import FishController, mean_heading, pect
 class Align(FishController):
     """Fish turn on the spot to their neighbours' mean heading, and hold a depth."""
 
+    main_metrics = ("polarisation", "spacing")
+
     class Params(FishController.Params):
         depth: NonNegative = Field(0.3, description="The depth that the fish hold, in metres.")
         bins: Count = Field(

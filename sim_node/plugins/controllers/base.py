@@ -72,6 +72,8 @@ class Controller:
 
     params: Any
     many_worlds: ClassVar[bool] = False  # as for any Plugin
+    # The metrics that show whether it works, which the viewer plots first.
+    main_metrics: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, params: Any, robots: Robots, dt: float, state: State, streams: Streams) -> None:
         self.params, self.robots, self.dt = params, robots, dt

@@ -18,6 +18,8 @@ class Boids(RayController):
     rest.
     """
 
+    main_metrics = ("local_alignment", "polarisation")
+
     class Params(RayController.Params):
         wall: Fraction = Field(
             0.5, description="The share of the rays' range within which a wall or an object makes the robot steer away."

@@ -13,6 +13,8 @@ from sim_node.plugins.tasks.route import Route
 class FollowRoute(FollowGap):
     """Takes the clear heading nearest to its next waypoint, waits when blocked, and stops at the goal."""
 
+    main_metrics = ("least_person_distance", "success")
+
     class Params(FollowGap.Params):
         route: str = Field("route", description="The name of the route sensor that gives the waypoints.")
         speed: Positive = Field(1.0, description="The speed when the way is clear, in m/s.")

@@ -12,6 +12,8 @@ from sim_node.plugins.controllers.steering import RayController
 class Forage(RayController):
     """Heads for the nearest object that its rays hit, and otherwise wanders."""
 
+    main_metrics = ("energy", "energy_gained")
+
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         rays = readings[self.params.sensor]
         clear, food = rays[:, :, DISTANCE] / self.rays.range, rays[:, :, KIND] == OBJECT

@@ -18,6 +18,8 @@ LOOKS_TO_CALM = 4
 class Fountain(Align):
     """Fish align, flee to either side of a predator, turn back once it has gone, and align again."""
 
+    main_metrics = ("polarisation", "predator_least_distance")
+
     class Params(Align.Params):
         predator: Count = Field(
             1,

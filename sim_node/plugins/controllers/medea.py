@@ -47,6 +47,8 @@ class Medea(RayController):
     active, blue while they are deaf and green while they listen.
     """
 
+    main_metrics = ("active", "met")
+
     class Params(RayController.Params):
         inbox: str = Field(
             "inbox",

@@ -14,6 +14,8 @@ from sim_node.plugins.controllers.fish import FishController, pectorals
 class Milling(FishController):
     """Fish form a circle from one bit: they turn right if someone is in their line of sight, and otherwise left."""
 
+    main_metrics = ("milling", "radial_spread")
+
     class Params(FishController.Params):
         width: Size = Field(
             0.08, description="How far to either side of its heading a fish counts another as in sight, in metres."

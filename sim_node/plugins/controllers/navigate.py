@@ -23,6 +23,8 @@ MAX_SWERVE = 0.5  # rad
 class Navigate(Controller):
     """Drives to the group's `goals`. It plans on the map, avoids other bodies by ORCA, and backs out of deadlocks."""
 
+    main_metrics = ("arrivals", "throughput")
+
     class Params(Controller.Params):
         period: kinds.Size | None = Field(0.1, description="The time between decisions, in seconds.")
         speed: kinds.Speed | None = Field(

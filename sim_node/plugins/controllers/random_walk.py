@@ -15,6 +15,8 @@ from sim_node.plugins.sensors.proximity import Proximity
 class RandomWalk(RayController):
     """Drives straight for a random time, turns by a random angle, and steers round whatever is near."""
 
+    main_metrics = ("mean_speed", "collisions")
+
     class Params(RayController.Params):
         run: Positive = Field(2.0, description="The mean time between turns, in seconds.")
         linear: bool = Field(

@@ -15,6 +15,8 @@ from sim_node.plugins.drives.fins import DORSAL
 class Spacing(FishController):
     """Fish keep a distance from those that they see: a long one disperses them, and a short one gathers them."""
 
+    main_metrics = ("spacing", "pair_distance")
+
     class Params(FishController.Params):
         distance: Size = Field(1.0, description="The distance that a fish tries to keep from the others, in metres.")
 

@@ -11,5 +11,7 @@ from sim_node.plugins.controllers.steering import RayController
 class Wander(RayController):
     """Drives ahead, slows as the way closes, and turns toward the clearer side."""
 
+    main_metrics = ("mean_speed", "collisions")
+
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         return self.moving(*self.wandering(readings[self.params.sensor][:, :, DISTANCE] / self.rays.range))

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 import shutil
 
 import cv2
@@ -10,8 +11,8 @@ import pytest
 import trimesh
 
 from sim_node import Simulation
+from sim_node.cli.recordings import export
 from sim_node.frontends.viewer import palette
-from sim_node.frontends.viewer.html import export_html
 from sim_node.frontends.viewer.replay import Replay
 from sim_node.recording.loader import Recording
 from sim_node.recording.recorded import RecordedPlayback
@@ -68,7 +69,7 @@ def test_a_ground_world_is_drawn_from_above(page, tmp_path):
     )
     world["map"] = {**world["map"], "obstacles": [[[6, 2], [7, 2], [7, 3], [6, 3]]]}
     world["groups"]["walker"] = {"profile": "pedestrian", "poses": [[-1, 3, 0]], "body": {"color": "#c82828"}}
-    simulation = Simulation.load(write_yaml(tmp_path / f"{MARKUP}.yaml", world))
+    simulation = Simulation.load(write_yaml(tmp_path / f"{MARKUP}.yaml", {**world, "description": f"A {MARKUP}"}))
     with watched(simulation, paused=True) as (runner, url):
         tab = Tab(page, url)
         tab.sees(((3.25, 2.25), palette.FLOOR), tolerance=3)
@@ -99,6 +100,8 @@ def test_a_ground_world_is_drawn_from_above(page, tmp_path):
         tab.sees(robot_at(3, 1, GREEN), (robot_at(0, 1)[0], palette.FLOOR))
         tab.sees(((2.1, 1), (110, 185, 135)))  # its trail, in its colour
         tab.until(lambda: any(plot[:, -1] == pytest.approx([3, 1]) for plot in tab.plots() if plot.size))
+        tab.until(lambda: sorted(tab.axes()) == [["count", 0, 1], ["m/s", 0, 1]])
+        tab.shows("distance\n3 m")
 
         runner.call(lambda: simulation.define("objects", "drum", {"poses": [[4, 3, 0]], "body": body(PURPLE)}))
         runner.call(lambda: simulation.delete("crate_0"))
@@ -110,8 +113,8 @@ def test_a_ground_world_is_drawn_from_above(page, tmp_path):
 
         tab.control("Name").fill(MARKUP)
         tab.shows(f"Nothing is named {MARKUP}.")
-        assert page.inner_text("body").count(MARKUP) == 2  # the file's name is the panel's title
-        assert page.locator("img[src=x]").count() == 0 and page.title() != "ran"
+        assert page.inner_text("body").count(MARKUP) == 3  # with the file's name and the description
+        assert page.locator("img[src=x]").count() == 0 and page.title() == f"{MARKUP} - sim"
 
 
 def test_the_controls_reach_the_world_and_its_recording(page, tmp_path):
@@ -139,10 +142,15 @@ def test_the_controls_reach_the_world_and_its_recording(page, tmp_path):
         tab.drag((1, 0, TOP), (1, 2, TOP), is_at(robot, (1, 0, math.pi / 2)))
         page.keyboard.up("Shift")
 
-        # A drop into the wall is refused, with the reason.
-        tab.drag((2, 3, TOP), (8.05, 3, TOP), lambda: True)
+        # A drop into the wall is refused, with the reason, and the way there is undone.
+        def on_into_the_wall():
+            if has_come := is_at(crate, (6, 3))():
+                page.mouse.move(*tab.pixel_of(8.05, 3, TOP))
+            return has_come
+
+        tab.drag((2, 3, TOP), (6, 3, TOP), on_into_the_wall)
         tab.shows("Not done")
-        assert runner.call(lambda: crate.pose2d[0, 0]) < 7.51
+        assert is_at(crate, (2, 3))()
 
         tab.press("Reset")
         tab.until(is_at(crate, (5, 4)))
@@ -172,6 +180,101 @@ def test_the_controls_reach_the_world_and_its_recording(page, tmp_path):
         tab.until(lambda: not runner.call(lambda: robot.twist.any() or robot.touching.any()))
     assert {"teleport", "reset", "command"} <= {change["kind"] for change in Recording(tmp_path / "run").changes()}
     assert verify(tmp_path / "run", Trust.of(())).digest == simulation.digest()
+
+
+def test_the_keys_drive_at_once_after_any_control(page):
+    world = room()
+    world["groups"]["robot"] |= {"poses": [[0, 1, 0], [0, 3, 0], [3, 0, 0]], "names": ["ann", "anni"]}
+    simulation = Simulation.load(world)
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+
+        def drives(robot, speed):
+            """Presses I, and checks that nobody else moves."""
+            page.keyboard.press("i")
+            wanted = np.eye(3)[robot] * speed
+            tab.until(lambda: runner.step(5) or np.allclose(simulation.groups["robot"].twist[:, 0], wanted, atol=0.01))
+
+        tab.shows("Click a robot")
+        # The last letter is a driving key, and `ann` is a name too.
+        tab.type("Name", "anni")
+        drives(1, 0.2)
+        assert tab.control("Name").input_value() == "anni"
+        tab.type("Name", "robot_2")
+        drives(2, 0.2)
+        tab.type("Name", "ann")
+        page.keyboard.press("Enter")
+        tab.until(lambda: not tab.control("Drive").is_checked())
+        tab.tick("Drive")
+        drives(0, 0.2)
+        tab.tick("Follow")
+        drives(0, 0.4)
+        tab.choose("Speed", "0.1x")
+        drives(0, 0.6)
+        tab.type("Forward", "0")
+        drives(0, 0.2)
+
+        for use in (lambda: tab.tick("Trails"), lambda: tab.press("Step")):
+            use()
+            page.keyboard.press("Space")
+            tab.until(lambda: not runner.paused)
+            page.keyboard.press("Space")
+            tab.until(lambda: runner.paused)
+        assert [tab.control(label).is_checked() for label in ("Drive", "Follow", "Trails")] == [True, True, False]
+
+
+def test_the_camera_opens_on_a_small_robot_and_its_ring_leaves_other_bodies_their_drags(page):
+    mark = {"poses": [[0.6, 0, 0]], "body": body(RED, 0.01)}
+    world = scenario(poses=[[0, 0, 0]], body=body(BLUE, 0.1), top={"objects": {"pea": mark}})
+    simulation = Simulation.load({**world, "map": {"x_margin": [-10, 90], "y_margin": [-10, 50]}})
+    robot, pea = simulation.groups["robot"], simulation.objects["pea"]
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+
+        def is_close_up():
+            middle, (x, y) = page.evaluate("__viserMutable.canvas.clientWidth") / 2, robot.pose2d[0, :2]
+            return abs(tab.pixel_of(x, y)[0] - middle) < 3 and 50 < tab.pixel_of(x + 1, y)[0] - middle < 150
+
+        tab.shows("position")
+        tab.until(is_close_up)
+        # On its dot, which is far larger than it is.
+        tab.sees(((0.6, 0, TOP / 2), RED), tolerance=60)
+        tab.drag((0.6, 0.025, 0), (0.6, 1.5, 0), lambda: pea.pose2d[0, 1] > 1.4)
+        assert not robot.pose2d.any()
+        tab.type("Name", "robot_0")
+        tab.shows("Drive")
+        tab.sees(((-1, 0), palette.CHOSEN), tolerance=70)
+        tab.drag((-0.6, 0), (-1.6, 0), lambda: robot.pose2d[0, 0] < -0.9)
+        tab.until(is_close_up)
+
+        tab.press("Top")
+        tab.until(lambda: tab.pixel_of(-10, 0)[0] > 0 and tab.pixel_of(90, 0)[0] < 600)
+        runner.call(lambda: simulation.teleport("robot_0", [40, 20, 0]))
+        tab.press("Focus")
+        tab.until(is_close_up)
+
+
+def test_the_competition_field_has_a_gripper_and_a_score(page):
+    simulation = Simulation.load("first_field")
+    simulation.teleport("robot_0", [-1.8, 0, math.pi])
+    simulation.teleport("cube_0", [-2.08, 0, 0])
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+        tab.shows("A competition field with game pieces")
+        tab.press("Close gripper")
+        tab.shows("Open gripper")
+        runner.step(25)
+        assert simulation.groups["robot"].read("held").all()
+        tab.shows("score in red_goal\n0")
+        page.keyboard.press("i")
+        tab.until(lambda: runner.step(20) or simulation.objects["cube"].pose2d[0, 0] < -2.3)
+        tab.shows("score in red_goal\n1\nscore in blue_goal\n0")
+        assert tab.control("Plot").input_value() == "red_goal_score"
+        tab.until(lambda: any(plot[1, 0] == 0 and plot[1, -1] == 1 for plot in tab.plots() if plot.size))
+        page.keyboard.press("g")
+        tab.shows("Close gripper")
+        runner.step(5)
+        assert not simulation.groups["robot"].read("held").any()
 
 
 def test_fish_swim_in_a_tank_seen_at_a_slant(page):
@@ -204,7 +307,9 @@ def test_ten_thousand_robots_are_one_instanced_mesh(page):
 def playback(tmp_path):
     """In 4 s the robot drives from (0, 1) to (4, 1). A purple drum comes after 2 s. The model's file is gone."""
     (tmp_path / "models").mkdir()
-    world = write_yaml(tmp_path / f"{MARKUP}.yaml", room(objects=statue(tmp_path / "models")))
+    world = write_yaml(
+        tmp_path / f"{MARKUP}.yaml", room(objects=statue(tmp_path / "models"), description=f"A {MARKUP}")
+    )
     simulation = Simulation.load(world)
     with Recorder(simulation, tmp_path / "run"):
         simulation.groups["robot"].command([1, 0])
@@ -218,10 +323,24 @@ def playback(tmp_path):
 STATUE, DRUM, NO_DRUM = ((2.4, 4.4, TOP), GREEN), ((4, 3, TOP), PURPLE), ((4.25, 3.25), palette.FLOOR)
 
 
+# While `held` is a list, what the page's socket receives waits there.
+SLOW_LINK = """{
+    const {set} = Object.getOwnPropertyDescriptor(Worker.prototype, "onmessage");
+    Object.defineProperty(Worker.prototype, "onmessage", {set(receive) {
+        set.call(this, event => {
+            const isSlider = event.data.messages?.some(each => typeof each.updates?.value === "number");
+            window.held ? held.push({isSlider, deliver: () => receive(event)}) : receive(event);
+        });
+    }});
+}"""
+
+
 def test_a_replay_plays_to_its_end_and_its_slider_goes_back(page, playback):
     with contextlib.closing(Replay(playback, port=0)) as replay, running(replay.run, replay.stop):
+        page.add_init_script(SLOW_LINK)
         tab = Tab(page, replay.url)
         tab.shows("201 of 201")
+        assert page.title() == f"{MARKUP} - sim"
         tab.sees(robot_at(4, 1), STATUE, DRUM)
         tab.control("Time, s").fill("1")
         tab.shows("51 of 201")
@@ -231,20 +350,38 @@ def test_a_replay_plays_to_its_end_and_its_slider_goes_back(page, playback):
         tab.press("Next")
         tab.shows("52 of 201")
 
+        # The slider's last move in play is held back until the click has arrived, as on a slow link.
+        tab.choose("Speed", "0.1x")
+        page.keyboard.press("Space")
+        tab.until(lambda: float(tab.control("Time, s").input_value()) > 1.03)
+        track = page.locator(".mantine-Slider-track:visible").first
+        track.scroll_into_view_if_needed()
+        box = track.bounding_box()
+        page.evaluate("window.held = []")
+        tab.until(lambda: page.evaluate("held.some(each => each.isSlider)"))
+        page.mouse.click(box["x"] + 0.9 * box["width"], box["y"] + box["height"] / 2)
+        tab.until(lambda: float(tab.control("Time, s").input_value()) > 3.3)
+        page.evaluate("held.splice(0).forEach(each => each.deliver()); window.held = null")
+        tab.shows("Play")
+        moment = float(re.search(r"time\n(\S+) s", page.inner_text("body"))[1])
+        assert moment == pytest.approx(3.6, abs=0.2)
+        tab.until(lambda: float(tab.control("Time, s").input_value()) == pytest.approx(moment, abs=0.021))
+
 
 def test_exported_html_plays_from_disk(page, playback, tmp_path):
     (tmp_path / "out").mkdir()
-    export_html(playback, tmp_path / "out/run.html")
+    export(tmp_path / "run", tmp_path / "out/run.html", speed=2)
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["run.html"]
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     tab = Tab(page, (tmp_path / "out/run.html").as_uri(), (600, 420))
     assert page.title() == MARKUP
+    tab.shows(f"A {MARKUP} It plays at 2x.")
     clock, times = page.locator(".mantine-NumberInput-input:visible"), set()
     tab.until(lambda: times.add(clock.input_value()) or len(times) > 2)
     page.keyboard.press("Space")
-    for moment, others in ((3.55, DRUM), (1.05, NO_DRUM), (2.55, DRUM)):
-        clock.fill(str(moment))
+    for moment, others in ((3.6, DRUM), (1.2, NO_DRUM), (2.6, DRUM)):
+        clock.fill(str(moment / 2))
         tab.sees(robot_at(moment, 1), (robot_at(moment - 1, 1)[0], palette.FLOOR), STATUE, others)
     assert [url for url in asked if not url.startswith(("blob:", "data:"))] == [page.url]
 

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import math
 
 import numpy as np
 import pytest
@@ -67,6 +68,22 @@ def test_a_trail_follows_its_robot_and_leaves_out_a_teleport():
 def test_a_click_picks_the_nearest_body_or_nothing(x, name):
     frame = frames_of(load(poses=[[0, 0, 0], [0.4, 0, 0]])[0], 0)
     assert picked(frame, np.array([x, 0, 20]), np.array([0, 0, -1.0])) == name
+
+
+@pytest.mark.parametrize(
+    ("target", "direction", "name"),
+    [
+        ((0.2, 0.42, 0.1), (0, 0, -1), "robot_0"),  # nearer to the beam's middle, by its length, than to the robot's
+        ((-1.8, 0, 0.5), (0, 0, -1), "beam_0"),
+        ((-1, 0.8, 0), (0, 0, -1), ""),
+        ((0.2, 0.3, 0.05), (0, 1, -0.2), "beam_0"),  # the robot is behind it
+        ((0.2, 0.3, 0.05), (0, -1, 0), "robot_0"),
+    ],
+)
+def test_a_click_goes_by_outlines_and_takes_what_is_in_front(target, direction, name):
+    beam = {"poses": [[0, 0, math.pi / 2]], "body": {"box": [0.1, 4], "height": 0.5}}
+    frame = frames_of(load(poses=[[0.2, 0.3, 0]], top={"objects": {"beam": beam}})[0], 0)
+    assert picked(frame, np.subtract(target, 10 * np.array(direction)), np.array(direction, float)) == name
 
 
 @pytest.mark.parametrize(

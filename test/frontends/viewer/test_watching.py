@@ -10,9 +10,11 @@ import pytest
 
 from sim_node import Simulation
 from sim_node.core import resources
+from sim_node.frontends.viewer import metrics
 from sim_node.frontends.viewer.frame import FrameBuilder
 from sim_node.frontends.viewer.live import Viewer
 from sim_node.frontends.viewer.scene import SceneDrawing
+from sim_node.frontends.viewer.scores import score_metrics
 from sim_node.frontends.viewer.server import ViewerServer
 from sim_node.scenario.trust import Trust
 from sim_node.simulation.runner import Runner
@@ -34,6 +36,23 @@ HELLO = msgspec.msgpack.encode(
         "image_height": 600,
     }
 )
+
+
+FIRST_PLOTS = {
+    "boids": "local_alignment",
+    "crowd": "least_person_distance",
+    "first_field": "red_goal_score",
+    "fish_aggregation": "spacing",
+    "fish_alignment": "polarisation",
+    "fish_dispersion": "spacing",
+    "fish_flocking": "polarisation",
+    "fish_fountain": "polarisation",
+    "fish_milling": "milling",
+    "foraging": "energy",
+    "medea": "active",
+    "warehouse_fleet": "arrivals",
+}
+CLOSE_UPS = ("fish_alignment", "fish_flocking", "fish_fountain", "fish_milling")
 
 
 @pytest.fixture
@@ -66,6 +85,13 @@ def test_every_scenario_is_drawn_and_keeps_its_digest(name, stage):
     assert frame.selected.name == frame_builder.selected
     assert sum(look.group.count for look in frame.appearances) == len(frame.position)
     assert simulation.digest() == unwatched
+
+    names = metrics.by_interest(
+        {**score_metrics(simulation.view), **simulation.metrics()}, frame.scenario, frame.scenario.main_metrics
+    )
+    assert names[0] == FIRST_PLOTS.get(name, "mean_speed")
+    assert [each for each in names if not metrics.describe(each, frame.scenario).meaning] == []
+    assert (frame.focus is not None) == (name in CLOSE_UPS)
 
 
 def noisy_world():
