@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import inspect
 import math
 import re
 import reprlib
@@ -31,7 +32,12 @@ class Params(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-def _not_a_switch(value: Any) -> Any:
+def is_inherited(params: Params, base: type[Params], name: str) -> bool:
+    """Whether a setting is the one that `base` declares, and not a user's own with the same name."""
+    return next(cls for cls in type(params).__mro__ if name in inspect.get_annotations(cls)) is base
+
+
+def not_a_switch(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("should be a number, not true or false")
     return value
@@ -40,7 +46,7 @@ def _not_a_switch(value: Any) -> Any:
 def _whole(value: Any) -> Any:
     """A quoted 1e3 is as whole as a plain one."""
     is_scaled = isinstance(value, str) and re.fullmatch(r"[-+]?\d{1,9}(\.\d{0,9})?[eE][-+]?\d{1,2}", value)
-    return float(value) if is_scaled else _not_a_switch(value)
+    return float(value) if is_scaled else not_a_switch(value)
 
 
 @dataclass(frozen=True)
@@ -124,20 +130,20 @@ def rgb(color: str) -> tuple[int, int, int]:
 # Written relative to the scenario, and held as an `Asset`.
 File = Annotated[str, AfterValidator(_existing_file)]
 Color = Annotated[str, BeforeValidator(_color)]
-Number = Annotated[float, BeforeValidator(_not_a_switch), Within(-limits.METRES, limits.METRES)]
-Positive = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES, above=True)]
-NonNegative = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.METRES)]
-Size = Annotated[float, BeforeValidator(_not_a_switch), Within(limits.MIN_SIZE, limits.MAX_SIZE)]
-Speed = Annotated[float, BeforeValidator(_not_a_switch), Within(0, limits.SPEED)]
-Rate = Annotated[float, BeforeValidator(_not_a_switch), Within(1e-4, 1e6)]
-Fraction = Annotated[float, BeforeValidator(_not_a_switch), Within(0, 1)]
+Number = Annotated[float, BeforeValidator(not_a_switch), Within(-limits.METRES, limits.METRES)]
+Positive = Annotated[float, BeforeValidator(not_a_switch), Within(0, limits.METRES, above=True)]
+NonNegative = Annotated[float, BeforeValidator(not_a_switch), Within(0, limits.METRES)]
+Size = Annotated[float, BeforeValidator(not_a_switch), Within(limits.MIN_SIZE, limits.MAX_SIZE)]
+Speed = Annotated[float, BeforeValidator(not_a_switch), Within(0, limits.SPEED)]
+Rate = Annotated[float, BeforeValidator(not_a_switch), Within(1e-4, 1e6)]
+Fraction = Annotated[float, BeforeValidator(not_a_switch), Within(0, 1)]
 Count = Annotated[int, BeforeValidator(_whole), Within(0, math.inf)]
 Integer = Annotated[int, BeforeValidator(_whole), Within(-(2**31), 2**31)]
 Point = tuple[Number, Number]
 Pose = tuple[Number, Number, Number]
 Span = Annotated[tuple[NonNegative, NonNegative], AfterValidator(_ordered)]
 # What a sensor reports in place of a measurement, and the only kind of number that may be infinite or NaN.
-Sentinel = Annotated[float, Field(allow_inf_nan=True), BeforeValidator(_not_a_switch), AfterValidator(_sentinel)]
+Sentinel = Annotated[float, Field(allow_inf_nan=True), BeforeValidator(not_a_switch), AfterValidator(_sentinel)]
 Name = Annotated[str, AfterValidator(check_ros_name)]
 # YAML makes numbers and switches of what xacro takes as text.
 XacroArgs = dict[

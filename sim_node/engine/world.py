@@ -118,6 +118,10 @@ class World:
             )
         return self._scene
 
+    def scene_at(self, pose: np.ndarray) -> Scene:
+        """The bodies at other poses (n, 3), such as those that they had part-way through the last step."""
+        return Scene(self.model, self.physics.shapes, self.map.ray_cache, pose, self.workers)
+
     def plugins_of(self, kind: type[Kind], group: str | None = None) -> list[Kind]:
         """The plug-ins of a class, in every group or in one. All exist by the time that `link` is called."""
         found = [plugin for plugin in self.plugins if isinstance(plugin, kind)]

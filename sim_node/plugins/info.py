@@ -92,11 +92,13 @@ class Rays:
     miss: float = math.inf  # what a ray reads if it hits nothing
     too_near: float = -math.inf  # and if it hits under range_min
     upside_down: bool = False  # if so, its beams go clockwise as seen from above
+    blind: Sequence[int] = ()  # the rays that have no sensor behind them. They read 0, which counts as a miss
 
     def __post_init__(self) -> None:
         _require(0 <= self.range_min < self.range_max <= limits.METRES, "rays need 0 <= range_min < range_max")
         _require(np.shape(self.mounts)[1:] == (3,) and self.beams >= 1, "rays need mounts of x, y and yaw, and a beam")
         angles = (self.start_angle, self.increment, self.fov)
+        _require(all(0 <= ray < len(self.mounts) * self.beams for ray in self.blind), "a blind ray is one of the rays")
         _require(_are_sane(self.mounts) and _are_sane(angles), "the mounts and angles of rays are finite numbers")
 
     @cached_property
@@ -121,6 +123,8 @@ class Rays:
         for mark, usual, value in ((self.too_near, -np.inf, self.range_min), (self.miss, np.inf, self.range_max)):
             if mark != usual:
                 finite[np.isnan(ranges) if np.isnan(mark) else (ranges == np.float32(mark)) | (ranges == mark)] = value
+        if self.blind:
+            finite[..., list(self.blind)] = self.range_max
         return finite
 
     def segments(self, distances: np.ndarray, pose: Sequence[float]) -> np.ndarray:
@@ -153,6 +157,7 @@ class SensorInfo:
     # These come from the settings that every sensor has.
     rate: float | None = None
     best_effort: bool = False
+    arrives_late: bool = False  # if so, its output says when each reading came and how it is stamped
 
     def __post_init__(self) -> None:
         _require(self.kind in SENSOR_KINDS, f"there is no kind '{self.kind}'. {suggest(self.kind, SENSOR_KINDS)}")

@@ -92,7 +92,10 @@ class RobotInfo:
                     _warn_once(message % (dotted(spec.keys), info.frame, name))
                     info = dataclasses.replace(info, frame=None, optical_frame=None)
                 height = self.body.height / 2 if info.height is None else info.height
-                infos[name] = dataclasses.replace(info, rate=params.rate, best_effort=params.best_effort, height=height)
+                shared = {"rate": params.rate, "best_effort": params.best_effort}
+                infos[name] = dataclasses.replace(
+                    info, height=height, arrives_late=spec.cls.arrives_late(params), **shared
+                )
         return infos
 
     @cached_property

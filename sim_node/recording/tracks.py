@@ -12,7 +12,7 @@ from sim_node.simulation.view import SensorView, WorldView
 
 BODY_TRACKS = ("pose", "z", "climb", "twist", "solid", "color", "contact")
 DRIVE_TRACKS = ("output", "odom_pose", "odom_twist")
-SENSOR_TRACKS = ("output/values", "output/tick", "output/fresh")
+SENSOR_TRACKS = ("output/values", "output/tick", "output/fresh", "output/arrival", "output/stamp_offset")
 
 
 def readings_track(group: str, sensor: str) -> str:

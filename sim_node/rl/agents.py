@@ -91,7 +91,7 @@ class Agents:
                 return self._finite_image(sensor)
             return self.runtime.readings[sensor][self.members]
         ranges = self.runtime.sensors[sensor].read()
-        if (rays.too_near, rays.miss) == (-math.inf, math.inf) and ranges.ndim == 2:
+        if (rays.too_near, rays.miss) == (-math.inf, math.inf) and ranges.ndim == 2 and not rays.blind:
             values = np.empty((self.count, ranges.shape[1]), ranges.dtype)
             nearest, farthest = self._ends[sensor]
             finite_ranges(ranges, self.members, nearest, farthest, values)

@@ -218,6 +218,14 @@ def _with_plugins(
     blocks: dict[str, Any] = dict(chosen.cls.sensors_needed(chosen.params, plan.body.radius)) if chosen else {}
     blocks = {**group.sensors, **{name: merged(block, group.sensors.get(name) or {}) for name, block in blocks.items()}}
     sensors = _named("sensors", blocks, keys, taken, description)
+    if group.realistic:
+        with drive.building():
+            block = merged(drive.cls.typical_imperfections(drive.params, plan.body), group.drive)
+        drive = choose(PLUGIN_KINDS["drives"], {"type": "differential", **block}, drive.keys, description)
+        blocks = {
+            name: {**each.cls.typical_imperfections(each.params), **blocks[name]} for name, each in sensors.items()
+        }
+        sensors = _named("sensors", blocks, keys, taken, description)
     if group.goals is not None:
         if group.sensors.get("goal"):
             raise SettingError((*keys, "goals"), "cannot go with a sensor named goal. Keep one of them.")

@@ -433,6 +433,9 @@ class GroupSettings(ObjectSettings):
     ros: RosSettings = Field(
         RosSettings(), description="The ROS settings in which this group differs from the scenario's `ros`."
     )
+    realistic: bool = Field(
+        False, description="If true, each robot draws typical imperfections for the settings that are not given."
+    )
 
 
 class RadioSettings(Params):

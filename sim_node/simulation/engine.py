@@ -127,6 +127,7 @@ class Engine:
                     observer.start()
         self.world.physics.refresh()
         for runtime in self.runtimes.values():
+            runtime.draw_settings(slice(None), [self.world.streams.seed])
             runtime.start_odometry()
             runtime.sense(moved=False)
         self.zone_monitor.update()
@@ -151,6 +152,7 @@ class Engine:
         world.physics.refresh()
         for name, runtime in self.runtimes.items():
             members = rows[:, alone.model.groups[name].rows].ravel() - runtime.group.rows.start
+            runtime.draw_settings(members, seeds)
             runtime.start_odometry(members)
             runtime.take_first_readings(members)
 
@@ -196,12 +198,13 @@ class Engine:
         for runtime in self._stepped:
             runtime.refresh_sensors()
 
-    def start_members(self, group: str, members: slice) -> None:
-        """Call once new members have been placed."""
+    def start_members(self, group: str, members: slice, seed: int | None = None) -> None:
+        """Call once new members have been placed. They draw their settings by `seed`, or else by the world's."""
         self.refresh_sensors()
         if runtime := self.runtimes.get(group):
             # The others' noise must not depend on whether a robot was added.
             streams, positions = self.world.streams, self.world.streams.positions()
+            runtime.draw_settings(members, [streams.seed if seed is None else seed])
             runtime.start_odometry(members)
             runtime.take_first_readings(members)
             streams.running = {name: streams.running[name] for name in positions}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -27,8 +27,12 @@ from sim_node.engine.world import World
 from sim_node.plugins.actuators.base import Actuator
 from sim_node.plugins.base import PluginSpec
 from sim_node.plugins.controllers.base import Controller, Robots, decide
+from sim_node.plugins.draws import Draws
 from sim_node.plugins.drives.base import Drive
+from sim_node.plugins.drives.imperfections import MotorSettings
 from sim_node.plugins.faults.base import Fault
+from sim_node.plugins.imperfections.delivery import Delivery
+from sim_node.plugins.imperfections.motors import Motors
 from sim_node.plugins.info import FleetInfo, read_column
 from sim_node.plugins.sensors.base import RaySensor, Sensor
 from sim_node.plugins.tasks.goals import Goals
@@ -92,7 +96,7 @@ class GroupRuntime:
         _, self._sensor_infos = robot.drive, robot.sensors
         assert plan.drive
         self.world, self.group, self.plan = world, group, plan
-        self.events = EventBus()
+        self.events, first_plugin = EventBus(), len(world.plugins)
         with plan.drive.building():
             self.drive: Drive = plan.drive.cls(plan.drive.params, world, f"{group.name}/drive", group)
             self.drive.robot_info = robot
@@ -115,6 +119,8 @@ class GroupRuntime:
                 path = f"{group.name}/faults/{spec.keys[-1]}"
                 self.faults.append(spec.cls(spec.params, world, path, self.drive, self.sensors))
                 self.faults[-1].setup()
+        self._add_imperfections()
+        self._draws = [plugin for plugin in world.plugins[first_plugin:] if isinstance(plugin, Draws)]
         self.readings = Readings(self.drive, self.sensors)
         self.controller = self._build_controller(plan.controller) if plan.controller else None
 
@@ -122,6 +128,28 @@ class GroupRuntime:
         declared = {"outside": command, "outside_until": Array((), np.int64), "own": command}
         self.commands = world.state.declare(f"{group.name}/commands", declared, group.name, group.count)
         self._chosen = np.zeros_like(self.commands.own)
+
+    def _add_imperfections(self) -> None:
+        """They come after the faults: nearest to the drive, and last to touch a reading."""
+        assert self.plan.drive
+        self._deliveries: list[Delivery] = []
+        for name, sensor in self.sensors.items():
+            if self._sensor_infos[name].arrives_late:
+                with self.plan.sensors[name].building():
+                    self._deliveries.append(Delivery(sensor))
+        self.faults += self._deliveries
+        if isinstance(self.drive.params.motors, MotorSettings):
+            with self.plan.drive.building():
+                self.faults.append(Motors(self.drive))
+
+    def draw_settings(self, members: slice | np.ndarray, seeds: Sequence[int]) -> None:
+        """Give members their own values of the settings that are ranges. `seeds` has one for each of their worlds."""
+        if self._draws and len(numbers := self.group.roster.numbers[members]):
+            if (worlds := self.world.model.worlds) > 1:
+                numbers = numbers % (self.group.count // worlds)
+            each = np.repeat([int(seed) % 2**62 for seed in seeds], len(numbers) // len(seeds))
+            for draws in self._draws:
+                draws.draw(members, each, np.ascontiguousarray(numbers))
 
     def _build_controller(self, spec: PluginSpec) -> Controller:
         world, robots = self.world, robots_of(self._scenario, self.group.name, self.group.count, self.group.name_of)
@@ -237,6 +265,8 @@ class GroupRuntime:
                     self._take_reading(sensor)
             except PLUGIN_FAILURES as error:
                 raise PluginError(f"sensor {sensor.path} failed at step {tick}: {describe(error)}") from error
+        for delivery in self._deliveries:
+            delivery.deliver()
 
     def _take_reading(self, sensor: Sensor) -> None:
         sensor.take()

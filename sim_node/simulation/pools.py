@@ -22,11 +22,17 @@ from sim_node.simulation.group_runtime import GroupRuntime
 MIN_GROUPS = 4
 # Each group's random numbers come from a stream with its own name, so a group with any of these stays alone.
 RANDOM_SETTINGS = ("noise", "dropout", "false_hits", "gyro_noise", "acceleration_noise", "jitter", "drift")
+# So does one with any of these, which may be drawn from a range or have plug-ins of their own.
+IMPERFECTIONS = (
+    *("motors", "odometry", "latency", "stamp_latency", "spinning"),
+    *("noise_per_metre", "gyro_bias", "gyro_drift", "acceleration_drift"),
+)
 
 
 def _can_pool(spec: PluginSpec) -> bool:
     fields = type(spec.params).model_fields
-    is_random = any(getattr(spec.params, key) != fields[key].default for key in RANDOM_SETTINGS if key in fields)
+    keys = [key for key in (*RANDOM_SETTINGS, *IMPERFECTIONS) if key in fields]
+    is_random = any(getattr(spec.params, key) != fields[key].default for key in keys)
     return spec.many_worlds and bool(built_in_name(spec.cls)) and not is_random
 
 

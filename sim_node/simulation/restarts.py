@@ -35,20 +35,21 @@ def _random_pose(engine: Engine, alone: World, own: int, rng: np.random.Generato
     return pose
 
 
-def _restart(engine: Engine, row: int, pose: Sequence[float]) -> None:
+def _restart(engine: Engine, row: int, pose: Sequence[float], rng: np.random.Generator) -> None:
     world, group = engine.world, _group_of(engine.world, row)
     member, bodies = row - group.rows.start, world.bodies
     bodies.pose[row] = pose
     bodies.velocity[row] = bodies.twist[row] = bodies.target[row] = bodies.touching[row] = 0
     world.state.clear_row(group.name, member)
     world.displaced()
-    engine.start_members(group.name, slice(member, member + 1))
+    # The stream's position makes a seed for the new episode's settings, without a draw that would move later places.
+    engine.start_members(group.name, slice(member, member + 1), rng.bit_generator.state["state"]["state"])
 
 
 def respawn_robot(engine: Engine, row: int, rng: np.random.Generator) -> None:
     """At a random free place of its group's zone, with its odometry, sensors and memory as they were at first."""
     alone, _, own = _own_world(engine, row)
-    _restart(engine, row, _random_pose(engine, alone, own, rng))
+    _restart(engine, row, _random_pose(engine, alone, own, rng), rng)
 
 
 def put_robot(
@@ -61,7 +62,7 @@ def put_robot(
         group = _group_of(alone, other)
         if rows[other] not in fixed and other - group.rows.start >= len(engine.scenario.plans[group.name].start.poses):
             alone.bodies.pose[other] = elsewhere = _random_pose(engine, alone, other, rng)
-            _restart(engine, int(rows[other]), elsewhere)
+            _restart(engine, int(rows[other]), elsewhere, rng)
     if obstacle := alone.obstacle(own, pose):
         raise InputError(f"{alone.model.name_of(own)} at ({pose[0]:g}, {pose[1]:g}) {obstacle}. Choose a free place.")
-    _restart(engine, row, pose)
+    _restart(engine, row, pose, rng)

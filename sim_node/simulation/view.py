@@ -29,7 +29,8 @@ class SensorView:
     def __init__(self, world: WorldView, group: str, name: str, info: SensorInfo, sensor: Sensor | None) -> None:
         self.group, self.name, self.info, self.path, self._sensor = group, name, info, f"{group}/sensors/{name}", sensor
         self.schedule = world.clock.at_rate(info.rate)
-        self.output = _under(world.arrays, f"{self.path}/output", ("values", "tick", "fresh"))
+        self.output = _under(world.arrays, f"{self.path}/output", output_arrays(Array(), info.arrives_late))
+        self._world = world
         self.task = _under(world.arrays, self.path, TASK_ARRAYS) if info.kind == "task" else None
         self.reading_range = getattr(sensor, "reading_range", None)  # an older way to give bounds
         self.is_available = True  # false if a recording has left it out
@@ -41,7 +42,15 @@ class SensorView:
     @property
     def is_delivered(self) -> np.ndarray:
         """(n,) whose last reading may be sent on. The one taken on loading has no TF, and would be stamped zero."""
-        return self.output.fresh & (self.output.tick > 0)
+        output, world = self.output, self._world
+        if not self.info.arrives_late:
+            return output.fresh & (output.tick > 0)
+        is_after_zero = world.clock.seconds(output.tick) + output.stamp_offset > 1e-6
+        return output.fresh & (output.tick > 0) & is_after_zero & (output.arrival > world.clock.tick - world.new_ticks)
+
+    def is_due(self, tick: int) -> bool:
+        """Whether some robot's reading comes on this tick, which is the present one or one of the `new_ticks`."""
+        return bool((self.output.arrival == tick).any()) if self.info.arrives_late else self.schedule.due(tick)
 
     def read_one(self, index: int) -> np.ndarray:
         return self._sensor.read_rows(np.array([index]))[0] if self._sensor else self.output.values[index].copy()
@@ -98,6 +107,7 @@ class WorldView:
             name: FleetView(self, name, info, (sensors or {}).get(name, {})) for name, info in fleets.items()
         }
         self.zone_events: Sequence[ZoneEvent] = ()  # of the last step
+        self.new_ticks = 1  # the steps since it was last looked at, which in a sparse recording are several
 
     @classmethod
     def blank(
@@ -111,7 +121,7 @@ class WorldView:
             for own, sensor in info.sensors.items():
                 arrays = {
                     f"output/{key}": each
-                    for key, each in output_arrays(Array(sensor.shape or (), sensor.dtype)).items()
+                    for key, each in output_arrays(Array(sensor.shape or (), sensor.dtype), sensor.arrives_late).items()
                 }
                 arrays.update(TASK_ARRAYS if sensor.kind == "task" else {})
                 declared.update({f"sensors/{own}/{key}": each for key, each in arrays.items()})

@@ -66,7 +66,15 @@ SAMPLES = {
     "hinge": [0, 0],
     "z": [0, 0],
     "bearings": [0],
+    "reach": [1] * 8,
     "footprint_box": [1, 1],
+}
+# All plug-ins of a kind share the code behind these settings, so a few stand for the rest.
+TRIED_WITH = {
+    "motors": ["differential", "thrusters"],
+    "odometry": ["differential"],
+    "latency": ["lidar", "camera"],
+    "stamp_latency": ["lidar"],
 }
 ALTERNATIVES = ("slide", "hinge", "box", "circle", "cylinder", "polygon")
 
@@ -81,7 +89,10 @@ def built_in(name, **counts):
 def numbers_in(annotation, keys=()):
     """The keys of each number, and its type. A list or a mapping is stood for by its first entry, as `...`."""
     origin, parts = get_origin(annotation), get_args(annotation)
-    if origin in (Annotated, list, dict):
+    if origin is Union and get_origin(parts[-1]) is tuple:
+        # A range's ends are checked as the plain number is.
+        yield from numbers_in(parts[0], keys)
+    elif origin in (Annotated, list, dict):
         yield from numbers_in(parts[origin is dict], keys if origin is Annotated else (*keys, ...))
     elif origin in (Union, types.UnionType, tuple):
         for index, part in enumerate(parts):
@@ -177,6 +188,8 @@ def every_number():
             base = plugins.PLUGIN_KINDS[plugin_kind].base.Params
             numbers = {keys: (kind, settings) for settings in (base, cls.Params) for keys, kind in numbers_in(settings)}
             for keys, (kind, settings) in numbers.items():
+                if name not in TRIED_WITH.get(keys[0], [name]) and keys[0] in base.model_fields:
+                    continue
                 data, start = with_plugin(plugin_kind, name, cls)
                 found.setdefault(name, []).append((data, _reached(data, start, settings, keys), kind))
     return found

@@ -28,6 +28,7 @@ class Avoid(Controller):
             raise SettingError(("type",), "avoid turns on the spot, which this drive cannot. Use follow_gap.")
         sensor = self.sensor_with_angles(self.params.sensor)
         in_front = np.cos(sensor.angles) >= math.cos(math.pi / 4) - 1e-9
+        in_front[list(sensor.blind)] = False
         self._runs = np.flatnonzero(np.diff(np.pad(in_front, 1))).reshape(-1, 2)
         self._distance, self._miss = np.float32(self.params.distance), np.float32(sensor.miss)
         twists = np.array([[self.params.speed, 0, 0], [0, 0, self.params.turn_rate]])

@@ -28,7 +28,7 @@ class FollowGap(Controller):
 
     def setup(self) -> None:
         sensor = self.sensor_with_angles(self.params.sensor)
-        ahead = np.flatnonzero(np.cos(sensor.angles) > -0.3)
+        ahead = np.setdiff1d(np.flatnonzero(np.cos(sensor.angles) > -0.3), np.array(sensor.blind, np.int64))
         self._beams, self._miss = ahead[:: math.ceil(len(ahead) / 180) or 1], sensor.miss
         relative = sensor.angles[self._beams] - HEADINGS[:, None]
         self._along, self._aside = np.cos(relative), np.abs(np.sin(relative))

@@ -89,13 +89,15 @@ class Ackermann(Drive):
         if tyres is None:
             super().apply(commands)
             return
-        # It goes on from how it really moved, so a wall stops it. A fault's slip must not build up in that.
-        twist = (self._moved if self.slip is None else self.state.wheel_twist).copy()
+        # It goes on from how it really moved, so a wall stops it. Slip and wheel errors must not build up in that.
+        twist = (self._moved if self.slip is None and not self.wheel_odometry else self.state.wheel_twist).copy()
         super().apply(commands)
         figures = (tyres.grip, tyres.front_stiffness, tyres.rear_stiffness, tyres.front_load)
         single_track(self.state.output, params.wheelbase, params.rear_axle, *figures, self.dt, twist)
         self.state.wheel_twist = twist
         self._target[:] = twist if self.slip is None else twist * (1 - self.slip[:, None])
+        if self.wheel_odometry:
+            self.wheel_odometry.distort(self._target)
 
     def wheel_speeds(self) -> np.ndarray:
         # A steered wheel rolls along its own path, which is longer than its share of the forward speed.

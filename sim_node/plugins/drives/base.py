@@ -19,6 +19,8 @@ from sim_node.engine.kernels.body_sensors import roll_wheels
 from sim_node.engine.kernels.commands import ramp
 from sim_node.engine.world import Surroundings, World
 from sim_node.plugins.base import GroupPlugin
+from sim_node.plugins.drives.imperfections import MotorSettings, OdometrySettings
+from sim_node.plugins.drives.odometry import WheelOdometry
 from sim_node.plugins.info import WheelInfo
 from sim_node.plugins.robot import RobotInfo
 
@@ -37,6 +39,13 @@ class Drive(GroupPlugin):
 
     class Params(kinds.Params):
         drift: Drift = Field(Drift(), description="Random error that builds up in the odometry.")
+        motors: MotorSettings | None = Field(
+            None, description="With this block the motors follow commands imperfectly."
+        )
+        odometry: OdometrySettings | None = Field(
+            None,
+            description="With this block, even an empty one, odometry comes from the turns of the wheels.",
+        )
 
     command_fields: tuple[str, ...]
     turns_on_spot: ClassVar[bool] = True
@@ -46,6 +55,7 @@ class Drive(GroupPlugin):
     takes_wrench: ClassVar[bool] = False  # whether `from_twist` reads a twist as force and torque
     can_slip: ClassVar[bool] = True
     robot_info: RobotInfo  # set before `setup`
+    wheel_odometry: WheelOdometry | None = None
 
     @classmethod
     def members(cls, params: Any, surroundings: Surroundings) -> int | None:
@@ -82,6 +92,20 @@ class Drive(GroupPlugin):
         """For drawing, and for encoders."""
         return ()
 
+    @classmethod
+    def typical_imperfections(cls, params: Any, body: Body) -> dict[str, Any]:
+        """The settings that `realistic: true` lays under the group's own."""
+        limits = dict(zip(cls.fields(params), cls.limits(params)))
+        motors: dict[str, Any] = {"delay": [0.02, 0.1], "lag": [0.05, 0.2]}
+        if speed := limits.get("speed") or limits.get("vx"):
+            motors["dead_band"] = [0, min(0.01, 0.03 * speed)]
+        if turn_rate := limits.get("turn_rate"):
+            motors["turn_dead_band"] = [0, min(0.03, 0.03 * turn_rate)]
+        errors = {"radius_error": [-0.01, 0.01], "radius_mismatch": [-0.004, 0.004], "track_error": [-0.02, 0.02]}
+        has_wheels = not cls.works_by_forces and cls.describe_wheels(params, body)
+        typical = {"motors": motors, **({"odometry": {**errors, "ticks": 4096}} if has_wheels else {})}
+        return {key: block for key, block in typical.items() if kinds.is_inherited(params, Drive.Params, key)}
+
     def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
         self.command_fields = self.fields(params)
         super().__init__(params, world, path, group)
@@ -92,6 +116,18 @@ class Drive(GroupPlugin):
         self._drifts = bool(params.drift.linear or params.drift.angular)
         # (n,) share of the wheels' motion that is lost, set anew for each step by a fault.
         self.slip: np.ndarray | None = None
+        # A user's drive may have a setting of its own by this name.
+        if isinstance(params.odometry, OdometrySettings):
+            self.wheel_odometry = self._build_wheel_odometry()
+
+    def _build_wheel_odometry(self) -> WheelOdometry:
+        params = self.params
+        wheels = [WheelInfo(*wheel) for wheel in self.describe_wheels(params, self.group.body)]
+        if self.works_by_forces or not wheels:
+            raise SettingError(("odometry",), "needs a drive whose wheels hold their speed. Remove it.")
+        turning = np.zeros((1, 3))
+        self.to_twist(params, self.from_twist(params, np.array([[1.0, 0.0, 0.1]])), turning)
+        return WheelOdometry(params.odometry, self, wheels, turning[0, 1] / turning[0, 2] if turning[0, 2] else 0.0)
 
     def arrays(self) -> Mapping[str, Array]:
         return {
@@ -106,9 +142,14 @@ class Drive(GroupPlugin):
         ramp(commands, self._limits, self._largest_change, state.output)
         self.to_twist(self.params, state.output, state.wheel_twist)
         self._target[:] = state.wheel_twist if self.slip is None else state.wheel_twist * (1 - self.slip[:, None])
+        if self.wheel_odometry:
+            self.wheel_odometry.distort(self._target)
 
     def update_odometry(self) -> None:
         """Odometry adds up motion, so a teleport does not show in it, and slipping wheels fool it."""
+        if self.wheel_odometry:
+            self._count_wheel_turns(self.wheel_odometry)
+            return
         measured = self.state.odom_twist
         measured[:] = self._moved
         if self.slip is not None:
@@ -117,6 +158,18 @@ class Drive(GroupPlugin):
         if self._drifts:
             self._add_drift(measured)
         follow_arcs(self.state.odom_pose, measured, self.dt)
+
+    def _count_wheel_turns(self, odometry: WheelOdometry) -> None:
+        """The wheels turn as commanded, whether or not the robot slides or is blocked."""
+        measured, self.slip = self.state.odom_twist, None
+        measured[:] = 0
+        self.to_twist(self.params, self.state.output, measured)
+        measured[:] = odometry.delayed(measured)
+        if odometry.params.ticks:
+            odometry.count_ticks(self.wheel_speeds(), measured)
+        if self._drifts:
+            self._add_drift(measured)
+        odometry.advance(self.state.odom_pose, measured)
 
     def _add_drift(self, twist: np.ndarray) -> None:
         """A random walk over distance, so that its size does not depend on the step."""

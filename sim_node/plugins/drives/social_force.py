@@ -10,6 +10,7 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, check_known
+from sim_node.core.model import Body
 from sim_node.core.state import Array
 from sim_node.engine.kernels.social_force import Walkers, walk
 from sim_node.engine.routes import area_of, facing, gates_of, in_sight, length_of, places_in
@@ -75,6 +76,11 @@ class SocialForce(Drive):
         routes, zones = _routes_and_zones(params, surroundings.zones, surroundings.routes)
         areas = (sum(zone.area for zone in zones), ROUTE_WIDTH * sum(map(length_of, routes)))
         return sum(math.ceil(params.density * area - 1e-9) for area in areas)
+
+    @classmethod
+    def typical_imperfections(cls, params: Any, body: Body) -> dict[str, Any]:
+        """People have no motors."""
+        return {}
 
     @classmethod
     def limits(cls, params: Any) -> tuple[float, ...]:

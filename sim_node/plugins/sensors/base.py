@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -19,16 +19,35 @@ from sim_node.engine.scene import Scene
 from sim_node.engine.tracer import Tracer
 from sim_node.engine.world import World
 from sim_node.plugins.base import GroupPlugin
+from sim_node.plugins.draws import DrawnOffset, DrawnSeconds
 from sim_node.plugins.drives.base import Drive
 from sim_node.plugins.info import Rays, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 
+# The further output of a sensor whose readings arrive late.
+DELIVERY_ARRAYS = {
+    "arrival": Array((), np.int64),  # the tick on which each robot's reading came
+    "stamp_offset": Array(),  # s from the tick on which it was taken to its stamp
+}
 
-def output_arrays(reading: Array) -> dict[str, Array]:
+
+class Timing(NamedTuple):
+    latency: Any = 0.0
+    stamp_latency: Any = 0.0
+
+
+def timing_of(params: Any) -> Timing:
+    """A user's sensor may have settings of its own by these names, and then deals with them itself."""
+    given = {name: getattr(params, name) for name in Timing._fields if getattr(params, name)}
+    return Timing(**{name: each for name, each in given.items() if kinds.is_inherited(params, Sensor.Params, name)})
+
+
+def output_arrays(reading: Array, arrives_late: bool = False) -> dict[str, Array]:
     return {
         "values": reading,
         "tick": Array((), np.int64),  # when each robot's reading was taken
         "fresh": Array((), np.bool_, True),  # whether the last one due was delivered
+        **(DELIVERY_ARRAYS if arrives_late else {}),
     }
 
 
@@ -51,6 +70,12 @@ class Sensor(GroupPlugin):
             False,
             description="Whether its ROS topic has best-effort QoS, as some drivers' topics do, in place of reliable.",
         )
+        latency: DrawnSeconds = Field(
+            0.0, description="A reading arrives this many seconds after it is complete, to the nearest step."
+        )
+        stamp_latency: DrawnOffset = Field(
+            0.0, description="A message's stamp is this many seconds later than the start of its measurement."
+        )
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
@@ -62,6 +87,20 @@ class Sensor(GroupPlugin):
         """Further sensors that its settings ask for, by the ending of their names, each with its class and settings."""
         return {}
 
+    @classmethod
+    def typical_imperfections(cls, params: Any) -> dict[str, Any]:
+        """The settings that `realistic: true` lays under the group's own."""
+        return {}
+
+    @classmethod
+    def arrives_late(cls, params: Any) -> bool:
+        """Whether a reading's stamp or arrival differs from the tick on which it is due."""
+        return any(timing_of(params))
+
+    def began_before(self, ticks: np.ndarray) -> np.ndarray | float:
+        """Seconds for which the readings of these ticks (n,) had been under way."""
+        return 0.0
+
     @property
     def is_derived(self) -> bool:
         """Whether its reading is left out of the state, because it follows from the rest."""
@@ -71,7 +110,7 @@ class Sensor(GroupPlugin):
         self.name, self.drive = name, drive
         super().__init__(params, world, f"{drive.group.name}/sensors/{name}", drive.group)
         self.schedule = world.clock.at_rate(params.rate)
-        declared = output_arrays(self.reading())
+        declared = output_arrays(self.reading(), self.arrives_late(params))
         self.output = world.state.declare(f"{self.path}/output", declared, self.group.name, self.group.count)
 
     def reading(self) -> Array:

@@ -36,7 +36,10 @@ class Encoders(Sensor):
         return {"angle": Array(self.reading().shape[1:])}
 
     def track(self) -> None:
-        integrate(self.drive.wheel_speeds(), self.dt, self.state.angle)
+        if (odometry := self.drive.wheel_odometry) and odometry.params.ticks:
+            self.state.angle = odometry.counted_angles()
+        else:
+            integrate(self.drive.wheel_speeds(), self.dt, self.state.angle)
 
     def sense(self, out: np.ndarray) -> None:
         out[:, 0], out[:, 1] = self.state.angle, self.drive.wheel_speeds()

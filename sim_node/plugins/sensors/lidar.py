@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -8,14 +9,22 @@ from pydantic import Field, field_validator
 
 from sim_node.core import limits
 from sim_node.core.errors import SettingError
-from sim_node.core.params import Count, Number, Positive
+from sim_node.core.params import Count, NonNegative, Number, Positive, is_inherited
 from sim_node.engine.kernels.beams import new_fan
 from sim_node.engine.projection import Projection
 from sim_node.engine.scene import Scene
 from sim_node.plugins.info import SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import RaySensor
-from sim_node.plugins.sensors.ranging import RangingParams, add_errors, ranging_info
+from sim_node.plugins.sensors.ranging import (
+    PlanarRangingParams,
+    RangingParams,
+    add_errors,
+    errors_per_robot,
+    ranging_info,
+    typical_range_errors,
+)
+from sim_node.plugins.sensors.spinning import Sweep, time_increment
 
 
 class FanParams(RangingParams):
@@ -63,29 +72,74 @@ class FanParams(RangingParams):
 class Lidar(RaySensor):
     """A planar laser scanner. It reads a range in metres for each beam, in anticlockwise order."""
 
-    class Params(FanParams):
+    class Params(PlanarRangingParams, FanParams):
         in_plane: bool = Field(
             False,
             description="Whether it sees only what crosses its own height. Otherwise it sees every body, however low "
             "or high.",
         )
+        spinning: bool = Field(
+            False, description="If true, the beams are taken one after another while the head turns once for each scan."
+        )
+        reach: list[NonNegative] | None = Field(
+            None,
+            max_length=limits.BEAMS,
+            description="Each beam sees this many metres, if they differ. One with 0 has no sensor, and reads 0.",
+        )
 
     many_worlds = True
+    _sweep: Sweep | None = None
 
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+        if params.reach is not None and len(params.reach) != params.beams:
+            raise SettingError(
+                ("reach",), f"has {len(params.reach)} values. Give one for each of {params.beams} beams."
+            )
         layout = {"beams": params.beams, "start_angle": params.angle_min, "increment": params.increment}
-        return ranging_info(params, "laser_scan", {}, upside_down=params.upside_down, **layout)
+        blind = tuple(beam for beam, reach in enumerate(params.reach or ()) if not reach)
+        details = {"time_increment": time_increment(params, robot.dt)} if _spins(params) else {}
+        return ranging_info(params, "laser_scan", details, upside_down=params.upside_down, blind=blind, **layout)
+
+    @classmethod
+    def typical_imperfections(cls, params: Any) -> dict[str, Any]:
+        return {**typical_range_errors(params), "spinning": params.reach is None}
+
+    @classmethod
+    def arrives_late(cls, params: Any) -> bool:
+        return _spins(params) or super().arrives_late(params)
 
     def setup(self) -> None:
-        params = self.params
+        params, self._errors = self.params, errors_per_robot(self)
         if params.in_plane and self.world.model.physics == "aquatic":
             raise SettingError(("in_plane",), "is for the ground. In a tank, use a lidar3d with one ring.")
         self._fan = new_fan(params.beams, params.increment, params.range_max)
         self._mounts = np.array([[*params.mount[:2], params.angles[-1 if params.upside_down else 0]]])
         self._tracer = self.new_tracer(params.projection(1, (0.0, 0.0)), params.mount) if params.in_plane else None
+        self._reach = None if params.reach is None else np.array(params.reach, np.float32)
+        if _spins(params):
+            self._sweep = Sweep(self, self.schedule.period)
+            self._sector_fan = new_fan(self._sweep.sector_beams, params.increment, params.range_max)
 
-    def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
+    def began_before(self, ticks: np.ndarray) -> np.ndarray | float:
+        return self._sweep.began_before(ticks) if self._sweep else 0.0
+
+    def track(self) -> None:
+        if self._sweep:
+            self._sweep.advance(self._cast_sector)
+
+    def _cast_sector(self, scene: Scene, first: int) -> np.ndarray:
+        params, beams = self.params, self._sector_fan.beams
+        if self._tracer:
+            self._cast_whole(scene, whole := np.empty((self.group.count, params.beams), np.float32))
+            return whole[:, first : first + beams]
+        # A fan goes anticlockwise, so for a lidar that is upside down it starts at the sector's last beam.
+        turned = params.beams - first - beams if params.upside_down else first
+        rays = np.empty((self.group.count, 1, beams), np.float32)
+        scene.cast(self._sector_fan, self._mounts + np.array([0, 0, turned * params.increment]), self.group.rows, rays)
+        return rays[:, 0, :: -1 if params.upside_down else 1]
+
+    def _cast_whole(self, scene: Scene, out: np.ndarray) -> None:
         rays = out.reshape(len(out), 1, self.params.beams)
         if self._tracer:
             self._tracer.trace(scene.body_states, np.arange(len(out)), rays)
@@ -93,4 +147,19 @@ class Lidar(RaySensor):
             scene.cast(self._fan, self._mounts, self.group.rows, rays)
             if self.params.upside_down:
                 out[:] = out[:, ::-1]
-        add_errors(out, self.params, self.world.streams, self.path, tick)
+
+    def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
+        if self._sweep:
+            self._sweep.read(functools.partial(self._cast_whole, scene), out)
+        else:
+            self._cast_whole(scene, out)
+        if self._reach is not None:
+            out[out > self._reach] = np.inf
+        add_errors(out, self.params, self.world.streams, self.path, tick, self._errors)
+        if self._reach is not None:
+            out[:, self._reach == 0] = 0
+
+
+def _spins(params: Any) -> bool:
+    """A user's subclass may have a setting of its own by this name."""
+    return bool(params.spinning) and is_inherited(params, Lidar.Params, "spinning")

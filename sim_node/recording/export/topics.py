@@ -77,6 +77,7 @@ class _Frames:
             if frame:
                 now = self._now()
                 yield Message(now, CLOCK_TOPIC, "rosgraph_msgs/msg/Clock", Delivery.RELIABLE, clock_message(now))
+                view.new_ticks = step - last_step
                 ticks = range(max(clock.tick - (step - last_step), 0) + 1, clock.tick + 1)
                 yield from self._send(stream for stream in self._streams if any(map(stream.due, ticks)))
             last_step = step

@@ -82,7 +82,7 @@ class ScanPrompts:
     def scanned(self, tick: int) -> list[str]:
         """Those that are sent a scan at this tick."""
         lidars = {scan.lidar for scan in self.robots.values() if scan}
-        sent = {each: each.is_delivered.tolist() for each in lidars if each.schedule.due(tick)}
+        sent = {each: each.is_delivered.tolist() for each in lidars if each.is_due(tick)}
         return [
             name
             for name, scan in (self.robots.items() if sent else ())

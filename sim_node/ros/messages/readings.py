@@ -19,6 +19,12 @@ from sim_node.simulation.view import FleetView, SensorView
 STANDARD_GRAVITY = 9.80665
 
 
+def reading_stamps(sensor: SensorView, stamps: Stamps, kind: str) -> np.ndarray:
+    """(n,) nanoseconds, for readings that may be older than this step."""
+    taken = np.array([stamps.at(tick, kind) for tick in sensor.output.tick.tolist()], np.int64)
+    return taken + np.rint(1e9 * sensor.output.stamp_offset).astype(np.int64) if sensor.info.arrives_late else taken
+
+
 class SensorStream(Stream):
     """A sensor that has no message of its own: its reading, flattened."""
 
@@ -62,7 +68,7 @@ class SensorStream(Stream):
         self.template.fill("values", values.reshape(len(self.topics), -1))
 
     def due(self, tick: int) -> bool:
-        return self.sensor.schedule.due(tick)
+        return self.sensor.is_due(tick)
 
     def messages(self, wanted: Sequence[int], stamps: Stamps) -> Iterable[tuple[int, bytes]]:
         self.fill_values(self.sensor.read())
@@ -70,9 +76,9 @@ class SensorStream(Stream):
 
     def stamp(self, wanted: Sequence[int], stamps: Stamps) -> Sequence[int]:
         """Returns those of the topics whose reading no fault holds back."""
-        kind, output = self.fleet.plan.ros.stamps, self.sensor.output
-        if self.fleet.info.has_faults:
-            self.template.stamp(np.repeat([stamps.at(tick, kind) for tick in output.tick.tolist()], self._parts))
+        kind = self.fleet.plan.ros.stamps
+        if self.fleet.info.has_faults or self.info.arrives_late:
+            self.template.stamp(np.repeat(reading_stamps(self.sensor, stamps, kind), self._parts))
             sendable = self.sensor.is_delivered
             wanted = [index for index in wanted if sendable[index // self._parts]]
         else:
@@ -92,7 +98,8 @@ class LaserScans(SensorStream):
         lidar, period = self.info.rays, self.sensor.schedule.period * self.fleet.world.model.step
         assert lidar
         angle_max = lidar.start_angle + (lidar.beams - 1) * lidar.increment
-        layout = (lidar.start_angle, angle_max, lidar.increment, 0.0, period, lidar.range_min, lidar.range_max)
+        apart = self.info.number("time_increment", 0.0)
+        layout = (lidar.start_angle, angle_max, lidar.increment, apart, period, lidar.range_min, lidar.range_max)
         message = CdrWriter().header(frame).put("f", *layout)
         return message.put("I", lidar.beams).slot("values", "f", lidar.beams).sequence("f")
 

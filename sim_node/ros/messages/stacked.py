@@ -10,6 +10,7 @@ import numpy as np
 from sim_node.ros.messages.cdr import CdrWriter, Template
 from sim_node.ros.messages.motion import MotionStream
 from sim_node.ros.messages.names import stacked_topic
+from sim_node.ros.messages.readings import reading_stamps
 from sim_node.ros.messages.stream import Latched, Stamps, Stream
 from sim_node.simulation.view import FleetView, SensorView
 
@@ -57,15 +58,17 @@ class StackedReadings(Stacked):
         super().__init__(fleet, sensor.name, sensor.output.values)
 
     def due(self, tick: int) -> bool:
-        return self._sensor.schedule.due(tick)
+        return self._sensor.is_due(tick)
 
     def messages(self, wanted: Sequence[int], stamps: Stamps) -> Iterable[tuple[int, bytes]]:
-        values, tick = self._sensor.read(), stamps.clock.tick
-        if self.fleet.info.has_faults:
+        values, kind = self._sensor.read(), self.fleet.plan.ros.stamps
+        stamp = stamps.now(kind)
+        if self.fleet.info.has_faults or self._sensor.info.arrives_late:
             if not (delivered := self._sensor.is_delivered).any():
                 return ()
-            values, tick = np.where(delivered, values.T, np.nan).T, int(self._sensor.output.tick[delivered].min())
-        self.write(values, stamps.at(tick, self.fleet.plan.ros.stamps))
+            values = np.where(delivered, values.T, np.nan).T
+            stamp = int(reading_stamps(self._sensor, stamps, kind)[delivered].min())
+        self.write(values, stamp)
         return super().messages(wanted, stamps)
 
 
