@@ -124,9 +124,12 @@ def bridge(
         typer.Option("--set", metavar="KEY=VALUE", help="A controller setting, as in speed=0.2."),
     ] = None,
     stale: Annotated[float, typer.Option(min=0.01, metavar="S", help="Stop after this long without data.")] = 0.5,
-    stamped: Annotated[bool, typer.Option("--stamped", help="Publish TwistStamped.")] = False,
+    stamped: Annotated[
+        bool | None,
+        typer.Option("--stamped/--unstamped", help="Publish TwistStamped, or Twist; what the robot takes if absent."),
+    ] = None,
     lidar_yaw: Annotated[
-        float | None, typer.Option(metavar="RAD", help="How the real lidar is turned; as expected if absent.")
+        float | None, typer.Option(metavar="RAD", help="How the real lidar is turned, in place of its mount in TF.")
     ] = None,
     seed: Seed = None,
 ) -> None:

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -27,10 +26,12 @@ from sim_node.maps.grid_map import GridMap
 from sim_node.plugins.controllers.base import decide
 from sim_node.plugins.info import SensorInfo, read_column
 from sim_node.ros.discovery import finding_every_process
-from sim_node.ros.driver_messages import Input, inputs_of, known_map_of
+from sim_node.ros.driver_messages import Input, RealRobot, inputs_of, known_map_of
+from sim_node.ros.driver_mounts import DriverMounts
 from sim_node.ros.messages.names import RobotNames
 from sim_node.ros.poses import planar
 from sim_node.ros.session import logging_to, message_class, ros_context
+from sim_node.ros.twist_publisher import TwistPublisher
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.group_runtime import robots_of
 from sim_node.simulation.signals import on_interrupt
@@ -40,13 +41,15 @@ log = logging.getLogger("sim")
 # Best effort connects to every driver, and an old reading is of no use.
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 FINAL_STOPS = 3
+# Wall seconds by which every driver should have been heard from.
+DRIVER_TIMEOUT = 5.0
 
 
 @dataclass(frozen=True)
 class BridgeOptions:
     stale_after: float  # wall seconds
-    stamped: bool
-    lidar_yaw: float | None  # of the real lidar on the body; the expected lidar's own if None
+    stamped: bool | None  # None follows the subscribers
+    lidar_yaw: float | None  # of the real lidar on the body; TF's if None
     ros_args: Sequence[str] = ()
 
 
@@ -57,13 +60,12 @@ class Stale(Exception):
 class _Readings(Mapping[str, np.ndarray]):
     def __init__(
         self,
-        names: Sequence[str],
+        max_ages: Mapping[str, float],
         sensors: Mapping[str, SensorInfo],
-        stale_after: float,
         ask_for_map: Callable[[], KnownMap | None],
     ) -> None:
         self.ask_for_map = ask_for_map
-        self._names, self._sensors, self._stale_after = names, sensors, stale_after
+        self._names, self._sensors, self._max_ages = list(max_ages), sensors, max_ages
         self._latest: dict[str, tuple[float, np.ndarray]] = {}
 
     def put(self, name: str, row: np.ndarray) -> None:
@@ -71,7 +73,7 @@ class _Readings(Mapping[str, np.ndarray]):
         self._latest[name][1].flags.writeable = False
 
     def is_fresh(self, name: str) -> bool:
-        return name in self._latest and time.monotonic() - self._latest[name][0] <= self._stale_after
+        return name in self._latest and time.monotonic() - self._latest[name][0] <= self._max_ages[name]
 
     def __getitem__(self, name: str) -> Any:
         if name == "map" and name not in self._names:
@@ -93,6 +95,11 @@ class _Readings(Mapping[str, np.ndarray]):
         return len(self._names)
 
 
+def _odometry(odom: Odometry) -> np.ndarray:
+    twist = odom.twist.twist
+    return np.array([*planar(odom.pose.pose), twist.linear.x, twist.linear.y, twist.angular.z])
+
+
 class Bridge:
     """Decides on each reading of the first lidar, or else of the first camera, or else of odom."""
 
@@ -103,14 +110,21 @@ class Bridge:
         with scenario.building():
             own_name = node.get_namespace().rpartition("/")[2] or f"{group}_0"
             self._robots, sensors = robots_of(scenario, group, 1, lambda _: own_name), scenario.robots[group].sensors
-        inputs = {name: list(inputs_of(name, info, options.lidar_yaw)) for name, info in sensors.items()}
+        # A namespace that the node was given wins over the profile's, and one with {name} is no real robot's.
+        is_literal = "{name}" not in plan.ros.namespace and node.get_namespace() == "/"
+        names = RobotNames(
+            node.get_namespace().rpartition("/")[2] or "robot", plan.ros.namespace * is_literal, plan.ros
+        )
+        self._mounts = DriverMounts(node, names)
+        robot = RealRobot(plan.body.radius, options.lidar_yaw, self._mounts.mount_of)
+        self._inputs = inputs = {name: list(inputs_of(name, info, robot)) for name, info in sensors.items()}
         lidars = [name for name, info in sensors.items() if info.kind == "laser_scan"]
         self._trigger = next(iter([*lidars, *(name for name, info in sensors.items() if info.projection)]), "odom")
-        self._readings = _Readings([*filter(inputs.get, inputs), "odom"], sensors, options.stale_after, self._known_map)
-        names = RobotNames("robot", "", plan.ros)
-        self._topics = {name: names.topic(own[-1].topic) for name, own in inputs.items() if own} | {
-            "odom": names.topic("odom")
-        }
+        # A slow sensor, such as a battery, is not stale between two of its readings.
+        max_ages = {name: max(options.stale_after, 2 / (info.rate or math.inf)) for name, info in sensors.items()}
+        self._readings = _Readings({**max_ages, "odom": options.stale_after}, sensors, self._known_map)
+        self._topics = {name: names.topic(own[-1].topic) for name, own in inputs.items() if own}
+        self._topics["odom"] = names.topic("odom")
         self._topics["map"], self._is_map_wanted = plan.ros.topic("map"), False
         self._map: tuple[GridMap, KnownMap] | None = None
         self._period: float = plan.controller.params.period or 0.0
@@ -125,19 +139,24 @@ class Bridge:
         self._raw_topic = self._robots.drive.raw_topic
         array_topics = [*plan.actuators, *filter(None, [self._raw_topic])]
         self._arrays = {name: node.create_publisher(Float64MultiArray, names.topic(name), 10) for name in array_topics}
-        for name, own in inputs.items():
-            for each in own:
-                listener = functools.partial(self._on_message, name, each)
-                node.create_subscription(
-                    message_class(each.message_type), names.topic(each.topic), listener, NEWEST_ONLY
-                )
-        self._stamped = options.stamped or plan.ros.cmd_vel == "stamped"
-        self._publisher = node.create_publisher(TwistStamped if self._stamped else Twist, names.topic("cmd_vel"), 10)
-        node.create_subscription(Odometry, self._topics["odom"], self._on_odom, NEWEST_ONLY)
+        self._twists = None if self._raw_topic else TwistPublisher(node, names, options.stamped)
+        self._subscribe(names)
+        # Messages that wait for their sensor's mount, each with the wall time at which it came.
+        self._held: dict[tuple[str, Input], tuple[float, Any]] = {}
         self._decisions, self._decided_at = 0, -math.inf
         self._commands = np.zeros((1, len(self._robots.command_fields)))
-        self._sent_at = time.monotonic()
+        self._sent_at = self._started = time.monotonic()
         self._missing: str | None = None
+
+    def _subscribe(self, names: RobotNames) -> None:
+        """The trigger comes last, so that whatever arrived with it has been read by the time of the decision."""
+        inputs = {**self._inputs, "odom": [Input("odom", "nav_msgs/msg/Odometry", _odometry)]}
+        if any(source.needs_mount for own in inputs.values() for source in own):
+            self._mounts.listen()
+        for name in sorted(inputs, key=lambda name: name == self._trigger):
+            for source in inputs[name]:
+                listener, topic = functools.partial(self._on_message, name, source), names.topic(source.topic)
+                self._node.create_subscription(message_class(source.message_type), topic, listener, NEWEST_ONLY)
 
     def _known_map(self) -> KnownMap | None:
         """A map is large, so it is subscribed to only once a controller asks for it."""
@@ -155,13 +174,11 @@ class Bridge:
         self._map = known_map_of(message)
 
     def _on_message(self, name: str, source: Input, message: Any) -> None:
-        if (reading := source.read(message)) is not None:
+        self._held.pop((name, source), None)
+        if source.needs_mount and self._mounts.is_awaited(message.header.frame_id):
+            self._held[name, source] = time.monotonic(), message
+        elif (reading := source.read(message)) is not None:
             self._accept(name, reading, message.header.stamp if hasattr(message, "header") else None)
-
-    def _on_odom(self, odom: Odometry) -> None:
-        twist = odom.twist.twist
-        row = np.array([*planar(odom.pose.pose), twist.linear.x, twist.linear.y, twist.angular.z])
-        self._accept("odom", row, odom.header.stamp)
 
     def _accept(self, name: str, row: np.ndarray, stamp: Any) -> None:
         self._readings.put(name, row)
@@ -194,10 +211,22 @@ class Bridge:
 
     def watch(self) -> None:
         """Keep the robot stopped while the readings that drive it do not come."""
-        if time.monotonic() - self._sent_at > self._options.stale_after:
+        if self._twists:
+            self._twists.watch()
+        self._mounts.watch()
+        for (name, source), (came_at, message) in list(self._held.items()):
+            if time.monotonic() - came_at > self._options.stale_after:
+                del self._held[name, source]
+            elif not self._mounts.is_awaited(message.header.frame_id):
+                self._on_message(name, source, message)
+        is_waiting = not self._decisions and any(name == self._trigger for name, _ in self._held)
+        if time.monotonic() - self._sent_at > self._options.stale_after and not is_waiting:
             self._halt(self._trigger)
 
     def _halt(self, missing: str) -> None:
+        if time.monotonic() - self._started > DRIVER_TIMEOUT:
+            for source in self._inputs.get(missing, ()):
+                source.check()
         if missing != self._missing:
             topic = self._node.resolve_topic_name(self._topics[missing])
             log.warning("nothing on %s for %g s; the robot is stopped.", topic, self._options.stale_after)
@@ -214,12 +243,9 @@ class Bridge:
         self._sent_at = time.monotonic()
         if self._raw_topic:
             self._arrays[self._raw_topic].publish(Float64MultiArray(data=commands[0].tolist()))
-            return
-        twist, message = np.zeros((1, 3)), TwistStamped()
-        self._robots.drive.to_twist(self._robots.drive_params, commands, twist)
-        message.header.stamp, message.header.frame_id = self._node.get_clock().now().to_msg(), "base_link"
-        message.twist.linear.x, message.twist.linear.y, message.twist.angular.z = twist[0].tolist()
-        self._publisher.publish(message if self._stamped else message.twist)
+        if self._twists:
+            self._robots.drive.to_twist(self._robots.drive_params, commands, twist := np.zeros((1, 3)))
+            self._twists.publish(*twist[0].tolist())
 
 
 def run_bridge(scenario: Scenario, group: str, options: BridgeOptions) -> None:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from sim_node.core.errors import InputError
+from sim_node.core.transforms import inverse, moved, yaw_of
 from sim_node.engine.known_map import KnownMap
 from sim_node.maps.base import Occupancy
 from sim_node.maps.grid_map import GridMap
-from sim_node.plugins.info import SensorInfo
+from sim_node.plugins.info import SensorInfo, part_names, sensor_frames
 from sim_node.plugins.sensors.ranging import apply_limits
-from sim_node.plugins.sensors.resampling import resample
+from sim_node.plugins.sensors.resampling import reproject, resample
+from sim_node.ros.driver_states import ImuInput, JointInput, Parts, battery_reading, range_reading
 from sim_node.ros.messages.images import ENCODINGS
 from sim_node.ros.messages.readings import stream_class
 from sim_node.ros.poses import planar
@@ -33,6 +37,17 @@ PIXELS: dict[str, dict[str, tuple[str, int, Any]]] = {
     "id_image": {"32SC1": ("i4", 1, 0)},
 }
 
+# Mounts that are nearer than this, in metres, count as one.
+SAME_PLACE = 1e-3
+
+
+class RealRobot(NamedTuple):
+    """What is known of the robot that sends the messages."""
+
+    radius: float = 0.0  # m
+    lidar_yaw: float | None = None  # rad on the body, in place of TF's word
+    mount_of: Callable[[str], np.ndarray | None] = lambda frame: None  # a frame's (4, 4) pose on the body
+
 
 class Input(NamedTuple):
     """One topic. `read` gives the sensor's whole reading, or None if the message does not complete one."""
@@ -40,6 +55,8 @@ class Input(NamedTuple):
     topic: str
     message_type: str
     read: Callable[[Any], np.ndarray | None]
+    needs_mount: bool = False  # whether `read` asks where the message's frame is
+    check: Callable[[], None] = lambda: None  # raises InputError if it knows why no reading comes
 
 
 class _Limits(NamedTuple):
@@ -98,7 +115,7 @@ class CameraInput:
         return _with_limits(fitted, self._info) if self._info.kind == "depth_image" else fitted
 
 
-def _cloud(info: SensorInfo, cloud: Any) -> np.ndarray | None:
+def _cloud(info: SensorInfo, cloud: Any, expected: np.ndarray, robot: RealRobot) -> np.ndarray | None:
     """Each beam takes the nearest of the points that are nearest to it in direction."""
     wanted, offsets = info.projection, {field.name: field.offset for field in cloud.fields if field.datatype == 7}
     assert wanted and wanted.elevations
@@ -110,7 +127,9 @@ def _cloud(info: SensorInfo, cloud: Any) -> np.ndarray | None:
         "<>"[cloud.is_bigendian] + "f4",
     )
     points = np.stack([np.ndarray(shape, code, cloud.data, offsets[axis], strides).ravel() for axis in "xyz"])
-    x, y, z = points[:, np.isfinite(points).all(axis=0) & points.any(axis=0)].astype(np.float64)
+    points = points[:, np.isfinite(points).all(axis=0) & points.any(axis=0)].astype(np.float64)
+    mount = robot.mount_of(cloud.header.frame_id)
+    x, y, z = points if mount is None else moved(inverse(expected) @ mount, points.T).T
     step, (lowest, highest) = wanted.fov / wanted.width, wanted.elevations
     beam = ((np.arctan2(y, x) - wanted.start_angle + step / 2) % math.tau / step).astype(int)
     apart = (highest - lowest) / max(wanted.height - 1, 1) or step
@@ -123,14 +142,26 @@ def _cloud(info: SensorInfo, cloud: Any) -> np.ndarray | None:
     return _with_limits(ranges, info)
 
 
-def _scan(info: SensorInfo, scan: Any, yaw: float | None) -> np.ndarray | None:
-    lidar, ranges = info.rays, np.asarray(scan.ranges, np.float32)
+def _scan(info: SensorInfo, scan: Any, robot: RealRobot) -> np.ndarray | None:
+    lidar, ranges = info.rays, np.array(scan.ranges, np.float32)
     assert lidar
-    own = scan.angle_min + scan.angle_increment * np.arange(len(ranges))
-    angles = (lidar.mounts[0][2] if yaw is None else yaw) + (-own if lidar.upside_down else own)
+    own, (x, y, yaw) = scan.angle_min + scan.angle_increment * np.arange(len(ranges)), lidar.mounts[0]
     # An empty scan shows nothing, and must not read as a clear way.
-    is_usable = len(ranges) and np.isfinite(angles).all()
-    return resample(ranges, angles, scan.range_min, scan.range_max, lidar) if is_usable else None
+    if not len(ranges) or not np.isfinite(own).all():
+        return None
+    origin, is_upside_down = complex(x, y), lidar.upside_down
+    if robot.lidar_yaw is not None:
+        yaw = robot.lidar_yaw
+    elif (mount := robot.mount_of(scan.header.frame_id)) is not None:
+        origin, yaw, is_upside_down = complex(*mount[:2, 3]), yaw_of(mount), mount[2, 2] < 0
+    ranges[ranges == np.float32(lidar.miss)] = np.inf
+    # The e-puck's driver adds the body's radius to the 0 that stands for open space.
+    if abs(origin) < SAME_PLACE and robot.radius < scan.range_min:
+        ranges[np.abs(ranges - robot.radius) < 1e-6] = np.inf
+    angles = yaw + (-own if is_upside_down else own)
+    if abs(origin - complex(x, y)) < SAME_PLACE:
+        return resample(ranges, angles, scan.range_min, scan.range_max, lidar)
+    return reproject(ranges, angles, scan.range_min, scan.range_max, lidar, origin)
 
 
 def _array(message: Any) -> np.ndarray | None:
@@ -151,19 +182,39 @@ def _fix(fix: Any) -> np.ndarray | None:
     return np.array([fix.latitude, fix.longitude, fix.altitude]) if fix.status.status >= 0 else None
 
 
-def inputs_of(name: str, info: SensorInfo, lidar_yaw: float | None) -> Iterator[Input]:
-    """None for a sensor that the bridge cannot supply."""
+def _part(parts: Parts, index: int, value: Callable[[Any], float], message: Any) -> np.ndarray | None:
+    return parts.put(index, value(message))
+
+
+def inputs_of(name: str, info: SensorInfo, robot: RealRobot) -> Iterator[Input]:
+    """The topics from which a sensor's reading is put together."""
+    stream, expected = stream_class(info), next(iter(sensor_frames(name, info).values()), np.eye(4))
+    message_type = stream.message_type
     if info.is_camera:
         camera = CameraInput(name, info)
         yield Input(f"{name}/camera_info", "sensor_msgs/msg/CameraInfo", camera.calibrate)
         yield Input(f"{name}/image_raw", "sensor_msgs/msg/Image", camera.read)
     elif info.kind == "point_cloud":
-        yield Input(name, "sensor_msgs/msg/PointCloud2", lambda cloud: _cloud(info, cloud))
+        yield Input(name, "sensor_msgs/msg/PointCloud2", lambda cloud: _cloud(info, cloud, expected, robot), True)
     elif info.kind == "laser_scan":
-        yield Input(name, "sensor_msgs/msg/LaserScan", lambda scan: _scan(info, scan, lidar_yaw))
-    elif info.kind == "pose":
-        yield Input(name, "geometry_msgs/msg/PoseWithCovarianceStamped", lambda each: np.array(planar(each.pose.pose)))
-    elif info.kind == "gps":
-        yield Input(f"{name}/fix", "sensor_msgs/msg/NavSatFix", _fix)
-    elif (message_type := stream_class(info).message_type) == "std_msgs/msg/Float32MultiArray":
-        yield Input(name, message_type, _array)
+        yield Input(name, message_type, lambda scan: _scan(info, scan, robot), robot.lidar_yaw is None)
+    elif info.kind == "imu":
+        imu = ImuInput(expected)
+        yield Input(name, message_type, lambda each: imu.read(each, robot.mount_of(each.header.frame_id)), True)
+    elif info.kind == "joint_state":
+        joints = JointInput(name, info)
+        yield Input(name, message_type, joints.read, check=joints.check)
+    elif stream.topic_per_value:
+        parts, value = Parts(info), partial(range_reading, info) if info.kind == "range" else attrgetter("data")
+        for index, topic in enumerate(part_names(name, math.prod(info.shape or ()))):
+            yield Input(topic, message_type, partial(_part, parts, index, value))
+    else:
+        yield Input(name + stream.ending, message_type, WHOLE_READINGS.get(info.kind, _array))
+
+
+WHOLE_READINGS: dict[str, Callable[[Any], np.ndarray | None]] = {
+    "pose": lambda message: np.array(planar(message.pose.pose)),
+    "gps": _fix,
+    "battery": battery_reading,
+    "color": lambda color: np.array([color.r, color.g, color.b], np.float32),
+}

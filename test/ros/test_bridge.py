@@ -3,14 +3,14 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from geometry_msgs.msg import Twist
+from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
-from sensor_msgs.msg import LaserScan
+from sensor_msgs.msg import Imu, LaserScan
 
 from sim_node import Simulation
 from sim_node.ros.poses import planar
-from support.peer import seconds
-from support.worlds import LIDAR, SIM, scenario
+from support.peer import LATCHED, seconds
+from support.worlds import LIDAR, SIM, scenario, write_yaml
 
 FRAGILE = """
 from sim_node import Controller
@@ -62,3 +62,39 @@ def test_the_robot_is_stopped(ros, ending, tmp_path):
     else:
         ros.until(lambda: "nothing on /scan" in bridge.output)
     ros.until(lambda: commands[-1] == Twist())
+
+
+ECHO = """
+from sim_node import Controller
+
+class Echo(Controller):
+    def act(self, readings):
+        return self.robots.commands_for(readings["scan"][0, 0], readings["imu.yaw_rate"])
+"""
+
+
+def test_it_takes_the_profiles_names_the_mount_in_tf_and_the_type_that_the_base_listens_to(ros, tmp_path):
+    tf = pytest.importorskip("tf2_msgs.msg")
+    (tmp_path / "echo.py").write_text(ECHO)
+    names = {"namespace": "tb", "remap": {"cmd_vel": "base/twist", "scan": "/front", "imu": "imu/data"}}
+    profile = write_yaml(tmp_path / "real.yaml", {"sensors": {"scan": LIDAR, "imu": {"type": "imu"}}, "ros": names})
+    bridge = ros.start(*SIM, "bridge", "echo:Echo", "--profile", profile, "--stale", 60, cwd=tmp_path)
+
+    # The lidar is 0.25 m ahead and faces backward, in a round room of 1 m.
+    mount, scan, imu = TransformStamped(child_frame_id="tb/laser"), scan_of(1.0), Imu()
+    mount.header.frame_id, scan.header.frame_id, imu.angular_velocity.z = "tb/base_link", "tb/laser", 0.3
+    mount.transform.translation.x, mount.transform.rotation.z, mount.transform.rotation.w = 0.25, 1.0, 0.0
+    scan.ranges[0] = 7.0
+    ros.publisher(tf.TFMessage, "/tf_static", LATCHED).publish(tf.TFMessage(transforms=[mount]))
+    scans, imus = ros.publisher(LaserScan, "/front"), ros.publisher(Imu, "/tb/imu/data")
+
+    def publish():
+        imus.publish(imu)
+        scans.publish(scan)
+
+    ros.until(lambda: "nobody listens to /tb/base/twist" in bridge.output, publish)
+    commands = ros.listen(TwistStamped, "/tb/base/twist")
+    ros.until(lambda: commands and commands[-1].twist.angular.z == 0.3, publish)
+    assert commands[-1].twist.linear.x == pytest.approx(1.25, abs=0.01)
+    assert bridge.stop() == 0
+    ros.until(lambda: commands[-1].twist == Twist())

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from sim_node.plugins.sensors.lidar import Lidar
+from sim_node.plugins.info import Rays
 from sim_node.plugins.sensors.resampling import resample
 from support.worlds import load
 
@@ -71,10 +71,12 @@ def test_resampling_turns_thins_and_cleans_a_real_scan():
     angles = math.pi - np.radians(np.arange(720) / 2)
     ranges = np.full(720, 3.0, np.float32)
     ranges[181], ranges[270:451], ranges[540] = 0.7, [0, np.nan, np.inf] * 60 + [0], 0.05
-    fitted = resample(ranges, angles, 0.1, 10, Lidar.Params(beams=4))
+    fitted = resample(ranges, angles, 0.1, 10, Rays(8, beams=4, increment=math.tau / 4))
     np.testing.assert_allclose(fitted, [np.inf, 0.7, 3.0, -np.inf])
 
 
 def test_resampling_leaves_what_a_narrow_lidar_cannot_see_as_misses():
-    fitted = resample(np.ones(3, np.float32), np.radians([-30, 0, 30]), 0, 10, Lidar.Params(beams=36))
+    fitted = resample(
+        np.ones(3, np.float32), np.radians([-30, 0, 30]), 0, 10, Rays(8, beams=36, increment=math.tau / 36)
+    )
     assert np.flatnonzero(np.isfinite(fitted)).tolist() == [0, 1, 2, 3, 4, 32, 33, 34, 35]

@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from sim_node.ros.driver_messages import inputs_of
+from sim_node.ros.driver_messages import RealRobot, inputs_of
 from support.descriptions import tf_poses
 from support.messages import decoded
 from support.worlds import load
@@ -64,7 +64,8 @@ def through_the_bridge(simulation, name, topics):
     (robot,) = simulation.view.fleets.values()
     remap = {"camera/image_raw": "front/image_raw", "camera/camera_info": "front/camera_info"}
     return [
-        each.read(topics[remap.get(each.topic, each.topic)]) for each in inputs_of(name, robot.sensors[name].info, None)
+        each.read(topics[remap.get(each.topic, each.topic)])
+        for each in inputs_of(name, robot.sensors[name].info, RealRobot())
     ][-1]
 
 
