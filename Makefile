@@ -1,7 +1,7 @@
 PYTHON ?= python3
 ARGS ?=
 
-.PHONY: env run test test-kilted lint check-wheel check-ubuntu benchmark soak
+.PHONY: env run test test-kilted lint docs check-wheel check-ubuntu benchmark soak
 
 env:
 	@$(PYTHON) tools/make_env.py
@@ -18,11 +18,15 @@ test-kilted:
 	@$(PYTHON) tools/make_env.py --wheels kilted --folder build/venv-kilted
 	build/venv-kilted/bin/python -m pytest -n 2 test/ros $(ARGS)
 
-lint: env
+lint: env docs
 	.venv/bin/python -m ruff check .
 	.venv/bin/python -m ruff format --check .
 	.venv/bin/python -m mypy
 	.venv/bin/lint-imports
+
+# Builds the manual into build/site, and fails on a broken link or anchor.
+docs: env
+	.venv/bin/python -m mkdocs build
 
 # ARGS names other ways to install: make check-wheel ARGS="sdist git colcon symlink --remedies"
 check-wheel: env

@@ -2,22 +2,26 @@ import re
 import runpy
 
 import pytest
+import typer
 
+import sim_node
 from sim_node import Simulation
+from sim_node.cli.app import app
 from sim_node.io.yaml_text import parse_yaml
 from sim_node.testing.suite import Suite
-from support.worlds import ROOT
+from support.manual import save_files
+from support.worlds import ROOT, sim
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These pages' examples need more than a simulation, and run in their own tests.
 TESTED_ELSEWHERE = ("rl.md", "batches.md", "tcp.md", "tutorials.md", "plugins.md")
 
 
 def blocks(language):
     pages = [page for page in PAGES if page.name not in TESTED_ELSEWHERE]
-    found = [
-        (page, block) for page in pages for block in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
-    ]
+    # A block under a file's name is one of several files, which work only together.
+    pattern = rf"(?<!`:\n\n)```{language}\n(.*?)```"
+    found = [(page, block) for page in pages for block in re.findall(pattern, page.read_text(), re.S)]
     return [pytest.param(block, id=page.name) for page, block in found]
 
 
@@ -43,6 +47,31 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text()):
         headings = re.findall(r"^#+ (.*)", (page.parent / target if target else page).read_text(), re.M)
         assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_manual_names_every_command_and_only_options_that_exist():
+    commands = typer.main.get_command(app).commands
+    assert set(re.findall(r"^\| `sim ([\w-]+)", (ROOT / "docs/cli.md").read_text(), re.M)) == set(commands)
+    for page in PAGES:
+        for name, rest in re.findall(r"(?:^|`)sim ([a-z-]+)( [^`#\n]*--[^`#\n]*)", page.read_text(), re.M):
+            options = {word for each in commands[name].params for word in (*each.opts, *each.secondary_opts)}
+            used = set(re.findall(r" (--[\w-]+)", rest.partition("--ros-args")[0]))
+            assert used <= options, f"{page.name}: sim {name}{rest}"
+
+
+def test_every_public_name_and_every_page_can_be_found():
+    assert set(sim_node.__all__) <= set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/api.md").read_text()))
+    listed = (ROOT / "README.md").read_text().partition("## The manual")[2]
+    assert [page.name for page in PAGES[1:] if f"{page.name})" not in listed] == []
+
+
+def test_the_exercise_passes_a_good_line_follower_and_fails_a_wrong_one(tmp_path):
+    save_files("teaching.md", tmp_path)
+    assert sim("test", "grade.yaml", cwd=tmp_path).returncode == 0
+    student = tmp_path / "student.py"
+    student.write_text(student.read_text().replace("(right - left)", "(left - right)"))
+    failed = sim("test", "grade.yaml", cwd=tmp_path)
+    assert failed.returncode == 1 and "best_lap" in failed.stdout
 
 
 def test_every_setting_is_described_in_a_sentence():
