@@ -86,7 +86,8 @@ def launch(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[NAME] [ARGUMENT:=VALUE]...", help="swarm (the default), crowd, warehouse_fleet, fish, turtlebot3, robot, nav2 or slam."
+            metavar="[NAME] [ARGUMENT:=VALUE]...",
+            help="swarm (the default), crowd, warehouse_fleet, fish, turtlebot3, robot, nav2 or slam.",
         ),
     ] = None,
     plan_into: Annotated[Path | None, typer.Option(hidden=True)] = None,

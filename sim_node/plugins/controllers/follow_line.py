@@ -27,6 +27,7 @@ class FollowLine(Controller):
         )
 
     many_worlds = True
+    main_metrics = ("laps", "best_lap")
 
     def arrays(self) -> Mapping[str, Array]:
         return {"side": Array(fill=1)}  # where the line was last: 1 for the left, -1 for the right
