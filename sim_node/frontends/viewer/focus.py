@@ -19,8 +19,8 @@ log = logging.getLogger("sim")
 WHOLE_MAP = "map"
 # Robots are hard to make out in a map of more than this many of their radii. A fish is far slimmer than its radius.
 LARGE_MAP, LARGE_TANK = 400, 40
-# The least that is shown round a group's centre, in radii of its bodies.
-LEAST_ON_GROUND, LEAST_IN_TANK = 20, 8
+# The least that is shown round a group's centre, in radii of its bodies. A predator has to be seen coming.
+LEAST_ON_GROUND, LEAST_IN_TANK, LEAST_WITH_PREDATOR = 20, 8, 20
 
 
 class Focus(NamedTuple):
@@ -46,7 +46,8 @@ def focus_on(name: str | None, view: WorldView) -> Focus | None:
     if (group := view.model.groups.get(name or "")) and group.count:
         places = np.column_stack([view.bodies.pose[group.rows, :2], view.bodies.z[group.rows]])
         centre, size = places.mean(axis=0), group.body.radius
-        least = size * (LEAST_IN_TANK if isinstance(view.map, Tank) else LEAST_ON_GROUND)
+        in_tank = LEAST_WITH_PREDATOR if view.predators else LEAST_IN_TANK
+        least = size * (in_tank if isinstance(view.map, Tank) else LEAST_ON_GROUND)
         return Focus(centre, max(float(np.linalg.norm(places - centre, axis=1).max()) + size, least))
     if name and name in view.zones:
         low, high = np.reshape(view.zones[name].bounds, (2, 2))

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.viewer.focus import Focus, choose_focus, focus_on
+from sim_node.frontends.viewer.focus import Focus, choose_focus, focus_on, warn_of_unknown_names
 from sim_node.frontends.viewer.frame import Frame, FrameBuilder
 from sim_node.frontends.viewer.playback_frames import PlaybackFrames
 from sim_node.frontends.viewer.scene import SceneDrawing
+from sim_node.frontends.viewer.scores import score_metrics
 from sim_node.frontends.viewer.server import ViewerServer, with_head
 from sim_node.io.files import write_atomically
 from sim_node.recording.playback import Playback
@@ -77,6 +78,7 @@ def export_html(playback: Playback, out: Path | str, speed: float = 1.0) -> None
     server = ViewerServer("127.0.0.1", 0)
     try:
         stage, first = SceneDrawing(server), _rounded(frames.frame(0))
+        warn_of_unknown_names(first.scenario, [*playback.metrics(), *score_metrics(playback.seek(0))])
         stage.aim_first_camera(first.setting, _overall_focus(playback, first))
         stage.draw(first)
         film = server.get_scene_serializer()

@@ -33,7 +33,8 @@ log = logging.getLogger("sim")
 
 FRAME_PERIOD, METRICS_PERIOD, IDLE_PERIOD = 1 / 30, 0.25, 0.1  # s
 # The share of the time that frames may take. It is small while the world has no time to spare, as both need the GIL.
-BUSY_SHARE, LEISURELY_SHARE, METRICS_SHARE = 0.02, 0.3, 0.002
+BUSY_SHARE, LEISURELY_SHARE = 0.02, 0.3
+METRICS_PART = 0.1  # of that share, which metrics may take besides
 MAX_REST = 1.0  # s
 
 
@@ -53,7 +54,7 @@ class Viewer(FrontEnd):
         self._changes: ViewChanges | None = None
         self._turns = self._steps = self._idle_turns = 0
         self._lap, self._speed = (time.monotonic(), 0), 0.0
-        self._clocks = time.monotonic(), time.process_time()
+        self._clocks, self._share = (time.monotonic(), time.process_time()), BUSY_SHARE
         self._painter = threading.Thread(target=self._paint, name="viewer", daemon=True)
         try:
             self._add_controls()
@@ -84,9 +85,11 @@ class Viewer(FrontEnd):
             self._resets, self._history, self._next_metrics = self._resets + 1, History(), 0.0
             self._page.frame_builder.interrupt()
         if (now := time.monotonic()) >= self._next_metrics:
+            started = time.thread_time()
             with self._sparing_the_world("read the metrics"):
                 self._note_metrics()
-            self._next_metrics = now + max(METRICS_PERIOD, min((time.monotonic() - now) / METRICS_SHARE, 10))
+            share = METRICS_PART * (self._share if self._is_watched else BUSY_SHARE)
+            self._next_metrics = now + max(METRICS_PERIOD, min((time.thread_time() - started) / share, 10))
         if self._wants_frame:
             self._wants_frame, started = False, time.thread_time()
             with self._sparing_the_world("copy a frame"):
@@ -225,8 +228,8 @@ class Viewer(FrontEnd):
             earlier, self._idle_turns = self._idle_turns, self._turns - self._steps
             is_busy = self._idle_turns - earlier <= 1 and not self._runner.paused
             cost = copying + time.thread_time() - started
-            share = self._share_of_a_core() * BUSY_SHARE if is_busy else LEISURELY_SHARE
-            return min(max(FRAME_PERIOD, cost / share), MAX_REST)
+            self._share = self._share_of_a_core() * BUSY_SHARE if is_busy else LEISURELY_SHARE
+            return min(max(FRAME_PERIOD, cost / self._share), MAX_REST)
         return 0.0
 
     def _share_of_a_core(self) -> float:

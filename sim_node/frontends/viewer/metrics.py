@@ -52,7 +52,7 @@ BUILT_IN = {
     "arrivals": _count("Goals reached so far."),
     "throughput": Metric("Goals reached per second since the start.", "1/s"),
     "time_stuck": Metric("The mean time for which a robot has been stuck.", "s"),
-    "laps": Metric("The laps driven so far, counted at each checkpoint."),
+    "laps": Metric("The mean number of laps, with the share of the one under way.", span=(0, 1)),
     "best_lap": Metric("The fastest complete lap.", "s"),
     "energy": Metric("The energy that all robots together hold."),
     "energy_gained": Metric("The energy that robots have taken from items."),

@@ -40,7 +40,8 @@ class Editor:
         page.select_option("#snap", "1")
 
     def settle(self):
-        expect(self.page.locator("body")).to_have_attribute("aria-busy", "false")
+        # It looks at every frame, where `expect` waits ever longer between looks.
+        self.page.wait_for_function("() => document.body.ariaBusy === 'false'")
 
     @property
     def text(self):
@@ -363,6 +364,7 @@ def test_edits_that_reload_sets_aside_are_guarded_until_they_are_restored_or_dis
     editor.button("Bring them back")
     assert editor.text == mine
     editor.button("Reload")
+    editor.says("Unsaved edits in Undo")
     editor.button("Discard them")
     editor.says("Saved")
     assert not editor.asks_before_closing()

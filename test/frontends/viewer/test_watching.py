@@ -49,6 +49,7 @@ FIRST_PLOTS = {
     "fish_fountain": "polarisation",
     "fish_milling": "milling",
     "foraging": "energy",
+    "line_follower": "laps",
     "medea": "active",
     "warehouse_fleet": "arrivals",
 }

@@ -15,6 +15,7 @@ export class Session {
   savedText = ""; // its text then
   isTemplate = false; // the file was missing or empty, and `savedText` is only a start
   isOwnVersion = false; // this page wrote it
+  hasReloaded = false; // since the last save
   disk = null; // {path, version}, as the server last told it; null while it does not answer
   preview = null; // the last good one: bounds, shapes, warnings, and the text that they show
   error = null;
@@ -81,6 +82,7 @@ export class Session {
         Object.assign(this, { isTemplate, savedText: text });
       }
       [this.version, this.isOwnVersion] = [version, this.isOwnVersion && version === this.version];
+      this.hasReloaded = true;
       this.#changed(0);
     });
   }
@@ -97,7 +99,7 @@ export class Session {
       const isForeign = told !== null || (!this.isOwnVersion && entry.base !== this.version);
       const saved = await ask("save", { path, text, version, keep_copy: isForeign });
       Object.assign(entry, { base: saved.version, isSetAside: false });
-      Object.assign(this, saved, { savedText: text, isTemplate: false, isOwnVersion: true });
+      Object.assign(this, saved, { savedText: text, isTemplate: false, isOwnVersion: true, hasReloaded: false });
       this.disk = { path, version: saved.version };
     });
   }
@@ -109,7 +111,7 @@ export class Session {
     this.#enqueue(async () => {
       await this.#readStatus().catch((error) => this.#report(error));
       this.#polling = false;
-      if (!this.name && this.disk) this.load();
+      if (!this.name && !this.pending) this.load();
       else if (this.isConnected && this.checkedText !== this.text) this.#check();
     });
   }
@@ -174,7 +176,10 @@ export class Session {
   }
 
   async #readStatus() {
-    const disk = await ask("status");
+    const disk = await ask("status").catch((error) => {
+      if (!(error instanceof NoAnswer)) this.disk = { path: this.path, version: "unreadable" };
+      throw error;
+    });
     if (disk.path !== this.disk?.path || disk.version !== this.disk?.version) this.refusal = "";
     this.disk = disk;
   }

@@ -10,7 +10,7 @@ function stateOf(session, tools) {
   if (!session.isConnected) return "Not connected";
   if (session.isChangedOnDisk) return "Changed on disk";
   if (session.isTemplate) return `${session.version ? "Empty" : "New"} file, not saved yet`;
-  return session.history.setAside.length && !session.isOwnVersion ? "Unsaved edits in Undo" : "Saved";
+  return session.history.setAside.length && session.hasReloaded ? "Unsaved edits in Undo" : "Saved";
 }
 
 function troubleOf(session) {
@@ -21,7 +21,7 @@ function troubleOf(session) {
   if (!disk) return `${lead}The editor's server does not answer. ${remedy}`;
   if (!session.isConnected) return `${lead}This port now serves another map, ${disk.path}, which a new tab will open. ${remedy}`;
   if (session.isChangedOnDisk && (!refusal || refusal.includes("changed on disk"))) {
-    return `${lead}${name} has changed on disk. Reload reads that version, and Overwrite replaces it with yours. Both keep the other.`;
+    return `${lead}${name} has changed on disk. Reload reads that version, and Overwrite replaces it with yours. Neither version is lost.`;
   }
   return refusal || (session.isDeleted ? `${name} has been deleted or moved. Save writes it again.` : "");
 }
