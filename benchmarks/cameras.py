@@ -2,31 +2,35 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 import numpy as np
 
-from benchmarks.measuring import SAMPLES, alone, steps_per_second
+from benchmarks.measuring import SAMPLES, alone
 from benchmarks.workloads import lidar
 from sim_node import Simulation
 
 ROBOTS, DEPOT = 20, SAMPLES / "nav2/navigation2/depot.yaml"
+SETTLING_STEPS, SECONDS = 300, 3.0
 
 
-def frames_per_second(sensors: dict[str, Any]) -> tuple[float, float]:
-    """Each frame is one reading of all these sensors, with its share of the step. Also the mean depth in metres."""
+def frames_per_second(sensors: dict[str, Any]) -> tuple[float, float, float]:
+    """A frame is one reading of all these sensors. Without and with its share of the step, and the mean depth in m."""
     scenario = lidar(ROBOTS, "dynamic", str(DEPOT))
     scenario["groups"]["robot"]["sensors"] |= sensors
     simulation = Simulation.load(scenario, seed=1, threads=1)
-    robots = simulation.groups["robot"]
-
-    def step() -> list[np.ndarray]:
+    robots, steps, reading = simulation.groups["robot"], 0, 0.0
+    simulation.step(SETTLING_STEPS)
+    depth = [robots.read(name) for name in sensors][-1]
+    started = time.process_time()
+    while (elapsed := time.process_time() - started) < SECONDS:
         simulation.step()
-        return [robots.read(name) for name in sensors]
-
-    for _ in range(300):
-        depth = step()[-1]
-    return ROBOTS * steps_per_second(step, 1.5), float(depth[np.isfinite(depth)].mean())
+        stepped = time.process_time()
+        for name in sensors:
+            robots.read(name)
+        steps, reading = steps + 1, reading + time.process_time() - stepped
+    return ROBOTS * steps / reading, ROBOTS * steps / elapsed, float(depth[np.isfinite(depth)].mean())
 
 
 def pair(resolution: list[int], pitch: float = 0.0) -> dict[str, Any]:
@@ -43,10 +47,10 @@ def main() -> None:
         "The same, looking down by 0.3 rad": pair([320, 240], 0.3),
         "3D lidar, 16 x 1,024": {"points": {"type": "lidar3d", "beams": 1024, "height": 0.25}},
     }
-    print("| Sensors | Frames per CPU s | Mean reading m |\n|---|--:|--:|")
+    print("| Sensors | Frames per CPU s | With the step | Mean reading m |\n|---|--:|--:|--:|")
     for name, sensors in cases.items():
-        rate, mean = alone(frames_per_second, sensors)
-        print(f"| {name} | {float(f'{rate:.2g}'):,.0f} | {mean:.2f} |", flush=True)
+        *rates, mean = alone(frames_per_second, sensors)
+        print(f"| {name}", *(f"{float(f'{rate:.2g}'):,.0f}" for rate in rates), f"{mean:.2f} |", sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

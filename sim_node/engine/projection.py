@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim_node.core import limits
-from sim_node.engine.kernels.tracing import RayGrid
+from sim_node.engine.kernels.columns import RayGrid
 from sim_node.engine.kernels.vectors import LANES
 
 MAX_SIDE = 4096
@@ -68,4 +68,6 @@ class Projection:
         halves = np.abs(np.angle(strips * np.exp(-1j * middles)[:, None])).max(axis=(0, 2))
         reach = self.range_max * float((lengths / scales[:, None]).max()) * (1 + 1e-9)
         widest = float(np.abs(np.angle(level)).max()) + 1e-9
-        return RayGrid(columns, rows, np.column_stack([middles, halves]), float(self.range_max), reach, widest, not sin)
+        spacing = (False, sign * self.width / self.fov) if self.elevations else (True, -sign * self.focal_length)
+        bounds = np.column_stack([middles, halves]), float(self.range_max), reach, widest
+        return RayGrid(columns, rows, *bounds, not sin, *spacing)

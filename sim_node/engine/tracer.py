@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from sim_node.core.model import GroupModel
 from sim_node.engine.kernels import surfaces
 from sim_node.engine.kernels.beams import aligned
+from sim_node.engine.kernels.columns import new_nearest_walls
 from sim_node.engine.kernels.surfaces import Figures, Scenery, Surfaces
-from sim_node.engine.kernels.tracing import COLORS, Paint, Strip, trace
+from sim_node.engine.kernels.tracing import COLORS, Paint, Room, Strip, trace
 from sim_node.engine.kernels.vectors import LANES
 from sim_node.engine.projection import Projection
 from sim_node.engine.world import World
@@ -55,7 +56,8 @@ def _scenery(world_map: Map, highest_sensor: float) -> Scenery:
 def _paint(world: World, pictures: Sequence[Picture]) -> Paint:
     if world.floor not in _FLOORS:
         texture = world.floor.texture[::-1]
-        _FLOORS[world.floor] = np.where(texture.min(axis=2) == WHITE, np.int32(-1), packed(texture))
+        floor = np.ascontiguousarray(np.where(texture.min(axis=2) == WHITE, np.int32(-1), packed(texture)))
+        _FLOORS[world.floor] = floor if floor.max(initial=-1) >= 0 else floor[:0]
     floor, (x0, y0, x1, y1) = _FLOORS[world.floor], world.map.bounds
     squares = np.empty((len(pictures), PICTURE_SIDE, PICTURE_SIDE), np.int32)
     for square, picture in zip(squares, pictures):
@@ -107,20 +109,24 @@ class Tracer:
             + 2 * model.body_count
             + sum(rows.stop - rows.start for rows, _ in carried)
         )
-        self._found = Surfaces(np.empty((room, surfaces.COLUMNS)), np.empty((corners, 2)), np.zeros(2, np.int64))
+        self._found = Surfaces(
+            np.empty((room, surfaces.COLUMNS)), np.empty((corners, 2)), np.zeros(2, np.int64), np.empty(room, np.int64)
+        )
+        self._room = Room(new_nearest_walls(self._grid), *(aligned(self._grid.columns.shape[1]) for _ in range(2)))
         self._strip = Strip(aligned(projection.height * LANES), aligned(projection.height * LANES), aligned(2 * LANES))
 
     def trace(self, states: np.ndarray, members: np.ndarray, out: np.ndarray) -> None:
         """Fill these members' rows of out (n, h, w) float32, or (n, h, w, 3) uint8. `states` are `body_states`."""
         model, width, sensing = self._model, self._grid.columns.shape[1], np.empty((len(members), 3), np.int64)
-        is_padded = out.shape[2] != width
-        target = np.empty((len(members), out.shape[1], width, *out.shape[3:]), out.dtype) if is_padded else out
+        dtype = np.uint8 if self._mode == COLORS else np.float32
+        needs_copy = out.shape[2] != width or out.dtype != dtype or not out.flags.c_contiguous
+        target = np.empty((len(members), out.shape[1], width, *out.shape[3:]), dtype) if needs_copy else out
         sensing[:, 0], sensing[:, 1] = self._group.rows.start + members, members * model.worlds // max(len(out), 1)
-        sensing[:, 2] = np.arange(len(members)) if is_padded else members
+        sensing[:, 2] = np.arange(len(members)) if needs_copy else members
         sets, _ = self._map.ray_cache.for_thread(self._grid.reach)
-        figures = Figures(model.shapes, self._forms, states, self._pictures)
-        scene = (self._scenery, self._map.walls, sets, figures, self._paint, self._found, self._strip, model.world_rows)
+        figures = Figures(model.shapes, self._forms, np.ascontiguousarray(states, np.float64), self._pictures)
+        scene = (self._scenery, self._map.walls, sets, figures, self._paint, self._found, self._room, self._strip)
         outputs = (_NO_NUMBERS, target) if self._mode == COLORS else (target, _NO_PIXELS)
-        trace(self._grid, self._mount, *scene, sensing, self._mode, *outputs)
-        if is_padded:
+        trace(self._grid, self._mount, *scene, model.world_rows, sensing, self._mode, *outputs)
+        if needs_copy:
             out[members] = target[:, :, : out.shape[2]]

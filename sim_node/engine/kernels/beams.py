@@ -1,7 +1,8 @@
 """One fan of beams against segments and discs. Each shape is tested only against the beams in its angular span.
 
 Points are relative to the sensor with beam 0 along +x, and angles run from 0 to 2 pi. Spans come from an approximate
-arctangent and are padded. A beam that is well inside a wall's span needs no test, and the others get an exact one.
+arctangent in float32, and are padded. A beam that is well inside a wall's span needs no test, and the others get an
+exact one. Distances are float64 throughout.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_node.engine.kernels.gaps import rotated
 from sim_node.engine.kernels.jit import helper, inlined
 from sim_node.engine.kernels.scalars import most
 from sim_node.engine.kernels.vectors import (
@@ -26,6 +28,7 @@ from sim_node.engine.kernels.vectors import (
     lowest_bit,
     maximum,
     minimum,
+    single,
     sqrt,
     store,
     where,
@@ -39,11 +42,12 @@ CORNER = 1e-9
 EDGE_ON = 1e-7
 # Spans are worked out for this many shapes at once, and laid out field by field.
 BATCH = 56
-AX, AY, BX, BY, FIRST, END, WRAPPED_END, PER_COS, PER_SIN, FIELDS_END = (field * BATCH for field in range(10))
+X, Y, FIELDS_END = (field * BATCH for field in range(3))
+FIRST, END, WRAPPED_END, AX, AY, BX, BY, AREA, LOW, HIGH, SPANS_END = (field * BATCH for field in range(11))
 
 
 class Fan(NamedTuple):
-    cos: np.ndarray  # of each beam's angle from beam 0, with spare beams up to a whole number of vectors
+    cos: np.ndarray  # of each beam's angle from beam 0, with a vector of spare beams
     sin: np.ndarray
     beams: int
     beams_per_radian: float
@@ -58,7 +62,7 @@ def aligned(count: int) -> np.ndarray:
 
 @functools.lru_cache(64)
 def new_fan(beams: int, increment: float, reach: float) -> Fan:
-    angles = increment * np.arange(beams + -beams % LANES)
+    angles = increment * np.arange(beams + LANES)
     cos, sin = (function(angles, out=aligned(len(angles))) for function in (np.cos, np.sin))
     return Fan(cos, sin, int(beams), 1 / increment, float(reach))
 
@@ -68,17 +72,20 @@ class Hits(NamedTuple):
 
     depth: np.ndarray  # (beams,) m to the nearest hit that was tested beam by beam
     inverse_depth: np.ndarray  # (beams,) 1/m, for the other hits. Along a wall it is linear in a beam's cos and sin
-    batch: np.ndarray  # (FIELDS_END,)
+    batch: np.ndarray  # (FIELDS_END,) a disc's centre, or what a wall's inverse depth is made of
+    spans: np.ndarray  # (SPANS_END,) float32: spans in beams, and what they are worked out from
 
 
 def new_hits(beams: int) -> Hits:
-    return Hits(aligned(beams + LANES), aligned(beams + LANES), aligned(FIELDS_END))
+    return Hits(
+        aligned(beams + LANES), aligned(beams + LANES), aligned(FIELDS_END), aligned(SPANS_END).view(np.float32)
+    )
 
 
 @inlined
 def bearings(x: Vector, y: Vector) -> Vector:
     """atan2 within 1.2e-5 rad, from Abramowitz and Stegun's formula 4.4.47."""
-    ratio = minimum(abs(x), abs(y)) / maximum(maximum(abs(x), abs(y)), 1e-300)
+    ratio = minimum(abs(x), abs(y)) / maximum(maximum(abs(x), abs(y)), 1e-30)
     square = ratio * ratio
     angle = ratio * (
         0.9998660 + square * (-0.3302995 + square * (0.1801410 + square * (-0.0851330 + square * 0.0208351)))
@@ -89,30 +96,32 @@ def bearings(x: Vector, y: Vector) -> Vector:
 
 
 @inlined
-def _store_spans(fan: Fan, batch: np.ndarray, k: int, low: Vector, high: Vector) -> Vector:
+def _store_spans(fan: Fan, spans: np.ndarray, k: int, low: Vector, high: Vector) -> Vector:
     """The beams from angle `low` to `high`, and those from 0 if it passes 2 pi. Returns whether there are any."""
     beams = float(fan.beams)
     first = maximum(ceil((low - PADDING) * fan.beams_per_radian), 0.0)
     end = minimum(floor((high + PADDING) * fan.beams_per_radian) + 1.0, beams)
     wrapped_end = minimum(floor((high + (PADDING - math.tau)) * fan.beams_per_radian) + 1.0, beams)
-    store(batch, FIRST + k, minimum(first, beams))
-    store(batch, END + k, end)
-    store(batch, WRAPPED_END + k, wrapped_end)
+    store(spans, FIRST + k, minimum(first, beams))
+    store(spans, END + k, end)
+    store(spans, WRAPPED_END + k, wrapped_end)
     return (first < end) | (wrapped_end > 0.0)
 
 
 @inlined
-def _store_disc_spans(fan: Fan, batch: np.ndarray, k: int, x: Vector, y: Vector, radius_squared: Vector) -> Vector:
+def _store_disc_spans(fan: Fan, spans: np.ndarray, k: int, x: Vector, y: Vector, radius_squared: Vector) -> Vector:
     """The tangent stands in for the half angle, which it never falls below."""
-    half = minimum(sqrt(radius_squared / maximum(x * x + y * y - radius_squared, 1e-300)), math.pi / 2)
+    x, y, radius_squared = single(x), single(y), single(radius_squared)
+    half = minimum(sqrt(radius_squared / maximum(x * x + y * y - radius_squared, 1e-30)), math.pi / 2)
     low = bearings(x, y) - half
     low = where(low < 0.0, low + math.tau, low)
-    return _store_spans(fan, batch, k, low, low + 2.0 * half)
+    return _store_spans(fan, spans, k, low, low + 2.0 * half)
 
 
 @inlined
-def _span(batch: np.ndarray, k: int) -> tuple[float, float, float]:
-    return batch[np.uint64(FIRST + k)], batch[np.uint64(END + k)], batch[np.uint64(WRAPPED_END + k)]
+def _span(spans: np.ndarray, k: int) -> tuple[float, float, float]:
+    first, end, wrapped_end = spans[np.uint64(FIRST + k)], spans[np.uint64(END + k)], spans[np.uint64(WRAPPED_END + k)]
+    return np.float64(first), np.float64(end), np.float64(wrapped_end)
 
 
 @inlined
@@ -161,99 +170,116 @@ def draw_segments(
     fan: Fan, hits: Hits, segments: np.ndarray, listed: np.ndarray, first: int, end: int, sensor: tuple
 ) -> None:
     """Draw the rows listed[first:end] of segments (m, 4). `sensor` is x, y, and beam 0's cos and sin."""
-    batch, (x, y, cos, sin) = hits.batch, sensor
+    batch, spans, (x, y, cos, sin) = hits.batch, hits.spans, sensor
     for start in range(first, end, BATCH):
         count, seen, doubtful, narrow = min(end - start, BATCH), 0, 0, 0
         for k in range(0, count, LANES):
             ax, ay, bx, by = gather_quadruples(segments, listed, start + k)
             ax, ay, bx, by = ax - x, ay - y, bx - x, by - y
             ax, ay, bx, by = cos * ax + sin * ay, cos * ay - sin * ax, cos * bx + sin * by, cos * by - sin * bx
-            low, high, area = bearings(ax, ay), bearings(bx, by), ax * by - ay * bx
-            spanned = _store_spans(fan, batch, k, low, where(high < low - PADDING, high + math.tau, high))
-            seen |= bits(spanned & (area > -EDGE_ON)) << k
-            doubtful |= bits(_is_near_a_beam(fan, low) | _is_near_a_beam(fan, high) | (area < 10 * EDGE_ON)) << k
-            narrow |= bits((load(batch, END + k) - load(batch, FIRST + k) <= 2.0) & (low <= high)) << k
+            area = ax * by - ay * bx
             per_area = 1.0 / area
-            store(batch, PER_COS + k, (by - ay) * per_area)
-            store(batch, PER_SIN + k, (ax - bx) * per_area)
-            store(batch, AX + k, ax)
-            store(batch, AY + k, ay)
-            store(batch, BX + k, bx)
-            store(batch, BY + k, by)
+            store(batch, X + k, (by - ay) * per_area)
+            store(batch, Y + k, (ax - bx) * per_area)
+            store(spans, AX + k, ax)
+            store(spans, AY + k, ay)
+            store(spans, BX + k, bx)
+            store(spans, BY + k, by)
+            store(spans, AREA + k, area)
+        # In one long loop, the processor could not work on the next vector while it waits for this one.
+        for k in range(0, count, LANES):
+            store(spans, LOW + k, bearings(load(spans, AX + k), load(spans, AY + k)))
+            store(spans, HIGH + k, bearings(load(spans, BX + k), load(spans, BY + k)))
+        for k in range(0, count, LANES):
+            low, high, rough_area = load(spans, LOW + k), load(spans, HIGH + k), load(spans, AREA + k)
+            spanned = _store_spans(fan, spans, k, low, where(high < low - PADDING, high + math.tau, high))
+            seen |= bits(spanned & (rough_area > -EDGE_ON)) << k
+            doubtful |= bits(_is_near_a_beam(fan, low) | _is_near_a_beam(fan, high) | (rough_area < 10 * EDGE_ON)) << k
+            narrow |= bits((load(spans, END + k) - load(spans, FIRST + k) <= 2.0) & (low <= high)) << k
         seen &= (1 << count) - 1
         narrow, sure, doubtful = seen & ~doubtful & narrow, seen & ~doubtful & ~narrow, seen & doubtful
         # Most edges of a pixel map meet one beam or two.
         while narrow:
             k, narrow = lowest_bit(narrow), narrow & (narrow - 1)
-            low, high, _ = _span(batch, k)
-            per_cos, per_sin = batch[np.uint64(PER_COS + k)], batch[np.uint64(PER_SIN + k)]
+            low, high, _ = _span(spans, k)
+            per_cos, per_sin = batch[np.uint64(X + k)], batch[np.uint64(Y + k)]
             _fill_beam(fan, hits.inverse_depth, per_cos, per_sin, np.uint64(int(low)))
             _fill_beam(fan, hits.inverse_depth, per_cos, per_sin, np.uint64(int(high) - 1))
         while sure:
             k, sure = lowest_bit(sure), sure & (sure - 1)
-            low, high, wrapped = _span(batch, k)
-            per_cos, per_sin = batch[np.uint64(PER_COS + k)], batch[np.uint64(PER_SIN + k)]
+            low, high, wrapped = _span(spans, k)
+            per_cos, per_sin = batch[np.uint64(X + k)], batch[np.uint64(Y + k)]
             if low < high:
                 _fill_span(fan, hits.inverse_depth, per_cos, per_sin, low, high)
             if wrapped > 0:
                 _fill_span(fan, hits.inverse_depth, per_cos, per_sin, 0.0, wrapped)
         while doubtful:
             k, doubtful = lowest_bit(doubtful), doubtful & (doubtful - 1)
-            low, high, wrapped = _span(batch, k)
+            (low, high, wrapped), s = _span(spans, k), listed[start + k]
+            a = rotated(segments[s, 0] - x, segments[s, 1] - y, cos, -sin)
+            b = rotated(segments[s, 2] - x, segments[s, 3] - y, cos, -sin)
             for beams in ((int(low), int(high)), (0, int(max(wrapped, 0.0)))):
-                draw_segment(fan, hits.depth, batch[AX + k], batch[AY + k], batch[BX + k], batch[BY + k], *beams)
+                draw_segment(fan, hits.depth, a[0], a[1], b[0], b[1], *beams)
 
 
 @helper
 def draw_edge(fan: Fan, hits: Hits, ax: float, ay: float, bx: float, by: float) -> None:
     """Draw one segment that runs anticlockwise about the sensor."""
-    everywhere = counting(0) * 0.0
+    everywhere = single(counting(0) * 0.0)
     low, high = bearings(everywhere + ax, everywhere + ay), bearings(everywhere + bx, everywhere + by)
-    _store_spans(fan, hits.batch, 0, low, where(high < low - PADDING, high + math.tau, high))
-    first, end, wrapped = _span(hits.batch, 0)
+    _store_spans(fan, hits.spans, 0, low, where(high < low - PADDING, high + math.tau, high))
+    first, end, wrapped = _span(hits.spans, 0)
     for beams in ((int(first), int(end)), (0, int(max(wrapped, 0.0)))):
         draw_segment(fan, hits.depth, ax, ay, bx, by, *beams)
 
 
 @inlined
-def _draw_disc(fan: Fan, depth: np.ndarray, x: float, y: float, radius_squared: float, first: int, end: int) -> None:
-    beam = first & -LANES
-    while beam < end:
-        cos, sin = _direction(fan, beam)
-        along, aside = x * cos + y * sin, x * sin - y * cos
-        inside = radius_squared - aside * aside
-        distance = where((inside >= 0.0) & (along > 0.0), along - sqrt(maximum(inside, 0.0)), np.inf)
-        store(depth, beam, minimum(distance, load(depth, beam)))
-        beam += LANES
+def _draw_disc(fan: Fan, depth: np.ndarray, x: float, y: float, radius_squared: float, beam: int) -> None:
+    """In the eight beams from this one on."""
+    cos, sin = _direction(fan, beam)
+    along, aside = x * cos + y * sin, x * sin - y * cos
+    # The root is NaN for a beam that passes, and `minimum` then keeps what it had.
+    distance = where(along > 0.0, along - sqrt(radius_squared - aside * aside), np.inf)
+    store(depth, beam, minimum(distance, load(depth, beam)))
 
 
 @inlined
 def draw_discs(fan: Fan, hits: Hits, discs: np.ndarray, count: int, cos: float, sin: float) -> bool:
     """Draw discs (3, n): x and y from the sensor in the map's axes, and radius squared. Says if it is in one."""
-    batch, room, buried = hits.batch, discs.shape[1], 0
+    batch, spans, room, buried = hits.batch, hits.spans, discs.shape[1], 0
     if fan.beams <= LANES:
         for k in range(np.uint64(count)):
             x, y = cos * discs[0, k] + sin * discs[1, k], cos * discs[1, k] - sin * discs[0, k]
             buried |= x * x + y * y <= discs[2, k]
-            _draw_disc(fan, hits.depth, x, y, discs[2, k], 0, 1)
+            _draw_disc(fan, hits.depth, x, y, discs[2, k], 0)
         return buried != 0
     for start in range(0, count, BATCH):
-        size, seen, inside = min(count - start, BATCH), 0, 0
+        size, seen, inside, crossing, wide = min(count - start, BATCH), 0, 0, 0, 0
         for k in range(0, size, LANES):
             dx, dy, squared = load(discs, start + k), load(discs, room + start + k), load(discs, 2 * room + start + k)
             xs, ys = cos * dx + sin * dy, cos * dy - sin * dx
-            store(batch, AX + k, xs)
-            store(batch, AY + k, ys)
-            seen |= bits(_store_disc_spans(fan, batch, k, xs, ys, squared)) << k
+            store(batch, X + k, xs)
+            store(batch, Y + k, ys)
+            seen |= bits(_store_disc_spans(fan, spans, k, xs, ys, squared)) << k
+            beyond = load(spans, END + k) - floor(load(spans, FIRST + k) * (1 / LANES)) * LANES
+            crossing |= bits(beyond > LANES) << k
+            wide |= bits((beyond > 2 * LANES) | (load(spans, WRAPPED_END + k) > 0)) << k
             inside |= bits(xs * xs + ys * ys <= squared) << k
         seen, buried = seen & ((1 << size) - 1), buried | (inside & ((1 << size) - 1))
-        while seen:
-            k, seen = lowest_bit(seen), seen & (seen - 1)
-            first, end, wrapped = _span(batch, k)
-            x, y = batch[np.uint64(AX + k)], batch[np.uint64(AY + k)]
-            _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], int(first), int(end))
-            if wrapped > 0:
-                _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], 0, int(wrapped))
+        # Most discs fit in one vector or two, and a loop without choices is twice as quick.
+        for left, offset in ((seen & ~wide, 0), (seen & ~wide & crossing, LANES)):
+            while left:
+                k, left = lowest_bit(left), left & (left - 1)
+                x, y, first = batch[np.uint64(X + k)], batch[np.uint64(Y + k)], spans[np.uint64(FIRST + k)]
+                _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], (int(first) & -LANES) + offset)
+        wide &= seen
+        while wide:
+            k, wide = lowest_bit(wide), wide & (wide - 1)
+            (first, end, wrapped), x, y = _span(spans, k), batch[np.uint64(X + k)], batch[np.uint64(Y + k)]
+            for beam in range(int(first) & -LANES, int(end), LANES):
+                _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], beam)
+            for beam in range(0, int(wrapped), LANES):
+                _draw_disc(fan, hits.depth, x, y, discs[2, np.uint64(start + k)], beam)
     return buried != 0
 
 
@@ -261,8 +287,8 @@ def draw_discs(fan: Fan, hits: Hits, discs: np.ndarray, count: int, cos: float, 
 def is_hidden(fan: Fan, hits: Hits, x: float, y: float, radius_squared: float, nearest: float) -> bool:
     """Whether every beam toward a circle has met a wall nearer than `nearest` metres."""
     everywhere, seen = counting(0) * 0.0, 0
-    _store_disc_spans(fan, hits.batch, 0, everywhere + x, everywhere + y, everywhere + radius_squared)
-    first, end, wrapped = _span(hits.batch, 0)
+    _store_disc_spans(fan, hits.spans, 0, everywhere + x, everywhere + y, everywhere + radius_squared)
+    first, end, wrapped = _span(hits.spans, 0)
     for low, high in ((first, end), (0.0, max(wrapped, 0.0))):
         for beam in range(int(low) & -LANES, int(high), LANES):
             lanes, is_short = counting(beam), load(hits.depth, beam) < nearest

@@ -15,9 +15,11 @@ import numpy as np
 
 from sim_node.core.model import Shapes
 from sim_node.engine.kernels.jit import helper, inlined, kernel
+from sim_node.engine.kernels.scalars import least
 from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
 
 Gap = tuple[float, float, float]
+Placed = tuple[float, float, float, float]  # x, y, and the cos and sin of yaw, in the map frame
 
 # Shapes nearer than this, in metres, count as touching.
 TOUCH = 1e-4
@@ -69,24 +71,29 @@ def point_to_polygon(x: float, y: float, shapes: Shapes, pose: np.ndarray, i: in
     return side * best, nx, ny
 
 
-@helper
-def _lowest(shapes: Shapes, pose: np.ndarray, i: int, a: int, nx: float, ny: float) -> float:
+@inlined
+def _placed(pose: np.ndarray, i: int) -> Placed:
+    return pose[i, 0], pose[i, 1], math.cos(pose[i, 2]), math.sin(pose[i, 2])
+
+
+@inlined
+def _lowest(shapes: Shapes, at: Placed, a: int, nx: float, ny: float) -> float:
     """The least that any corner of a polygon reaches along a direction in the map frame."""
-    ux, uy = rotated(nx, ny, math.cos(pose[i, 2]), -math.sin(pose[i, 2]))
+    ux, uy = rotated(nx, ny, at[2], -at[3])
     lowest = np.inf
     for corner in range(shapes.corner_range[a, 0], shapes.corner_range[a, 1]):
-        lowest = min(lowest, shapes.corners[corner, 0] * ux + shapes.corners[corner, 1] * uy)
-    return lowest + pose[i, 0] * nx + pose[i, 1] * ny
+        lowest = least(lowest, shapes.corners[corner, 0] * ux + shapes.corners[corner, 1] * uy)
+    return lowest + at[0] * nx + at[1] * ny
 
 
-@helper
-def _face(shapes: Shapes, pose: np.ndarray, i: int, a: int, corner: int) -> tuple[float, float, float]:
+@inlined
+def _face(shapes: Shapes, at: Placed, a: int, corner: int) -> tuple[float, float, float]:
     """An edge's outward normal in the map frame, and how far the edge lies along it."""
     ax, ay, bx, by = edge_of(shapes, a, corner)
     length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
     ux, uy = (by - ay) / length, (ax - bx) / length
-    nx, ny = rotated(ux, uy, math.cos(pose[i, 2]), math.sin(pose[i, 2]))
-    return nx, ny, ax * ux + ay * uy + pose[i, 0] * nx + pose[i, 1] * ny
+    nx, ny = rotated(ux, uy, at[2], at[3])
+    return nx, ny, ax * ux + ay * uy + at[0] * nx + at[1] * ny
 
 
 @inlined
@@ -107,10 +114,11 @@ def _part_to_part(shapes: Shapes, pose: np.ndarray, i: int, a: int, j: int, b: i
         distance, nx, ny = point_to_polygon(pose[j, 0], pose[j, 1], shapes, pose, i, a)
         return distance - shapes.radius[b], -nx, -ny
     best, best_x, best_y = -np.inf, 1.0, 0.0
-    for owner, part, other, other_part, sign in ((i, a, j, b, -1.0), (j, b, i, a, 1.0)):
+    first, second = _placed(pose, i), _placed(pose, j)
+    for owner, part, other, other_part, sign in ((first, a, second, b, -1.0), (second, b, first, a, 1.0)):
         for corner in range(shapes.corner_range[part, 0], shapes.corner_range[part, 1]):
-            nx, ny, offset = _face(shapes, pose, owner, part, corner)
-            gap = _lowest(shapes, pose, other, other_part, nx, ny) - offset
+            nx, ny, offset = _face(shapes, owner, part, corner)
+            gap = _lowest(shapes, other, other_part, nx, ny) - offset
             if gap > best:
                 best, best_x, best_y = gap, sign * nx, sign * ny
     return best, best_x, best_y
@@ -146,13 +154,14 @@ def _part_to_wall(shapes: Shapes, pose: np.ndarray, i: int, a: int, walls: Walls
         return distance - shapes.radius[a], nx, ny
     length = math.sqrt((bx - ax) ** 2 + (by - ay) ** 2)
     best_x, best_y = (ay - by) / length, (bx - ax) / length
-    best = _lowest(shapes, pose, i, a, best_x, best_y) - (ax * best_x + ay * best_y)
-    behind = _lowest(shapes, pose, i, a, -best_x, -best_y) + (ax * best_x + ay * best_y)
+    at = _placed(pose, i)
+    best = _lowest(shapes, at, a, best_x, best_y) - (ax * best_x + ay * best_y)
+    behind = _lowest(shapes, at, a, -best_x, -best_y) + (ax * best_x + ay * best_y)
     # A body leaves on the side of its centre. A jaw need not, since the wall may end between the two.
     if behind > best if a > shapes.parts[i, 0] else (pose[i, 0] - ax) * best_x + (pose[i, 1] - ay) * best_y < 0:
         best, best_x, best_y = behind, -best_x, -best_y
     for corner in range(shapes.corner_range[a, 0], shapes.corner_range[a, 1]):
-        nx, ny, offset = _face(shapes, pose, i, a, corner)
+        nx, ny, offset = _face(shapes, at, a, corner)
         gap = min(ax * nx + ay * ny, bx * nx + by * ny) - offset
         if gap > best:
             best, best_x, best_y = gap, -nx, -ny

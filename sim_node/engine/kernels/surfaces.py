@@ -15,13 +15,15 @@ from sim_node.engine.kernels.gaps import edge_of, is_disc, rotated
 from sim_node.engine.kernels.jit import helper, inlined
 from sim_node.engine.kernels.scalars import least, most, rough_angle
 
-FLOOR_WALL, WALL, FACE, PICTURE, CAP, ROUND = range(6)
+FACE, PICTURE, CAP, ROUND = range(4)
 CYLINDER, BALL, CONE = range(3)
 # What a ray has met, if it is no body's row.
 IS_WALL, IS_FLOOR, IS_NOTHING = -1.0, -2.0, -3.0
 # The columns of a surface. A face runs anticlockwise from A to B. A cap has its height in BOTTOM, and is a circle
 # about A, or else corners. A round side is where the square of the distance from A is a polynomial of z.
-KIND, ANGLE, HALF_ANGLE, LOW_SLOPE, HIGH_SLOPE, OWNER, COLOR, BOTTOM, TOP, AX, AY, BX, BY, EXTRA, COLUMNS = range(15)
+KIND, ANGLE, HALF_ANGLE, LOW_SLOPE, HIGH_SLOPE, OWNER, COLOR, BOTTOM, TOP, AX, AY, BX, BY, EXTRA = range(14)
+# The rows of an image in which it may show.
+FIRST_ROW, END_ROW, COLUMNS = range(14, 17)
 # Radians by which `rough_angle` may be wrong, twice over.
 ANGLE_SLACK = 0.01
 
@@ -50,6 +52,7 @@ class Surfaces(NamedTuple):
     rows: np.ndarray  # (room, COLUMNS)
     corners: np.ndarray  # (room, 2) of the caps
     used: np.ndarray  # (2,) of each
+    in_strip: np.ndarray  # (room,) the rows that some eight columns may show
 
 
 class Eye(NamedTuple):
@@ -104,17 +107,9 @@ def _add_face(found: Surfaces, eye: Eye, kind: int, owner: float, look: tuple, e
     row, low = found.rows[_begin(found, kind, owner, look[2], look[0] - eye.z, look[1] - eye.z)], rough_angle(ax, ay)
     width = rough_angle(bx, by) - low
     width = width + math.tau if width < -ANGLE_SLACK else width
-    row[ANGLE], row[HALF_ANGLE], row[LOW_SLOPE], row[HIGH_SLOPE] = (
-        low + width / 2,
-        width / 2 + ANGLE_SLACK,
-        -np.inf,
-        np.inf,
-    )
     row[AX], row[AY], row[BX], row[BY] = ax, ay, bx, by
-    if kind != FLOOR_WALL:
-        angle, half = row[ANGLE], row[HALF_ANGLE]
-        _bound_by_circle(row, (ax + bx) / 2, (ay + by) / 2, math.sqrt((bx - ax) ** 2 + (by - ay) ** 2) / 2)
-        row[ANGLE], row[HALF_ANGLE] = angle, half
+    _bound_by_circle(row, (ax + bx) / 2, (ay + by) / 2, math.sqrt((bx - ax) ** 2 + (by - ay) ** 2) / 2)
+    row[ANGLE], row[HALF_ANGLE] = low + width / 2, width / 2 + ANGLE_SLACK
     return True
 
 
@@ -152,13 +147,13 @@ def _add_corner(found: Surfaces, eye: Eye, x: float, y: float) -> None:
 
 
 @helper
-def list_scenery(found: Surfaces, eye: Eye, scenery: Scenery, listed: np.ndarray, start: int, kind: int) -> None:
+def list_scenery(found: Surfaces, eye: Eye, scenery: Scenery, listed: np.ndarray, start: int) -> None:
     """Only the faces of the visible set that starts at listed[start], unless that is 0."""
     faces, looks, caps = scenery.faces, scenery.face_looks, scenery.caps
     for index in range(np.uint64(listed[start] if start else len(faces))):
         s = np.uint64(listed[np.uint64(start + 1) + index]) if start else index
         k, ends = s if len(looks) > 1 else np.uint64(0), (faces[s, 0], faces[s, 1], faces[s, 2], faces[s, 3])
-        _add_face(found, eye, kind, IS_WALL, (looks[k, 0], looks[k, 1], looks[k, 2]), ends)
+        _add_face(found, eye, int(FACE), IS_WALL, (looks[k, 0], looks[k, 1], looks[k, 2]), ends)
     for cap in caps:
         x, y, radius = (cap[0] + cap[4]) / 2, (cap[1] + cap[5]) / 2, 0.0
         for corner in range(0, 8, 2):

@@ -1,7 +1,7 @@
 """Traces a grid of rays through a list of surfaces, eight columns at a time. Cameras and 3D lidars both use it.
 
-A ray's direction, in the sensor's level frame, is the sum of its row's and its column's. It need not be a unit vector,
-and `t` counts lengths of it. Every test is exact, and the order of the surfaces plays no part.
+The room is drawn first, row by row. Then each strip of columns that shows anything else is drawn again, in the rows
+that do. Every test is exact, and the order of the surfaces plays no part.
 """
 
 from __future__ import annotations
@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.engine.kernels import surfaces
+from sim_node.engine.kernels.columns import NearestWalls, RayGrid, clear, cross_face, directions, find_nearest_walls
 from sim_node.engine.kernels.gaps import rotated
-from sim_node.engine.kernels.jit import helper, inlined, kernel
+from sim_node.engine.kernels.jit import fixed_kernel, helper, inlined
 from sim_node.engine.kernels.surfaces import (
     ANGLE,
     AX,
@@ -23,8 +24,9 @@ from sim_node.engine.kernels.surfaces import (
     BY,
     CAP,
     COLOR,
+    END_ROW,
     EXTRA,
-    FLOOR_WALL,
+    FIRST_ROW,
     HALF_ANGLE,
     HIGH_SLOPE,
     IS_FLOOR,
@@ -68,16 +70,6 @@ GREY = 1 + 256 + 65536
 PICTURE_LIFT = 1e-4
 
 
-class RayGrid(NamedTuple):
-    columns: np.ndarray  # (2, strips * LANES) x and y
-    rows: np.ndarray  # (h, 5) x and z; metres read for t = 1; the least and greatest slope of its rays
-    strips: np.ndarray  # (strips, 2) the angle of each one's middle, and half of its width
-    far: float  # the greatest reading, in m
-    reach: float  # m, measured level, that no ray exceeds
-    half_angle: float  # rad from ahead that no ray exceeds
-    is_upright: bool  # whether each column's rays lie in one upright plane
-
-
 class Paint(NamedTuple):
     """What only colour images need. Colours are red + 256 green + 65536 blue, and -1 is clear."""
 
@@ -92,6 +84,23 @@ class Strip(NamedTuple):
     t: np.ndarray  # (h * LANES,)
     value: np.ndarray  # (h * LANES,) a colour, or else what was met
     lanes: np.ndarray  # (2 * LANES,)
+
+
+class Room(NamedTuple):
+    """The floor, the sky, and each column's nearest wall if there is only one."""
+
+    walls: NearestWalls
+    wall: np.ndarray  # (strips * LANES,) its colour
+    foot: np.ndarray  # (strips * LANES,) that of its skirting
+
+
+class Frame(NamedTuple):
+    """The image at hand."""
+
+    numbers: np.ndarray
+    pixels: np.ndarray
+    first: int  # the flat index of its first pixel
+    wall_top: float  # m above the floor
 
 
 @inlined
@@ -123,17 +132,19 @@ def _keep(strip: Strip, row: int, hit: Vector, t: Vector, value: Vector) -> None
 
 
 @inlined
-def _cross_face(surface: np.ndarray, dx: Vector, dy: Vector) -> tuple[Vector, Vector, Vector]:
-    """Whether rays cross a face as seen from above, at what t, and at what share of the way from A to B."""
-    ax, ay, bx, by = surface[AX], surface[AY], surface[BX], surface[BY]
-    past_a, short_of_b = ax * dy - ay * dx, by * dx - bx * dy
-    per_sum = 1.0 / maximum(past_a + short_of_b, 1e-300)
-    return minimum(past_a, short_of_b) >= 0.0, (ax * by - ay * bx) * per_sum, past_a * per_sum
+def _find_rows(grid: RayGrid, surface: np.ndarray) -> None:
+    rows, first, end = grid.rows, np.uint64(0), np.uint64(len(grid.rows))
+    low, high, one = surface[LOW_SLOPE], surface[HIGH_SLOPE], np.uint64(1)
+    while first < end and not (rows[first, 3] <= high and rows[first, 4] >= low):
+        first += one
+    while first < end and not (rows[end - one, 3] <= high and rows[end - one, 4] >= low):
+        end -= one
+    surface[FIRST_ROW], surface[END_ROW] = first, end
 
 
 @inlined
-def _is_in_row(grid: RayGrid, surface: np.ndarray, row: int) -> bool:
-    return grid.rows[row, 3] <= surface[HIGH_SLOPE] and grid.rows[row, 4] >= surface[LOW_SLOPE]
+def _rows_of(surface: np.ndarray) -> range:
+    return range(int(surface[FIRST_ROW]), int(surface[END_ROW]))
 
 
 @inlined
@@ -144,17 +155,15 @@ def _is_in_strip(grid: RayGrid, surface: np.ndarray, strip: int) -> bool:
 
 @helper
 def _draw_face(grid: RayGrid, index: int, strip: Strip, eye: Eye, surface: np.ndarray, paint: Paint, mode: int) -> None:
-    x, dy = load(grid.columns, index * LANES), load(grid.columns, grid.columns.shape[1] + index * LANES)
+    x, dy = directions(grid, 0.0, index * LANES)
     along_x, along_y, side = (
         0.0 * x + (surface[BX] - surface[AX]),
         0.0 * x + (surface[BY] - surface[AY]),
         paint.pictures.shape[1],
     )
     shade = _wall_shade(eye, along_x, along_y, 0.0 * x)
-    for row in range(len(grid.rows)):
-        if not _is_in_row(grid, surface, row):
-            continue
-        hit, t, share = _cross_face(surface, x + grid.rows[row, 0], dy)
+    for row in _rows_of(surface):
+        hit, t, share = cross_face((surface[AX], surface[AY], surface[BX], surface[BY]), x + grid.rows[row, 0], dy)
         z = t * grid.rows[row, 1]
         hit, value = hit & (z >= surface[BOTTOM]) & (z <= surface[TOP]), 0.0 * x + surface[OWNER]
         if not bits(hit & (t * (1 - PICTURE_LIFT) <= load(strip.t, row * LANES))):
@@ -176,15 +185,15 @@ def _draw_face(grid: RayGrid, index: int, strip: Strip, eye: Eye, surface: np.nd
 
 @helper
 def _draw_cap(grid: RayGrid, index: int, strip: Strip, surface: np.ndarray, corners: np.ndarray, mode: int) -> None:
-    x, dy = load(grid.columns, index * LANES), load(grid.columns, grid.columns.shape[1] + index * LANES)
+    x, dy = directions(grid, 0.0, index * LANES)
     first, count = int(surface[BX]), int(surface[BY])
     value = (
         _shaded(surface[COLOR], 0.0 * x + (1.0 if surface[TOP] < 0 else 0.5))
         if mode == COLORS
         else 0.0 * x + surface[OWNER]
     )
-    for row in range(len(grid.rows)):
-        if not (surface[TOP] * grid.rows[row, 1] > 0 and _is_in_row(grid, surface, row)):
+    for row in _rows_of(surface):
+        if not surface[TOP] * grid.rows[row, 1] > 0:
             continue
         t = surface[TOP] / grid.rows[row, 1]
         px, py = (x + grid.rows[row, 0]) * t, dy * t
@@ -198,11 +207,9 @@ def _draw_cap(grid: RayGrid, index: int, strip: Strip, surface: np.ndarray, corn
 
 @helper
 def _draw_round(grid: RayGrid, index: int, strip: Strip, eye: Eye, surface: np.ndarray, mode: int) -> None:
-    x, dy = load(grid.columns, index * LANES), load(grid.columns, grid.columns.shape[1] + index * LANES)
+    x, dy = directions(grid, 0.0, index * LANES)
     cx, cy, constant, slope, curve = surface[AX], surface[AY], surface[BX], surface[BY], surface[EXTRA]
-    for row in range(len(grid.rows)):
-        if not _is_in_row(grid, surface, row):
-            continue
+    for row in _rows_of(surface):
         dx, dz = x + grid.rows[row, 0], grid.rows[row, 1]
         a, half_b, c = (
             dx * dx + dy * dy - curve * dz * dz,
@@ -224,32 +231,27 @@ def _draw_round(grid: RayGrid, index: int, strip: Strip, eye: Eye, surface: np.n
 
 
 @inlined
-def _draw_room(grid: RayGrid, index: int, strip: Strip, eye: Eye, found: Surfaces, look: np.ndarray, mode: int) -> None:
-    """The floor; and if the columns are upright, the map's own walls, of which each column then meets only one."""
-    dx = load(grid.columns, index * LANES) + grid.rows[0, 0]
-    dy = load(grid.columns, grid.columns.shape[1] + index * LANES)
-    nearest, along_x, along_y = 0.0 * dx + np.inf, 0.0 * dx + 1.0, 0.0 * dx
-    for k in range(np.uint64(found.used[0] if grid.is_upright else 0)):
-        surface = found.rows[k]
-        if surface[KIND] == FLOOR_WALL and _is_in_strip(grid, surface, index):
-            hit, t, _ = _cross_face(surface, dx, dy)
-            x, y = surface[BX] - surface[AX], surface[BY] - surface[AY]
-            wins = hit & ((t < nearest) | ((t <= nearest) & (x + 0.1 * y > along_x + 0.1 * along_y)))
-            nearest, along_x, along_y = where(wins, t, nearest), where(wins, x, along_x), where(wins, y, along_y)
-    wall = foot = 0.0 * dx + IS_WALL
-    if mode == COLORS:
-        shade = _wall_shade(eye, along_x, along_y, minimum(nearest, 1e9))
-        wall, foot = _shaded(look[2], shade), _shaded(look[2], 0.6 * shade)
-    for row in range(np.uint64(len(grid.rows))):
-        dz, far = grid.rows[row, 1], grid.far / grid.rows[row, 2]
-        to_floor = -eye.z / dz if dz < 0 else np.inf
-        t, z = min(to_floor, far), nearest * dz + eye.z
-        hit, rest = (
-            (nearest <= t) & (z <= look[1]),
-            IS_FLOOR if to_floor <= far or (mode == COLORS and dz < 0) else IS_NOTHING,
-        )
-        store(strip.t, row * LANES, where(hit, nearest, t))
-        store(strip.value, row * LANES, where(hit, where(z < SKIRTING, foot, wall), rest))
+def _paint_walls(room: Room, eye: Eye, color: float) -> None:
+    walls = room.walls
+    for column in range(0, len(room.wall), LANES):
+        t = minimum(load(walls.t, column), 1e9)
+        shade = _wall_shade(eye, load(walls.along_x, column), load(walls.along_y, column), t)
+        store(room.wall, column, _shaded(color, shade))
+        store(room.foot, column, _shaded(color, 0.6 * shade))
+
+
+@inlined
+def _in_room(grid: RayGrid, room: Room, eye: Eye, frame: Frame, ray: tuple, column: int, mode: int) -> tuple:
+    """t and value of eight rays. `ray` is their row's x, z, and metres read for t = 1."""
+    (_, dz, scale), nearest = ray, load(room.walls.t, column)
+    far, to_floor = grid.far / scale, -eye.z / dz if dz < 0 else np.inf
+    t, z = min(to_floor, far), nearest * dz + eye.z
+    hit = (nearest <= t) & (z <= frame.wall_top)
+    rest = IS_FLOOR if to_floor <= far or (mode == COLORS and dz < 0) else IS_NOTHING
+    if mode != COLORS:
+        return where(hit, nearest, t), where(hit, IS_WALL, rest)
+    wall = where(z < SKIRTING, load(room.foot, column), load(room.wall, column))
+    return where(hit, nearest, t), where(hit, wall, rest)
 
 
 @inlined
@@ -274,23 +276,62 @@ def _floor_colors(strip: Strip, paint: Paint, eye: Eye, dx: Vector, dy: Vector, 
 
 
 @inlined
-def _write_colors(
-    grid: RayGrid, index: int, strip: Strip, eye: Eye, paint: Paint, pixels: np.ndarray, first: int
-) -> None:
-    width = grid.columns.shape[1]
-    x, dy = load(grid.columns, index * LANES), load(grid.columns, width + index * LANES)
+def _write(grid: RayGrid, view: tuple, ray: tuple, row: int, column: int, met: tuple, mode: int) -> None:
+    """`met` is the t and value of eight rays."""
+    (strip, eye, paint, frame), (row_x, dz, scale), (t, value) = view, ray, met
+    place = frame.first + row * grid.columns.shape[1] + column
+    if mode != COLORS:
+        store(frame.numbers, place, where(value > IS_NOTHING, t * scale, np.inf) if mode == DISTANCES else value)
+        return
+    if dz >= 0:
+        up = min(dz, 1.0)
+        value = where(value < 0.0, int(226 - 70 * up) + 256 * int(234 - 45 * up) + 65536 * 244, value)
+    elif bits(value < 0.0):
+        dx, dy = directions(grid, row_x, column)
+        value = where(value < 0.0, _floor_colors(strip, paint, eye, dx, dy, min(-eye.z / dz, 1e6)), value)
+    store_rgb(frame.pixels, 3 * place, value)
+
+
+@inlined
+def _ray(grid: RayGrid, row: int) -> tuple[float, float, float]:
+    return grid.rows[np.uint64(row), 0], grid.rows[np.uint64(row), 1], grid.rows[np.uint64(row), 2]
+
+
+@inlined
+def _draw_room(grid: RayGrid, room: Room, view: tuple, mode: int) -> None:
+    _, eye, _, frame = view
     for row in range(len(grid.rows)):
-        value, dz = load(strip.value, row * LANES), grid.rows[np.uint64(row), 1]
-        if bits(value < 0.0) and dz < 0:
-            dx = x + grid.rows[np.uint64(row), 0]
-            value = where(value < 0.0, _floor_colors(strip, paint, eye, dx, dy, min(-eye.z / dz, 1e6)), value)
-        elif bits(value < 0.0):
-            up = min(dz, 1.0)
-            value = where(value < 0.0, int(226 - 70 * up) + 256 * int(234 - 45 * up) + 65536 * 244, value)
-        store_rgb(pixels, 3 * (first + row * width + index * LANES), value)
+        ray = _ray(grid, row)
+        for column in range(0, grid.columns.shape[1], LANES):
+            _write(grid, view, ray, row, column, _in_room(grid, room, eye, frame, ray, column, mode), mode)
 
 
-@kernel
+@helper
+def _draw_strip(grid: RayGrid, index: int, room: Room, found: Surfaces, view: tuple, mode: int) -> None:
+    (strip, eye, paint, frame), first, end, count = view, len(grid.rows), 0, 0
+    for other in range(found.used[0]):
+        surface = found.rows[other]
+        if surface[FIRST_ROW] < surface[END_ROW] and _is_in_strip(grid, surface, index):
+            first, end = min(first, int(surface[FIRST_ROW])), max(end, int(surface[END_ROW]))
+            found.in_strip[count], count = other, count + 1
+    for row in range(first, end):
+        t, value = _in_room(grid, room, eye, frame, _ray(grid, row), index * LANES, mode)
+        store(strip.t, row * LANES, t)
+        store(strip.value, row * LANES, value)
+    for k in range(count):
+        surface = found.rows[found.in_strip[k]]
+        if surface[KIND] == ROUND:
+            _draw_round(grid, index, strip, eye, surface, mode)
+        elif surface[KIND] == CAP:
+            _draw_cap(grid, index, strip, surface, found.corners, mode)
+        else:
+            _draw_face(grid, index, strip, eye, surface, paint, mode)
+    for row in range(first, end):
+        met = load(strip.t, row * LANES), load(strip.value, row * LANES)
+        _write(grid, view, _ray(grid, row), row, index * LANES, met, mode)
+
+
+@fixed_kernel
 def trace(
     grid: RayGrid,
     mount: tuple[float, float, float, float],
@@ -300,6 +341,7 @@ def trace(
     figures: Figures,
     paint: Paint,
     found: Surfaces,
+    room: Room,
     strip: Strip,
     world_rows: np.ndarray,
     sensing: np.ndarray,
@@ -320,30 +362,24 @@ def trace(
         x, y, z, yaw = x + states[own, 0], y + states[own, 1], states[own, 3] + mount[3], yaw + mount[2]
         eye = Eye(x, y, z, math.cos(yaw), math.sin(yaw), grid.reach, sides[0], sides[1])
         found.used[0] = found.used[1] = 0
-        start = set_at(sets, walls, x, y, grid.reach) if scenery.is_flat else 0
-        kind = FLOOR_WALL if scenery.is_flat and grid.is_upright else surfaces.WALL
-        surfaces.list_scenery(found, eye, scenery, sets.listed, start, kind)
-        others = found.used[0] if kind == FLOOR_WALL else 0
+        clear(room.walls)
+        if scenery.is_flat and grid.is_upright:
+            find_nearest_walls(grid, room.walls, eye, walls)
+        else:
+            start = set_at(sets, walls, x, y, grid.reach) if scenery.is_flat else 0
+            surfaces.list_scenery(found, eye, scenery, sets.listed, start)
         surfaces.list_bodies(found, eye, figures, world_rows[sensing[k, 1]], own)
+        view = strip, eye, paint, Frame(numbers_out, pixels_out, first, scenery.face_looks[0, 1])
+        # Each mode gets a loop of its own, which has no choices left in it.
         if mode == COLORS:
             surfaces.list_pictures(found, eye, figures, own)
-        for index in range(len(grid.strips)):
-            _draw_room(grid, index, strip, eye, found, scenery.face_looks[0], mode)
-            for other in range(others, found.used[0]):
-                surface = found.rows[other]
-                if not _is_in_strip(grid, surface, index):
-                    continue
-                if surface[KIND] == ROUND:
-                    _draw_round(grid, index, strip, eye, surface, mode)
-                elif surface[KIND] == CAP:
-                    _draw_cap(grid, index, strip, surface, found.corners, mode)
-                else:
-                    _draw_face(grid, index, strip, eye, surface, paint, mode)
-            if mode == COLORS:
-                _write_colors(grid, index, strip, eye, paint, pixels_out, first)
-                continue
-            for row in range(len(grid.rows)):
-                value = load(strip.value, row * LANES)
-                if mode == DISTANCES:
-                    value = where(value > IS_NOTHING, load(strip.t, row * LANES) * grid.rows[np.uint64(row), 2], np.inf)
-                store(numbers_out, first + row * width + index * LANES, value)
+            _paint_walls(room, eye, scenery.face_looks[0, 2])
+            _draw_room(grid, room, view, COLORS)
+        elif mode == DISTANCES:
+            _draw_room(grid, room, view, DISTANCES)
+        else:
+            _draw_room(grid, room, view, OWNERS)
+        for other in range(found.used[0]):
+            _find_rows(grid, found.rows[other])
+        for index in range(len(grid.strips) if found.used[0] else 0):
+            _draw_strip(grid, index, room, found, view, mode)

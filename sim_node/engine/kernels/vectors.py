@@ -2,6 +2,7 @@
 
 They take + - * /, abs and comparisons, with each other and with numbers. Comparing gives a mask, which takes & and |.
 Compilers vectorise plain loops too, but their set-up costs more than the work when a loop covers a few beams.
+`single` rounds a vector to float32, in which the same work takes half the time. The two kinds do not mix.
 Nothing here checks an index, so an array must have room for a whole vector past the last place that is used.
 """
 
@@ -18,20 +19,29 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 8
 Vector = Any  # it exists only inside kernels
 
-_DOUBLES, _INT = ir.VectorType(ir.DoubleType(), LANES), ir.IntType(32)
+_INT = ir.IntType(32)
 
 
 class _VectorType(types.Type):
     pass
 
 
-_VECTOR, _MASK = _VectorType("vector"), _VectorType("mask")
+_VECTOR, _SINGLE, _MASK = _VectorType("vector"), _VectorType("single"), _VectorType("mask")
+_LANE = {_VECTOR: types.float64, _SINGLE: types.float32}
+_LAYOUT = {
+    kind: ir.VectorType(lane, LANES)
+    for kind, lane in ((_VECTOR, ir.DoubleType()), (_SINGLE, ir.FloatType()), (_MASK, ir.IntType(1)))
+}
+
+
+def _kind_of(operands: Sequence[Any]) -> _VectorType:
+    return _SINGLE if _SINGLE in operands else _VECTOR
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _VectorType) -> None:
-        super().__init__(manager, kind, _DOUBLES if kind == _VECTOR else ir.VectorType(ir.IntType(1), LANES))
+        super().__init__(manager, kind, _LAYOUT[kind])
 
 
 def _shuffled(builder: Any, first: Any, second: Any, places: Sequence[int]) -> Any:
@@ -40,10 +50,11 @@ def _shuffled(builder: Any, first: Any, second: Any, places: Sequence[int]) -> A
 
 def _operands(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> list[Any]:
     """A number stands for a vector that has it in every lane."""
+    vector = _kind_of(signature.args)
 
     def spread(value: Any, kind: Any) -> Any:
-        number = context.cast(builder, value, kind, types.float64)
-        one = builder.insert_element(ir.Constant(_DOUBLES, ir.Undefined), number, _INT(0))
+        number = context.cast(builder, value, kind, _LANE[vector])
+        one = builder.insert_element(ir.Constant(_LAYOUT[vector], ir.Undefined), number, _INT(0))
         return _shuffled(builder, one, one, [0] * LANES)
 
     return [each if isinstance(kind, _VectorType) else spread(each, kind) for each, kind in zip(values, signature.args)]
@@ -53,7 +64,9 @@ def _define(function: Any, result: _VectorType, operands: int, emit: Callable[..
     """Teach numba a function or an operator of which at least one operand is a vector or a mask."""
 
     def typed(a: Any, b: Any = None) -> Any:
-        return result if isinstance(a, _VectorType) or isinstance(b, _VectorType) else None
+        if not (isinstance(a, _VectorType) or isinstance(b, _VectorType)):
+            return None
+        return result if result == _MASK else _kind_of((a, b))
 
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return emit(builder, *_operands(context, builder, signature, values))
@@ -67,8 +80,11 @@ def _define(function: Any, result: _VectorType, operands: int, emit: Callable[..
 
 def _llvm(name: str) -> Callable[[Any, Any], Any]:
     def emit(builder: Any, value: Any) -> Any:
-        kind = ir.FunctionType(_DOUBLES, [_DOUBLES])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f64"), [value])
+        kind, full_name = (
+            ir.FunctionType(value.type, [value.type]),
+            f"llvm.{name}.v{LANES}{value.type.element.intrinsic_name}",
+        )
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), [value])
 
     return emit
 
@@ -115,7 +131,12 @@ def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         return builder.select(*_operands(context, builder, signature, values))
 
-    return _VECTOR(mask, chosen, otherwise), lower
+    return _kind_of((chosen, otherwise))(mask, chosen, otherwise), lower
+
+
+@intrinsic
+def single(_: Any, vector: Any) -> Any:
+    return _SINGLE(_VECTOR), lambda context, builder, signature, values: builder.fptrunc(values[0], _LAYOUT[_SINGLE])
 
 
 @intrinsic
@@ -123,7 +144,7 @@ def counting(_: Any, first: Any) -> Any:
     """The vector first, first + 1, and so on."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        steps = ir.Constant(_DOUBLES, [float(lane) for lane in range(LANES)])
+        steps = ir.Constant(_LAYOUT[_VECTOR], [float(lane) for lane in range(LANES)])
         return builder.fadd(*_operands(context, builder, signature, values), steps)
 
     return _VECTOR(first), lower
@@ -157,19 +178,19 @@ def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, lane
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
-        return builder.load(_pointer(context, builder, array, *values), align=8)
+        return builder.load(_pointer(context, builder, array, *values), align=4)
 
-    return _VECTOR(array, types.int64), lower
+    return (_SINGLE if array.dtype == types.float32 else _VECTOR)(array, types.int64), lower
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Into float64, or rounded into float32."""
+    """Into an array of its own kind, or rounded into float32."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Sequence[Any]) -> Any:
         value = _operands(context, builder, types.none(vector), values[2:])[0]
-        if array.dtype == types.float32:
-            value = builder.fptrunc(value, ir.VectorType(ir.FloatType(), LANES))
+        if array.dtype == types.float32 and vector != _SINGLE:
+            value = builder.fptrunc(value, _LAYOUT[_SINGLE])
         builder.store(value, _pointer(context, builder, array, *values[:2]), align=4)
         return context.get_dummy_value()
 

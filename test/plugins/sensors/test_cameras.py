@@ -202,3 +202,26 @@ def test_images_are_recorded_only_if_they_are_named(tmp_path):
 def test_a_mistake_is_named(settings, message):
     with pytest.raises(InputError, match=message):
         load(sensors={"camera": {**CAMERA, **settings}})
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_among_thousands_of_walls_each_column_meets_the_one_that_a_planar_lidar_does(seed):
+    rng = np.random.default_rng(seed)
+    shared = {"height": 0.3, "range_max": 15.0, "mount": [0, 0, rng.uniform(-3, 3)], "upside_down": seed % 2 == 1}
+    fov, width = rng.uniform(0.5, 2.8), int(rng.integers(20, 200))
+    fan = {"beams": width, "fov": [math.tau, 5.0][seed // 4], "start_angle": rng.uniform(-3, 3)}
+    angles = np.arctan(((width - 1) / 2 - np.arange(width)) * 2 * math.tan(fov / 2) / width)
+    bearings = (shared["mount"][2] + angles * (-1) ** seed).tolist()
+    sensors = {
+        "depth": {"type": "depth_camera", "resolution": [width, 1], "fov": fov, **shared},
+        "ring": {"type": "range", "bearings": bearings, "range_max": 100.0},
+        "plane": {"type": "lidar", "in_plane": True, **fan, **shared},
+        "flat": {"type": "lidar", **fan, **shared},
+    }
+    walls = [box(x, y, x + 0.2, y + 0.1) for x, y in rng.uniform(0.5, 29, (600, 2)).tolist()]
+    world_map = {"x_margin": [0, 30], "y_margin": [0, 30], "obstacles": walls}
+    robot = {"count": 10, "body": {"radius": 0.1, "height": 0.4}, "sensors": sensors}
+    robots = Simulation.load({"map": world_map, "groups": {"robot": robot}}, seed).groups["robot"]
+    ahead = robots.read("ring") * np.cos(angles)
+    np.testing.assert_allclose(robots.read("depth")[:, 0], np.where(ahead <= 15, ahead, np.inf), rtol=1e-6)
+    np.testing.assert_allclose(robots.read("plane"), robots.read("flat"), rtol=1e-6)
