@@ -85,9 +85,9 @@ def _place_as_proposed(world: World, group: GroupModel, start: Start, placed: Pl
 
 
 def _place_as_given(world: World, group: GroupModel, start: Start, placed: Placed) -> None:
-    poses = start.poses[: group.count].copy()
-    if not len(poses):
+    if not len(start.poses) or not group.count:
         return
+    poses = start.poses[: group.count].copy()
     poses[:, 2] = [math.remainder(yaw, math.tau) for yaw in poses[:, 2]]
 
     def refuse(index: int, obstacle: str) -> SettingError:
@@ -110,7 +110,7 @@ def _candidates(world: World, group: GroupModel, zone: str | None, rng: np.rando
     else:
         points = sample_inside(world.zones[zone], rng, count)
         points = points[world.map.is_open(points)]
-    return np.column_stack([points, rng.uniform(-math.pi, math.pi, len(points))])
+    return np.concatenate([points, rng.uniform(-math.pi, math.pi, (len(points), 1))], axis=1)
 
 
 def _place_at_random(world: World, group: GroupModel, start: Start, placed: Placed) -> None:

@@ -157,11 +157,13 @@ class PolygonMap(Map):
 
 def sample_inside(region: shapely.Geometry, rng: np.random.Generator, count: int) -> np.ndarray:
     """Those of `count` uniform points in a region's bounding box that fall inside it."""
-    if region.is_empty:
+    low, high = shapely.bounds(region).reshape(2, 2)
+    if math.isnan(low[0]):  # it is empty
         return np.empty((0, 2))
     shapely.prepare(region)
-    points = rng.uniform(region.bounds[:2], region.bounds[2:], (count, 2))
-    return points[shapely.contains_xy(region, points[:, 0], points[:, 1])]
+    # What `rng.uniform` gives, without its slow checks.
+    points = low + (high - low) * rng.random((count, 2))
+    return points.compress(shapely.contains_xy(region, points[:, 0], points[:, 1]), axis=0)
 
 
 def _centres_left_of(edges: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -56,7 +56,7 @@ class RouteHistory(Observation):
 
     def _now(self) -> dict[str, np.ndarray]:
         agents = self.agents
-        state = np.hstack([agents.read("odom")[:, [3, 5]], agents.read(self._route)[:, :3]])
+        state = np.concatenate([agents.read("odom")[:, 3::2], agents.read(self._route)[:, :3]], axis=1)
         rays = agents.read(self._lidar) / self._rays.range_max
         return {"rays": rays, "drive_state": state / self._greatest}
 

@@ -267,7 +267,8 @@ def draw_discs(fan: Fan, hits: Hits, discs: np.ndarray, count: int, cos: float, 
             inside |= bits(xs * xs + ys * ys <= squared) << k
         seen, buried = seen & ((1 << size) - 1), buried | (inside & ((1 << size) - 1))
         # Most discs fit in one vector or two, and a loop without choices is twice as quick.
-        for left, offset in ((seen & ~wide, 0), (seen & ~wide & crossing, LANES)):
+        for offset in (0, LANES):
+            left = seen & ~wide & (crossing if offset else -1)
             while left:
                 k, left = lowest_bit(left), left & (left - 1)
                 x, y, first = batch[np.uint64(X + k)], batch[np.uint64(Y + k)], spans[np.uint64(FIRST + k)]

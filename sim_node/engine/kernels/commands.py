@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from sim_node.engine.kernels.jit import kernel
+from sim_node.engine.kernels.scalars import least
 
 
 @kernel
@@ -59,3 +60,31 @@ def any_nearer(
             for beam in range(np.uint64(runs[run, 0]), np.uint64(runs[run, 1])):
                 nearer |= (ranges[i, beam] < distance) & (ranges[i, beam] != ignored)
         nearer_out[i] = nearer
+
+
+@kernel
+def clear_lengths(ranges: np.ndarray, along: np.ndarray, aside: np.ndarray, half_width: float, out: np.ndarray) -> None:
+    """Shorten out (n, headings) to the first of finite ranges (n, beams) that lies in a strip along each heading.
+
+    `along` and `aside` (beams, headings) are the parts of a beam's unit vector.
+    """
+    for i in range(len(ranges)):
+        for beam in range(ranges.shape[1]):
+            reach = ranges[i, beam]
+            for k in range(np.uint64(out.shape[1])):
+                is_in_the_way = (reach * aside[beam, k] < half_width) & (along[beam, k] > 0.2)
+                out[i, k] = least(reach * along[beam, k] if is_in_the_way else np.inf, out[i, k])
+
+
+@kernel
+def apply_thrust(thrust: np.ndarray, per_newton: np.ndarray, pose: np.ndarray, dt: float, velocity: np.ndarray) -> None:
+    """`thrust` is (n, thrusters) N, `per_newton` (thrusters, 3) in the body frame, `velocity` (n, 3) in the map's."""
+    for i in range(len(thrust)):
+        ax, ay, spin = 0.0, 0.0, 0.0
+        for k in range(len(per_newton)):
+            force = thrust[i, k]
+            ax, ay, spin = ax + force * per_newton[k, 0], ay + force * per_newton[k, 1], spin + force * per_newton[k, 2]
+        cos, sin = math.cos(pose[i, 2]), math.sin(pose[i, 2])
+        velocity[i, 0] += dt * (cos * ax - sin * ay)
+        velocity[i, 1] += dt * (sin * ax + cos * ay)
+        velocity[i, 2] += dt * spin

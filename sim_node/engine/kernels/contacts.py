@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from sim_node.core.model import WALL, Shapes
-from sim_node.engine.kernels.gaps import TOUCH, body_to_body, body_to_wall
+from sim_node.engine.kernels.gaps import TOUCH, body_to_body_within, body_to_wall
 from sim_node.engine.kernels.jit import fixed_kernel, helper
 from sim_node.engine.kernels.walls import Walls, is_near, next_leaf
 
@@ -59,7 +59,7 @@ def find_contacts(
             leaf = next_leaf(walls, leaf + 1, x, y, reach)
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0], pairs[pair, 1]
-        gap, nx, ny = body_to_body(shapes, pose, i, j)
+        gap, nx, ny = body_to_body_within(shapes, pose, i, j, TOUCH)
         if gap < TOUCH:
             _mark(contact_out, pose, i, shapes.kind[j], -nx, -ny)
             _mark(contact_out, pose, j, shapes.kind[i], nx, ny)
@@ -76,7 +76,8 @@ def count_meetings(
             met_out[i, column] = 0
     for pair in range(len(pairs)):
         i, j = pairs[pair, 0], pairs[pair, 1]
-        if body_to_body(shapes, pose, i, j)[0] < TOUCH <= body_to_body(shapes, before, i, j)[0]:
+        touches = body_to_body_within(shapes, pose, i, j, TOUCH)[0] < TOUCH
+        if touches and body_to_body_within(shapes, before, i, j, TOUCH)[0] >= TOUCH:
             for column in range(4):
                 met_out[i, column] += shapes.kind[j] >> column & 1
                 met_out[j, column] += shapes.kind[i] >> column & 1

@@ -104,7 +104,7 @@ def _disc_to_disc(pose: np.ndarray, i: int, j: int, touching: float) -> Gap:
 
 
 @helper
-def _part_to_part(shapes: Shapes, pose: np.ndarray, i: int, a: int, j: int, b: int) -> Gap:
+def _part_to_part(shapes: Shapes, pose: np.ndarray, i: int, a: int, j: int, b: int, enough: float) -> Gap:
     if is_disc(shapes, a):
         if is_disc(shapes, b):
             return _disc_to_disc(pose, i, j, shapes.radius[a] + shapes.radius[b])
@@ -121,6 +121,8 @@ def _part_to_part(shapes: Shapes, pose: np.ndarray, i: int, a: int, j: int, b: i
             gap = _lowest(shapes, other, other_part, nx, ny) - offset
             if gap > best:
                 best, best_x, best_y = gap, sign * nx, sign * ny
+                if gap >= enough:
+                    return best, best_x, best_y
     return best, best_x, best_y
 
 
@@ -132,7 +134,8 @@ def passes_over(shapes: Shapes, i: int, j: int) -> bool:
 
 
 @helper
-def body_to_body(shapes: Shapes, pose: np.ndarray, i: int, j: int) -> Gap:
+def body_to_body_within(shapes: Shapes, pose: np.ndarray, i: int, j: int, enough: float) -> Gap:
+    """A gap of `enough` or more may read as any other such gap, which saves most of the work between polygons."""
     if passes_over(shapes, i, j):
         return np.inf, 1.0, 0.0
     if is_disc(shapes, i) and is_disc(shapes, j):
@@ -140,10 +143,15 @@ def body_to_body(shapes: Shapes, pose: np.ndarray, i: int, j: int) -> Gap:
     best, best_x, best_y = np.inf, 1.0, 0.0
     for a in range(shapes.parts[i, 0], shapes.parts[i, 1]):
         for b in range(shapes.parts[j, 0], shapes.parts[j, 1]):
-            gap, nx, ny = _part_to_part(shapes, pose, i, a, j, b)
+            gap, nx, ny = _part_to_part(shapes, pose, i, a, j, b, enough)
             if gap < best:
                 best, best_x, best_y = gap, nx, ny
     return best, best_x, best_y
+
+
+@inlined
+def body_to_body(shapes: Shapes, pose: np.ndarray, i: int, j: int) -> Gap:
+    return body_to_body_within(shapes, pose, i, j, np.inf)
 
 
 @helper

@@ -51,6 +51,35 @@ def _pair_force(dx: float, dy: float, relative_vx: float, relative_vy: float) ->
 
 
 @kernel
+def find_centroids(party: np.ndarray, size: np.ndarray, pose: np.ndarray, centroid_out: np.ndarray) -> None:
+    """Fill a row of centroid_out (n, 2) for each party. `party` (n,) indexes `size`."""
+    for axis in range(2):
+        for each in range(len(size)):
+            centroid_out[each, axis] = 0.0
+        for i in range(len(party)):
+            centroid_out[party[i], axis] += pose[i, axis]
+        for each in range(len(size)):
+            centroid_out[each, axis] /= size[each]
+
+
+@kernel
+def measure_company(
+    first_row: int, shapes: Shapes, pose: np.ndarray, grid: Grid, horizon: float, nearest_out: np.ndarray
+) -> None:
+    """Fill nearest_out (n,) with the metres from each body's disc to the nearest person's, `horizon` at most."""
+    for index in range(len(nearest_out)):
+        i, nearest = first_row + index, horizon
+        first_column, last_column, low, high = cells_around(grid, pose[i, 0], pose[i, 1], horizon + shapes.radius[i])
+        for row in range(low, high + 1):
+            for slot in range(*slots_in_row(grid, row, first_column, last_column)):
+                j = grid.body[slot]
+                if j != i and shapes.kind[j] == PERSON and grid.discs[slot, 2] > 0:
+                    apart = math.hypot(pose[i, 0] - pose[j, 0], pose[i, 1] - pose[j, 1])
+                    nearest = min(nearest, max(apart - shapes.radius[i] - shapes.radius[j], 0.0))
+        nearest_out[index] = nearest
+
+
+@kernel
 def walk(
     walkers: Walkers,
     walls: Walls,

@@ -11,7 +11,7 @@ import numpy as np
 
 from sim_node.core.model import OBJECT, WALL, Shapes
 from sim_node.engine.kernels.arcs import chord
-from sim_node.engine.kernels.gaps import TOUCH, body_to_body, body_to_walls, is_disc, rotated
+from sim_node.engine.kernels.gaps import TOUCH, body_to_body, body_to_body_within, body_to_walls, is_disc, rotated
 from sim_node.engine.kernels.jit import fixed_kernel, helper, inlined, kernel
 from sim_node.engine.kernels.walls import Walls
 
@@ -227,7 +227,9 @@ def stop_at_impacts(
             continue
         if not is_static and (is_disc(shapes, i) or is_disc(shapes, j)):
             continue
-        at_start = body_to_body(shapes, start, i, j)[0]
+        at_start = body_to_body_within(shapes, start, i, j, TOUCH)[0]
+        if at_start >= TOUCH and not is_static:
+            continue
         deepest = min(at_start, 0.0) - TOUCH / 2
         turn_i, turn_j = pose[i, 2] - start[i, 2], pose[j, 2] - start[j, 2]
         on_arcs = 0.0 if is_disc(shapes, i) else shapes.radius[i] * turn_i**2 + shapes.radius[j] * turn_j**2
@@ -237,7 +239,7 @@ def stop_at_impacts(
                 if _drives_against(pose, target, body, side * nx, side * ny):
                     near_wall[body] = _move(shapes, pose, start, body, -side * gap * nx, -side * gap * ny, 0.0, walls)
                     break
-        if (at_start >= TOUCH and not is_static) or gap >= deepest - on_arcs:
+        if gap >= deepest - on_arcs:
             continue
         # The one that gives way less goes on, and carries the other along.
         if _give(shapes, near_wall, i) < _give(shapes, near_wall, j):
@@ -249,7 +251,7 @@ def stop_at_impacts(
         for _ in range(BISECTIONS):
             share = (low + high) / 2
             _put(pose, start, i, x + share * dx, y + share * dy, turn_j + share * turn)
-            low, high = (low, share) if body_to_body(shapes, pose, i, j)[0] < deepest else (share, high)
+            low, high = (low, share) if body_to_body_within(shapes, pose, i, j, deepest)[0] < deepest else (share, high)
         _put(pose, start, i, 0.0, 0.0, 0.0)
         turn = turn_i if is_disc(shapes, i) else turn_j + low * turn
         near_wall[i] = _move(shapes, pose, start, i, x + low * dx, y + low * dy, turn, walls)
@@ -275,7 +277,7 @@ def separate(
             i, j = pairs[pair, 0], pairs[pair, 1]
             give_i, give_j = _give(shapes, near_wall, i), _give(shapes, near_wall, j)
             give = give_i + give_j
-            gap, nx, ny = body_to_body(shapes, pose, i, j)
+            gap, nx, ny = body_to_body_within(shapes, pose, i, j, 0.0)
             if gap < -TOUCH / 10 and give > 0:
                 overlapping = True
                 for body, share in ((i, -give_i / give), (j, give_j / give)):
@@ -307,7 +309,7 @@ def undo_crushes(
         undoing = False
         for pair in range(len(pairs)):
             i, j = pairs[pair, 0], pairs[pair, 1]
-            gap = body_to_body(shapes, pose, i, j)[0]
+            gap = body_to_body_within(shapes, pose, i, j, 0.0)[0]
             allowed = min(MAX_OVERLAP, MAX_OVERLAP_SHARE * min(_thickness(shapes, i), _thickness(shapes, j)))
             if gap < -allowed and gap < body_to_body(shapes, start, i, j)[0]:
                 undoing = True

@@ -109,6 +109,7 @@ class ContactSolver:
         self._read, self._written = _buffers_for(self)
         self._records = np.zeros((1, 6))
         self._written.set_float_buf(self._records.reshape(-1))
+        self._masses = [0.0 if group.body.static else group.body.mass for group in self._groups for _ in range(2)]
         self._busy = False
         # Compile now what the first contact will need, so that a world in real time does not stall then.
         pack(self._lending, bodies.pose, bodies.velocity, 0.0, self._parking, self._records)
@@ -183,8 +184,8 @@ class ContactSolver:
 
     def _iterations(self, bodies: int) -> int:
         """A light body between a heavy one and a wall passes on only its share of the push in each iteration."""
-        involved = zip(self._groups, (self._lending.borrowing[::2] | self._lending.borrowing[1::2]).tolist())
-        masses = [group.body.mass for group, borrows in involved if borrows and not group.body.static] or [1.0]
+        masses = [mass for mass, borrows in zip(self._masses, self._lending.borrowing.tolist()) if borrows and mass]
+        masses = masses or [1.0]
         return int(max(ITERATIONS, min(ITERATIONS * max(masses) / min(masses), MAX_WORK / max(bodies, 20))))
 
     def _join_grips(self) -> None:
@@ -212,7 +213,7 @@ class ContactSolver:
         needing, wedged = lend(self._lending, contact, pose, velocity)
         if not needing and not self._busy:
             return
-        if self._lending.short_by.any():
+        if np.count_nonzero(self._lending.short_by):
             self._add_proxies()
             lend(self._lending, contact, pose, velocity)
         if self.grips or self._joints:

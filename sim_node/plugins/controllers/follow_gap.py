@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core.params import Positive
+from sim_node.engine.kernels.commands import clear_lengths
 from sim_node.plugins.controllers.base import Controller
 
 HEADINGS = np.linspace(-1.3, 1.3, 27)
@@ -30,16 +31,17 @@ class FollowGap(Controller):
         sensor = self.sensor_with_angles(self.params.sensor)
         ahead = np.setdiff1d(np.flatnonzero(np.cos(sensor.angles) > -0.3), np.array(sensor.blind, np.int64))
         self._beams, self._miss = ahead[:: math.ceil(len(ahead) / 180) or 1], sensor.miss
-        relative = sensor.angles[self._beams] - HEADINGS[:, None]
+        relative = sensor.angles[self._beams, None] - HEADINGS
         self._along, self._aside = np.cos(relative), np.abs(np.sin(relative))
 
     def clear_paths(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         """(n, headings) metres that a strip of `width` is clear along each heading, `look_ahead` at most."""
         params = self.params
-        ranges = readings[params.sensor][:, None, self._beams]
-        ranges = np.clip(np.where((ranges == self._miss) | np.isnan(ranges), np.inf, ranges), 0, 1e3)
-        in_the_way = (ranges * self._aside < params.width / 2) & (self._along > 0.2)
-        return np.where(in_the_way, ranges * self._along, np.inf).min(axis=2, initial=params.look_ahead)
+        ranges = readings[params.sensor].take(self._beams, axis=1)
+        ranges = np.maximum(np.fmin(np.where(ranges == self._miss, np.inf, ranges), 1e3), 0)
+        clear = np.full((len(ranges), len(HEADINGS)), params.look_ahead, np.float64)
+        clear_lengths(ranges, self._along, self._aside, params.width / 2, clear)
+        return clear
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         params, clear = self.params, self.clear_paths(readings)

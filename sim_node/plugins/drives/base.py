@@ -200,7 +200,7 @@ class Drive(GroupPlugin):
 
     def odometry(self) -> np.ndarray:
         """(n, 6) x, y and yaw in the odom frame, then vx, vy and yaw rate in the body frame."""
-        return np.hstack([self.state.odom_pose, self.state.odom_twist])
+        return np.concatenate([self.state.odom_pose, self.state.odom_twist], axis=1)
 
 
 class ForceDrive(Drive):

@@ -12,7 +12,7 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, check_known
 from sim_node.core.model import Body
 from sim_node.core.state import Array
-from sim_node.engine.kernels.social_force import Walkers, walk
+from sim_node.engine.kernels.social_force import Walkers, find_centroids, walk
 from sim_node.engine.routes import area_of, facing, gates_of, in_sight, length_of, places_in
 from sim_node.engine.world import Surroundings
 from sim_node.maps.base import MapRoute
@@ -117,7 +117,8 @@ class SocialForce(Drive):
         party_chances = params.party_ratio ** np.arange(MAX_PARTY)
         self._party_chances = party_chances / party_chances.sum()
         self._pose = self.world.bodies.pose[self.group.rows]
-        self._to_gate = np.empty(self.group.count)
+        self._to_gate, self._centroid = np.empty(self.group.count), np.empty((self.group.count, 2))
+        self._party_numbers: bytes | None = None
 
     def _enlist(self, members: np.ndarray, way: int) -> None:
         state, params = self.state, self.params
@@ -202,22 +203,29 @@ class SocialForce(Drive):
                 return True
         return False
 
+    def _parties(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each walker's party (n,), counted from 0, and the size of each party."""
+        if (numbers := self.state.party.tobytes()) != self._party_numbers:
+            self._party_numbers = numbers
+            _, self._party, self._party_size = np.unique(self.state.party, return_inverse=True, return_counts=True)
+        return self._party, self._party_size
+
     def apply(self, commands: np.ndarray) -> None:
         state, world = self.state, self.world
-        for index in np.flatnonzero(state.way == UNASSIGNED):
-            self._adopt(int(index))
-        for party in np.unique(state.party[state.deadline <= world.clock.time]):
+        for index in (state.way == UNASSIGNED).nonzero()[0].tolist():
+            self._adopt(index)
+        for party in sorted(set(state.party[state.deadline <= world.clock.time].tolist())):
             self._head_on(np.flatnonzero(state.party == party), arrived=False)
 
-        _, party, size = np.unique(state.party, return_inverse=True, return_counts=True)
-        centroid = np.column_stack([np.bincount(party, self._pose[:, axis]) / size for axis in range(2)])
+        party, size = self._parties()
+        find_centroids(party, size, self._pose, self._centroid)
         walkers = Walkers(
             self.group.rows.start,
             state.gate,
             state.speed,
-            centroid[party],
+            self._centroid.take(party, 0),
             party,
-            size[party],
+            size.take(party),
             self.params.reach,
             self.params.wall_strength,
         )
@@ -237,5 +245,5 @@ class SocialForce(Drive):
             self._to_gate,
         )
         self._target[:] = state.wheel_twist
-        for arrived in np.unique(party[self._to_gate < ARRIVED]):
+        for arrived in sorted(set(party[self._to_gate < ARRIVED].tolist())):
             self._head_on(np.flatnonzero(party == arrived), arrived=True)

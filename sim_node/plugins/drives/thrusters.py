@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core.params import Name, Pose, Positive
+from sim_node.engine.kernels.commands import apply_thrust
 from sim_node.plugins.drives.base import Drive, ForceDrive
 
 
@@ -53,6 +54,4 @@ class Thrusters(ForceDrive):
         return self._moved
 
     def push(self, dt: float) -> None:
-        ax, ay, spin = (self.state.output[:, :, None] * self._accelerations).sum(axis=1).T
-        cos, sin = np.cos(self.pose[:, 2]), np.sin(self.pose[:, 2])
-        self.velocity += dt * np.column_stack([cos * ax - sin * ay, sin * ax + cos * ay, spin])
+        apply_thrust(self.state.output, self._accelerations, self.pose, dt, self.velocity)

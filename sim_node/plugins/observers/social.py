@@ -7,8 +7,9 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
-from sim_node.core.model import KINDS, PERSON, GroupModel
+from sim_node.core.model import KINDS, GroupModel
 from sim_node.core.state import Array
+from sim_node.engine.kernels.social_force import measure_company
 from sim_node.plugins.observers.base import Observer
 from sim_node.plugins.tasks.route import Route
 
@@ -44,7 +45,6 @@ class Social(Observer):
     def setup(self) -> None:
         if self.group is None:
             raise SettingError((), "measures one group. List it under that group's `observers`.")
-        self._reach = HORIZON + 2 * float(self.world.model.shapes.radius.max(initial=0))
 
     def link(self) -> None:
         self._routes = self.world.plugins_of(Route, self.group.name)
@@ -53,14 +53,12 @@ class Social(Observer):
         state, shapes, bodies = self.state, self.world.model.shapes, self.world.bodies
         under_way = ~self._routes[0].state.done if self._routes else np.ones(self.group.count, np.bool_)
         touching = bodies.contact[self.group.rows, 0] * under_way
-        first = (touching & ~state.touching)[:, None] & list(KINDS.values()) != 0
-        state.collisions += np.maximum(first, self.world.physics.met[self.group.rows] * under_way[:, None])
-        state.touching = touching
-        pairs = self.world.scene().near(self.group.rows, self._reach)
-        own, other = pairs[shapes.kind[pairs[:, 1]] == PERSON].T
-        gaps = np.hypot(*(bodies.pose[own, :2] - bodies.pose[other, :2]).T) - shapes.radius[own] - shapes.radius[other]
-        nearest = np.full(self.group.count, HORIZON)
-        np.minimum.at(nearest, own - self.group.rows.start, gaps.clip(0))
+        met = self.world.physics.met[self.group.rows]
+        if np.count_nonzero(touching) or np.count_nonzero(met):
+            first = (touching & ~state.touching)[:, None] & list(KINDS.values()) != 0
+            state.collisions += np.maximum(first, met * under_way[:, None])
+        state.touching, nearest = touching, np.empty(self.group.count)
+        measure_company(self.group.rows.start, shapes, bodies.pose, self.world.scene().grid, HORIZON, nearest)
         nearest[~under_way] = HORIZON
         state.least = np.minimum(state.least, nearest)
         state.intruding += self.dt * (nearest < self.params.personal_space)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import cmath
 import functools
 import math
 from collections.abc import Mapping
@@ -64,6 +65,7 @@ class Route(Task):
     def setup(self) -> None:
         self._routes = _routes_in(self.drive.robot_info.surroundings, self.params)
         self._waypoints = [route.waypoints for route in self._routes]
+        self._points = [[complex(*each) for each in route.waypoints.tolist()] for route in self._routes]
         self._pose = self.world.bodies.pose[self.group.rows]
         self._shortest = functools.cache(FreeSpace(self.world.map.walls, self.group.body.inradius).distance)
 
@@ -86,31 +88,40 @@ class Route(Task):
 
     def path_of(self, index: int) -> np.ndarray:
         """(k, 2) the waypoints that a robot has still to pass, and its goal, in the map frame."""
-        state = self.state
-        if state.route[index] < 0:
+        self._route_of(index)
+        return path_ahead(self._waypoints, self.state, index)
+
+    def _route_of(self, index: int) -> int:
+        """A robot that was put down by hand takes the route that starts nearest."""
+        if self.state.route[index] < 0:
             self._assign(
                 index, int(np.argmin([math.dist(self._pose[index, :2], each.waypoints[0]) for each in self._routes]))
             )
-        return path_ahead(self._waypoints, state, index)
+        return self.state.route.item(index)
+
+    def _next_points(self, index: int) -> list[complex]:
+        """The first two of `path_of` as x + iy, in a fraction of its time."""
+        points, first = self._points[self._route_of(index)], self.state.waypoint.item(index)
+        return [*points[first : first + 2], complex(*self.state.goal[index].tolist())][:2]
 
     def track(self) -> None:
         state, twist = self.state, self.world.bodies.twist[self.group.rows]
-        state.effort += (
-            self.dt * ~state.done[:, None] * np.column_stack([np.ones(len(twist)), np.hypot(*twist[:, :2].T)])
-        )
-        for index in np.flatnonzero(~state.done).tolist():
-            path = self.path_of(index)
-            if math.dist(self._pose[index, :2], path[0]) <= self.group.body.radius + self.params.tolerance:
-                state.done[index] = len(path) == 1
-                state.waypoint[index] += len(path) > 1
+        for index in (~state.done).nonzero()[0].tolist():
+            state.effort[index] += self.dt, self.dt * abs(complex(twist[index, 0], twist[index, 1]))
+            points, here = self._next_points(index), self._pose[index, :2].tolist()
+            if math.dist(here, (points[0].real, points[0].imag)) <= self.group.body.radius + self.params.tolerance:
+                state.done[index] = len(points) == 1
+                state.waypoint[index] += len(points) > 1
 
     def sense(self, out: np.ndarray) -> None:
-        waiting = self.state.effort[:, 0] == 0
-        self.state.start[waiting] = self._pose[waiting, :2]
         for index, (x, y, yaw) in enumerate(self._pose.tolist()):
-            legs = np.diff(self.path_of(index)[:2] @ [1, 1j], prepend=complex(x, y))
-            bearing, turn = np.angle(legs[0] * np.exp(-1j * yaw)), np.angle(legs[-1] * legs[0].conjugate())
-            out[index] = abs(legs[0]), bearing, turn, self.state.done[index]
+            if self.state.effort[index, 0] == 0:
+                self.state.start[index] = x, y
+            points = self._next_points(index)
+            leg = points[0] - complex(x, y)
+            onward = points[1] - points[0] if len(points) > 1 else leg
+            bearing, turn = np.angle([leg * cmath.exp(-1j * yaw), onward * leg.conjugate()]).tolist()
+            out[index] = abs(leg), bearing, turn, self.state.done[index]
 
     def refresh(self) -> None:
         self.take()
