@@ -5,12 +5,15 @@ from __future__ import annotations
 import difflib
 import traceback
 from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 Value = TypeVar("Value")
 KeyPath = tuple[str | int, ...]
 # What a user's code may raise. Its sys.exit() must not pass for our own success.
 PLUGIN_FAILURES = (Exception, SystemExit)
+# sim, which in a clone is not among the installed packages, and the standard library.
+_LIBRARY_FOLDERS = (f"{Path(__file__).parents[1]}/", f"{Path(traceback.__file__).parent}/")
 
 
 class SimError(Exception):
@@ -79,8 +82,9 @@ def check_known(keys: KeyPath, what: str, name: str | None, known: Collection[st
 
 
 def describe(error: BaseException) -> str:
-    """An exception from a user's code on one line, with the place that raised it."""
+    """An exception from a user's code on one line, with the last place in that code that it came through."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "<frozen" not in frame.filename]
-    own = [frame for frame in frames if "-packages" not in frame.filename] or frames
+    local = [frame for frame in frames if "-packages" not in frame.filename]
+    own = [frame for frame in local if not frame.filename.startswith(_LIBRARY_FOLDERS)] or local or frames
     place = f" ({own[-1].filename}:{own[-1].lineno})" if own and not isinstance(error, SyntaxError) else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -64,7 +64,7 @@ def parse_yaml(text: str, name: str) -> Any:
 
 
 def _warn_of_lost_colors(text: str, name: str) -> None:
-    for found in itertools.islice(re.finditer(r"color: +(#[0-9a-fA-F]{6})\b", text), 10):
+    for found in itertools.islice(re.finditer(r"color: +(#(?:[0-9a-fA-F]{3}){1,2})\b", text), 10):
         line = text[: found.start()].split("\n")
         if "#" not in line[-1]:
             message = "%s:%d: this colour is ignored, because # starts a comment. Put it in quotes: '%s'."

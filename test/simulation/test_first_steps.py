@@ -1,5 +1,7 @@
 """What a newcomer tries first either works, or says how to mend it."""
 
+import statistics
+
 import numpy as np
 import pytest
 import yaml
@@ -30,12 +32,13 @@ def test_a_wrong_colour_is_explained(color, words):
         load(body={"color": color})
 
 
-def test_a_colour_that_yaml_takes_for_a_comment_brings_a_warning(tmp_path, caplog):
+@pytest.mark.parametrize("code", ["#ff0000", "#f00"])
+def test_a_colour_that_yaml_takes_for_a_comment_brings_a_warning(code, tmp_path, caplog):
     path = tmp_path / "s.yaml"
-    path.write_text("version: 1\nmap: arena\n# color: #00ff00\ngroups:\n  robot:\n    body:\n      color: #ff0000\n")
+    path.write_text(f"version: 1\nmap: arena\n# color: #00ff00\ngroups:\n  robot:\n    body:\n      color: {code}\n")
     Simulation.load(path)
     assert [each for each in caplog.messages if "colour" in each] == [
-        f"{path}:7: this colour is ignored, because # starts a comment. Put it in quotes: '#ff0000'."
+        f"{path}:7: this colour is ignored, because # starts a comment. Put it in quotes: '{code}'."
     ]
 
 
@@ -104,13 +107,15 @@ def test_outputs_and_memory_take_brackets_as_readings_do(controller):
         (lambda self, robot: self.robots.actuators["lde"], "no actuator 'lde'. Did you mean 'led'"),
         (lambda self, robot: robot.outputs["leds"], "'leds' is not .* Did you mean 'led'"),
         (lambda self, robot: robot.outputs.leds, "'leds' is not .* Did you mean 'led'"),
+        (lambda self, robot: statistics.mean([]), "StatisticsError"),
     ],
 )
-def test_a_mistyped_name_in_a_controller_gets_the_nearest_one(mistake, words):
+def test_a_mistake_in_a_controller_is_explained_with_its_line(mistake, words):
     mistaken = type("Mistaken", (RobotController,), {"step": mistake})
     simulation, _ = load(sensors={"scan": LIDAR}, actuators=LED, controller={"type": mistaken})
-    with pytest.raises(PluginError, match=words):
+    with pytest.raises(PluginError, match=words) as raised:
         simulation.step()
+    assert str(raised.value).endswith(f"({__file__}:{mistake.__code__.co_firstlineno})")
 
 
 def test_a_mistyped_zone_in_an_observer_gets_the_nearest_one():
