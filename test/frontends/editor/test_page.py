@@ -403,6 +403,11 @@ def test_undo_takes_back_one_waypoint_or_one_drag(editor):
         editor.press(keys)
     editor.button("Undo")
     assert editor.text == moved
+    # One Undo too many reaches the text, and Redo brings everything back in order.
+    for keys, text in (("Control+z", TEXT), ("Control+Shift+z", moved)):
+        for _ in range(3):
+            editor.press(keys)
+        assert editor.text == text
     editor.click((30, 24))
     editor.press("Control+s")
     editor.says("Unfinished route, not saved")

@@ -12,6 +12,7 @@ export class Tools {
   undone = []; // those that Undo took back
   cursor = null;
   step = 0.1;
+  #undoneAt = null; // the text at that time
   #boxFrom = null;
   #clicked = null; // where the last click selected
   #wasSelected = null; // the id that was selected before the last press
@@ -87,11 +88,16 @@ export class Tools {
 
   // Both return whether a shape is being drawn, in which case the text's history is left alone.
   undoPoint() {
-    return this.sketch.length > 0 && Boolean(this.undone.push(this.sketch.pop()));
+    if (!this.sketch.length) return false;
+    this.undone.push(this.sketch.pop());
+    this.#undoneAt = this.session.text;
+    return true;
   }
 
   redoPoint() {
-    if (this.undone.length) this.sketch.push(this.undone.pop());
+    // Undo may have gone on past the first point into the text, which then comes back first.
+    const isTextFirst = !this.sketch.length && this.session.text !== this.#undoneAt && this.session.history.future.length;
+    if (this.undone.length && !isTextFirst) this.sketch.push(this.undone.pop());
     return this.sketch.length > 0;
   }
 
