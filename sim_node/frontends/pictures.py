@@ -66,6 +66,9 @@ class Picture:
 
     def label(self, text: str, point: Sequence[float], color: Color) -> None:
         x, y = (self._at(np.array(point)) >> SHIFT).tolist()
+        (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.45, 1)
+        if x < (right := self.pixels.shape[1] - MARGIN):
+            x = min(x, max(right - width - 4, MARGIN))
         cv2.putText(self.pixels, text, (x + 4, y + 15), cv2.FONT_HERSHEY_SIMPLEX, 0.45, color, 1, cv2.LINE_AA)
 
     def _pixel_centres(self) -> np.ndarray:

@@ -39,6 +39,16 @@ def test_render_shows_the_world_as_it_is_now():
     assert np.array_equal(Image.open(io.BytesIO(simulation._repr_png_())), simulation.render())
 
 
+def test_the_name_of_a_zone_at_the_edge_is_shown_whole():
+    def letters(x):
+        simulation, _ = red_robot(zones={"a_long_name": {"box": [x, 3, x + 0.5, 4]}})
+        # The rows of the name, between the zone's upper and lower edges.
+        pixels = simulation.render(SIZE, scans=False)[58:74].astype(int)
+        return np.ptp(np.flatnonzero((pixels[:, :, 1] - pixels[:, :, 0] > 60).any(axis=0)))
+
+    assert letters(7.5) >= letters(0) - 5 > 60
+
+
 def test_looking_does_not_change_the_run():
     settings = {"groups.robot.sensors.scan.noise": 0.05, "groups.robot.count": 4, "map": "arena"}
     watched, unwatched = (Simulation.load("swarm", overrides=settings) for _ in range(2))
