@@ -12,7 +12,7 @@ import shapely
 
 from sim_node.core.model import OBJECT
 from sim_node.engine.kernels.neighbours import clearances
-from sim_node.engine.kernels.planning import Costmap
+from sim_node.engine.kernels.planning import THINNEST, Costmap
 from sim_node.engine.kernels.walls import Walls, build_walls
 from sim_node.engine.world import World
 from sim_node.maps.base import Map, Occupancy
@@ -36,8 +36,7 @@ class PlanningGrid:
         x, y = np.meshgrid(
             x0 + cell * np.arange(int((x1 - x0) / cell) + 3), y0 + cell * np.arange(int((y1 - y0) / cell) + 3)
         )
-        # No less, or two neighbouring cells could be free on either side of a wall.
-        tight, found = max(radius + LEAST_ROOM, 0.72 * cell), np.empty(x.size)
+        tight, found = max(radius + LEAST_ROOM, THINNEST * cell), np.empty(x.size)
         clearances(walls, np.column_stack([x.ravel(), y.ravel()]), tight + GOOD_ROOM, found)
         clearance = np.pad(found.reshape(x.shape)[1:-1, 1:-1], 1).astype(np.float32)
         self.costmap = Costmap(clearance, x0, y0, cell, tight, tight + GOOD_ROOM)
@@ -50,7 +49,7 @@ class PlanningGrid:
         return np.where(
             regions > 0,
             regions,
-            cv2.dilate(regions, np.ones((3, 3), np.uint8)) * (costmap.clearance >= 0.72 * costmap.cell),
+            cv2.dilate(regions, np.ones((3, 3), np.uint8)) * (costmap.clearance >= THINNEST * costmap.cell),
         )
 
     def _cells(self, points: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -117,7 +117,7 @@ def _waypoint(
         least(needed, clearance_at(costmap, path[k, 0], path[k, 1]) - costmap.cell),
     )
     if is_lost and memory[REPLAN_IN] <= 0:
-        _replan(costmap, search, x, y, goal, obstructions, path, memory, memory[LENGTH] == 0)
+        _replan(costmap, search, x, y, goal, obstructions, path, memory, False)
         k, memory[REPLAN_IN] = 0, 0.5 if memory[LENGTH] else 5.0
     if not 0 <= k < memory[LENGTH] <= len(path):
         return x, y, False

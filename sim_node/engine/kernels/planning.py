@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,10 @@ GREED = 1.3
 # A step right beside a wall costs this many more, and one through a body that stands in the way this many.
 WALL_COST, BLOCKED_COST = 1.5, 25.0
 MAX_LEG = 3.0  # m between waypoints
+# In cells. With less clearance, two neighbours could be on either side of a wall.
+THINNEST = 0.72
+CELL_BITS, COST_STEPS = 26, 256
+NEIGHBOURS = tuple((up, right) for up in (-1, 0, 1) for right in (-1, 0, 1) if up or right)
 
 
 class Costmap(NamedTuple):
@@ -33,15 +37,14 @@ class Search(NamedTuple):
     parent: np.ndarray
     visit: np.ndarray  # twice the number of the last search that reached it, plus 1 once that search has closed it
     blocked: np.ndarray  # the number of the search for which a body stands on it
-    heap_cells: np.ndarray
-    heap_keys: np.ndarray
+    heap: np.ndarray  # the open cells, as `_entry` makes them
     number: np.ndarray  # (1,) of the search at hand
 
 
 def new_search(costmap: Costmap) -> Search:
     cells = costmap.clearance.size
-    whole = [np.zeros(size, np.int32) for size in (cells, cells, cells, 2 * cells)]
-    return Search(np.empty(cells, np.float32), *whole, np.empty(2 * cells, np.float32), np.zeros(1, np.int32))  # type: ignore[call-arg]
+    parent, visit, blocked = np.zeros((3, cells), np.int32)
+    return Search(np.zeros(cells, np.float32), parent, visit, blocked, np.empty(2 * cells, int), np.zeros(1, np.int32))
 
 
 @inlined
@@ -72,23 +75,22 @@ def is_clear(costmap: Costmap, ax: float, ay: float, bx: float, by: float, neede
 
 
 @inlined
-def _push(search: Search, size: int, cell: int, key: float) -> int:
-    cells, keys, k = search.heap_cells, search.heap_keys, size
-    while k and keys[(k - 1) // 2] > key:
-        cells[k], keys[k], k = cells[(k - 1) // 2], keys[(k - 1) // 2], (k - 1) // 2
-    cells[k], keys[k] = cell, key
+def _push(heap: np.ndarray, size: int, entry: int) -> int:
+    k = size
+    while k and heap[np.uint64((k - 1) >> 1)] > entry:
+        heap[np.uint64(k)], k = heap[np.uint64((k - 1) >> 1)], (k - 1) >> 1
+    heap[np.uint64(k)] = entry
     return size + 1
 
 
 @inlined
-def _drop_first(search: Search, size: int) -> int:
-    cells, keys, k, size = search.heap_cells, search.heap_keys, 0, size - 1
+def _drop_first(heap: np.ndarray, size: int) -> int:
+    """The gap sinks to the bottom, which takes no guessing, and the last entry rises from there."""
+    k, size = 0, size - 1
     while 2 * k + 1 < size:
-        child = 2 * k + 1 + (keys[2 * k + 2] < keys[2 * k + 1])
-        if keys[child] >= keys[size]:
-            break
-        cells[k], keys[k], k = cells[child], keys[child], child
-    cells[k], keys[k] = cells[size], keys[size]
+        left, right = heap[np.uint64(2 * k + 1)], heap[np.uint64(2 * k + 2)]
+        heap[np.uint64(k)], k = min(left, right), 2 * k + 1 + (right < left)
+    _push(heap, k, heap[np.uint64(size)])
     return size
 
 
@@ -104,50 +106,42 @@ def block(costmap: Costmap, search: Search, x: float, y: float, radius: float) -
                 )
 
 
+@inlined
+def _entry(cell: Any, estimate: float) -> int:
+    """As one number, which orders by the estimate of the whole way's cost."""
+    return int(estimate * COST_STEPS) << CELL_BITS | cell
+
+
 @helper
 def _search(costmap: Costmap, search: Search, source: int, target: int) -> bool:
     """Leaves each cell's way back to the source in `parent`."""
     search.number[0] += 1
-    clearance, columns, opened = (
-        costmap.clearance.reshape(costmap.clearance.size),
-        costmap.clearance.shape[1],
-        2 * search.number[0],
-    )
-    target_row, target_column = divmod(target, columns)
+    clearance, columns = costmap.clearance.reshape(costmap.clearance.size), costmap.clearance.shape[1]
+    (target_row, target_column), number, heap = divmod(target, columns), search.number[0], search.heap
+    opened, closed, per_metre = 2 * number, 2 * number + 1, WALL_COST / (costmap.roomy - costmap.tight)
     search.cost[source], search.parent[source], search.visit[source] = 0.0, source, opened
-    size = _push(search, 0, source, 0.0)
-    while 0 < size < len(search.heap_cells) - 8:
-        cell = search.heap_cells[0]
-        size = _drop_first(search, size)
+    size = _push(heap, 0, _entry(source, 0.0))
+    while 0 < size < len(heap) - 8:
+        cell = heap[0] & (2**CELL_BITS - 1)
+        size = _drop_first(heap, size)
         if cell == target:
             return True
-        if search.visit[cell] != opened:
+        if search.visit[np.uint64(cell)] == closed:
             continue
-        search.visit[cell] = opened + 1
-        row, column = divmod(cell, columns)
-        for up in range(-1, 2):
-            for right in range(-1, 2):
-                beside, rise, run = (
-                    cell + up * columns + right,
-                    abs(row + up - target_row),
-                    abs(column + right - target_column),
-                )
-                # Its two ends may be right at a wall, though never so near as to be on the wall's other side.
-                is_end = max(rise, run) <= 2 or search.cost[cell] < 3
-                if search.visit[beside] == opened + 1 or clearance[beside] < (
-                    0.72 * costmap.cell if is_end else costmap.tight
-                ):
-                    continue
-                price = 1 + WALL_COST * (costmap.roomy - clearance[beside]) / (costmap.roomy - costmap.tight) * (
-                    not is_end
-                )
-                price += BLOCKED_COST * (search.blocked[beside] == search.number[0] and not is_end)
-                cost = search.cost[cell] + price * (math.sqrt(2) if up and right else 1.0)
-                if search.visit[beside] != opened or cost < search.cost[beside]:
-                    search.cost[beside], search.parent[beside], search.visit[beside] = cost, cell, opened
-                    size = _push(
-                        search, size, beside, cost + GREED * (max(rise, run) + (math.sqrt(2) - 1) * min(rise, run))
-                    )
+        search.visit[np.uint64(cell)], so_far = closed, search.cost[np.uint64(cell)]
+        row = np.int64(np.uint32(cell) // np.uint32(columns))
+        above, aside = row - target_row, cell - row * columns - target_column
+        for up, right in NEIGHBOURS:
+            beside, rise, run = np.uint64(cell + up * columns + right), abs(above + up), abs(aside + right)
+            # Its two ends may be right at a wall, though never so near as to be on the wall's other side.
+            is_end, visit, room = (max(rise, run) <= 2) | (so_far < 3), search.visit[beside], clearance[beside]
+            extra = per_metre * (costmap.roomy - room) + BLOCKED_COST * (search.blocked[beside] == number)
+            cost = np.float32(so_far + (1.0 if is_end else 1.0 + extra) * (math.sqrt(2) if up and right else 1.0))
+            fits = room >= (THINNEST * costmap.cell if is_end else costmap.tight)
+            if fits & ((visit < opened) | ((visit == opened) & (cost < search.cost[beside]))):
+                search.cost[beside], search.parent[beside], search.visit[beside] = cost, cell, opened
+                left = max(rise, run) + (math.sqrt(2) - 1) * min(rise, run)
+                size = _push(heap, size, _entry(np.int64(beside), cost + GREED * left))
     return False
 
 
