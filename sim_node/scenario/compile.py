@@ -215,7 +215,9 @@ def _compile(description: Description, loaded_map: Map | None = None) -> Scenari
     with description.blamed(), plugins_reading(description.files):
         settings = validate(ScenarioSettings, description.resolved(), (), description.find_file)
         check_ros_names(settings.groups)
-        check_remaps(settings)
+        # What was stored has been checked, and a recording's copy lacks the sensors that its remaps name.
+        if loaded_map or not description.trust:
+            check_remaps(settings)
         surroundings = _surroundings(settings, loaded_map or _load_map(settings, description))
         plans = make_plans(settings, surroundings, description)
         if description.is_bare_map and "people" in plans and not plans["people"].count:
