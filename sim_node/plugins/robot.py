@@ -19,6 +19,7 @@ from sim_node.core.model import Body
 from sim_node.core.transforms import yaw_of
 from sim_node.engine.world import Surroundings
 from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.drives.imperfections import OdometrySettings
 from sim_node.plugins.info import Column, DriveInfo, SensorInfo, WheelInfo, sensor_frames
 
 # A robot that cannot move along some axis can still be pushed along it, and bounds need some width.
@@ -122,6 +123,21 @@ class RobotInfo:
         (force, torque), body = self.max_twist, self.body
         seconds = min(self.duration, 1 / body.damping if body.damping else math.inf)
         return min(force / body.mass * seconds, limits.SPEED), min(torque / body.moment * seconds, limits.SPEED)
+
+    @cached_property
+    def tick_speed(self) -> float:
+        """The rad/s that one encoder tick can add to a wheel's measured speed. It is 0 if the encoders are exact."""
+        odometry = self.drive_spec.params.odometry
+        if not (isinstance(odometry, OdometrySettings) and odometry.ticks):
+            return 0.0
+        return math.tau / odometry.ticks / (max(round(odometry.window / self.dt), 1) * self.dt)
+
+    @cached_property
+    def top_odometry_speeds(self) -> tuple[float, float]:
+        """The speed (m/s) and turn rate (rad/s) that its odometry can show."""
+        (speed, turn_rate), wheels = self.top_speeds, self.drive.wheels
+        rim = self.tick_speed * max((wheel.radius for wheel in wheels), default=0.0)
+        return speed + 2 * rim, turn_rate + rim / min((abs(wheel.y) for wheel in wheels if wheel.y), default=1.0)
 
     def top_speed_at(self, distance: float) -> float:
         """m/s of a point this many metres from the body's origin."""

@@ -23,7 +23,7 @@ def _bounds(agents: Agents, name: str) -> tuple[np.ndarray, np.ndarray]:
         agents.time_limit + agents.period,
     )
     if name == "odom":
-        speed, turn_rate = robot.top_speeds
+        speed, turn_rate = robot.top_odometry_speeds
         high = np.array([speed * seconds, speed * seconds, math.pi, speed, speed, turn_rate])
         return -high, high
     # Only a built sensor is sure to know its shape.

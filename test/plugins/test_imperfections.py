@@ -257,3 +257,9 @@ def test_the_epuck_scans_as_its_driver_does_and_controllers_see_open_space_in_th
     assert by_the_wall[[4, 7, 10]] == pytest.approx([0.05, 0.035, 0.5])
     simulation.step(5)
     assert robots.twist[1, 0] > 0.09 and robots.twist[1, 2] == 0
+
+
+@pytest.mark.parametrize("step", [0.005, 0.05])
+def test_a_delay_counts_in_full_beside_an_acceleration_limit(step):
+    robots = driven([1, 0], 1, step, drive={"max_acceleration": 2, "motors": {"delay": 0.137}})
+    assert robots.pose2d[0, 0] == pytest.approx(1 - 0.137 - 0.25, abs=1e-4)

@@ -43,19 +43,26 @@ def test_gymnasium_accepts_the_registered_environments(name):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("profile", [name for name in resources.profiles() if not name.startswith(("ped", "bluebot"))])
-def test_every_profile_has_finite_spaces_that_hold_its_readings(profile):
-    env = SimEnv(scenario(profile=profile), time_limit=10)
+@pytest.mark.parametrize("realistic", [False, True])
+def test_every_profile_has_finite_spaces_that_hold_its_readings(profile, realistic):
+    env = SimEnv(scenario(profile=profile, realistic=realistic), time_limit=10)
     check_env(env, skip_render_check=True)
     assert all(box.is_bounded() for box in env.observation_space.values())
     env.reset(seed=1)
     env.action_space.seed(1)
     robots, truncated = env.simulation.groups["robot"], False
+    sensors = env.simulation.scenario.robots["robot"].sensors
     while not truncated:
         observed, _, _, truncated, _ = env.step(np.sign(env.action_space.sample()))
         # Had a bound been too tight, the observation would have been clipped.
         for name, values in observed.items():
             true = robots.read(name)[0].astype(float)
-            assert values[np.isfinite(true)] == pytest.approx(true[np.isfinite(true)], rel=1e-5, abs=1e-6), name
+            is_measured = np.isfinite(true)
+            if name in sensors and (rays := sensors[name].rays):
+                # A driver may mark a miss with a number, which is no distance either.
+                is_measured &= ~np.isin(true, np.float32([rays.miss, rays.too_near]))
+                is_measured[list(rays.blind)] = False
+            assert values[is_measured] == pytest.approx(true[is_measured], rel=1e-5, abs=1e-6), name
 
 
 @pytest.mark.parametrize("name", ["swarm", "pushing", "race", "flaky"])
@@ -320,3 +327,11 @@ def test_scan_noise_loses_and_shortens_its_shares_of_the_beams():
     assert np.isinf(shares).mean() == pytest.approx(0.1, abs=0.015)
     assert (shares < 1).mean() == pytest.approx(0.9 * 0.2, abs=0.015)
     assert shares[shares < 1].mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_each_episode_draws_its_own_imperfections():
+    env, speeds = SimEnv(scenario(poses=[[0, 2, 0]], drive={"max_speed": 1, "motors": {"gain": [0.3, 0.9]}})), []
+    for seed in (0, None, 0):
+        env.reset(seed=seed)
+        speeds.append(env.step([1, 0])[0]["odom"][3])
+    assert 0.3 < speeds[0] == speeds[2] != speeds[1] < 0.9

@@ -9,7 +9,6 @@ import numpy as np
 
 from sim_node.core.errors import SettingError
 from sim_node.core.state import Array
-from sim_node.engine.kernels.commands import ramp
 from sim_node.plugins.draws import PerRobot, largest
 from sim_node.plugins.drives.base import Drive
 from sim_node.plugins.drives.delay_line import delay, delay_line
@@ -21,7 +20,7 @@ SETTLED = 1e-9
 
 
 class Motors(Fault):
-    """In order: the dead band, the gain, the top speeds, the delay, the acceleration limits and the lag."""
+    """In order: the dead band, the gain, the top speeds, the acceleration limits, the lag and the delay."""
 
     def __init__(self, drive: Drive) -> None:
         self._settings, fields = drive.params.motors, np.array(drive.command_fields)
@@ -29,7 +28,10 @@ class Motors(Fault):
         self._own = PerRobot(self._settings, self, DRAWN)
         self._turns, self._moves = fields == "turn_rate", (fields != "turn_rate") & (fields != "steering")
         self._limits = np.array(drive.limits(drive.params), np.float64)
-        self._largest_change = self.dt * np.array([rate or math.inf for rate in drive.change_limits(drive.params)])
+        rates, self._is_velocity = list(drive.change_limits(drive.params)), drive.command_fields[:2] == ("vx", "vy")
+        if self._is_velocity:
+            rates[:2] = [getattr(drive.params, "max_acceleration", None)] * 2
+        self._largest_change = self.dt * np.array([rate or math.inf for rate in rates])
         for name, usual in (("turn_dead_band", 0), ("turn_gain", 1), ("shared_limit", False)):
             if getattr(self._settings, name) != usual and not self._turns.any():
                 raise SettingError(("motors", name), "needs a drive that is given a turn rate. Remove it.")
@@ -47,19 +49,29 @@ class Motors(Fault):
         state, own = self.state, self._own
         wanted = np.where(np.abs(commands) < self._by_field("dead_band", 0), 0, commands.clip(-1e12, 1e12))
         wanted *= self._by_field("gain", 1)
+        load = self._sizes(wanted) / np.maximum(self._limits, 1e-30)
         if self._settings.shared_limit:
-            shares = np.abs(wanted) / np.where(self._limits > 0, self._limits, np.inf)
-            load = np.sqrt((shares[:, self._moves] ** 2).sum(axis=1)) + shares[:, self._turns].sum(axis=1)
-            wanted /= np.maximum(load, 1)[:, None]
-        if self.drive.command_fields[:2] == ("vx", "vy"):
-            # A velocity that is too great keeps its direction.
-            speed = np.hypot(wanted[:, :1], wanted[:, 1:2])
-            wanted[:, :2] *= np.minimum(self._limits[0] / np.maximum(speed, SETTLED), 1)
-        wanted = wanted.clip(-self._limits, self._limits)
-        arrived = delay(state.line, self.world.clock.tick, wanted, own.delay / self.dt)
-        ramp(arrived, self._limits, self._largest_change, state.setpoint)
-        # The drive gets the mean over the step, so that the result does not depend on the step's length.
-        steps, behind = np.maximum(own.column("lag"), 1e-30) / self.dt, state.lagging - state.setpoint
+            load = load[:, :1] + load[:, self._turns]
+        wanted /= np.maximum(load, 1)
+        # Each stage passes on its mean over the step, so that the result does not depend on the step's length.
+        setpoint, steps = self._ramped(wanted), np.maximum(own.column("lag"), 1e-30) / self.dt
+        behind = state.lagging - setpoint
         behind[np.abs(behind) < SETTLED] = 0
-        commands[:] = state.setpoint - behind * steps * np.expm1(-1 / steps)
-        state.lagging = state.setpoint + behind * np.exp(-1 / steps)
+        # The delay comes last, since a ramp would round a part of a step up to a whole one.
+        mean = setpoint - behind * steps * np.expm1(-1 / steps)
+        commands[:] = delay(state.line, self.world.clock.tick, mean, own.delay / self.dt)
+        state.lagging = setpoint + behind * np.exp(-1 / steps)
+
+    def _ramped(self, wanted: np.ndarray) -> np.ndarray:
+        change = wanted - self.state.setpoint
+        steps = self._sizes(change) / self._largest_change  # that the whole change would take
+        change /= np.maximum(steps, 1)
+        self.state.setpoint += change
+        return self.state.setpoint - change * np.minimum(steps, 1) / 2
+
+    def _sizes(self, commands: np.ndarray) -> np.ndarray:
+        """(n, k) what the limits apply to. For a velocity that is its length, so that it keeps its direction."""
+        sizes = np.abs(commands)
+        if self._is_velocity:
+            sizes[:, :2] = np.hypot(commands[:, :1], commands[:, 1:2])
+        return sizes

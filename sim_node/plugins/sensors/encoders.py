@@ -25,6 +25,7 @@ class Encoders(Sensor):
             raise SettingError((), "needs a drive with wheels. Remove this sensor.")
         lever = max((float(np.hypot(wheel.x, wheel.y)) for wheel in wheels), default=0.0)
         top = robot.top_speed_at(lever) / min((wheel.radius for wheel in wheels), default=1.0)
+        top += robot.tick_speed
         columns = [
             Column("angle", "rad", width=len(wheels), max_rate=top),
             Column("speed", "rad/s", -top, top, len(wheels)),
