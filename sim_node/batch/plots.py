@@ -2,48 +2,31 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from sim_node.batch.plan import shown, variant_key
 from sim_node.batch.summary import Estimate, Summary
+from sim_node.frontends.reports import COLORS, as_svg, new_figure
 
-COLORS = ("#2563eb", "#e11d48", "#059669", "#9333ea", "#ca8a04", "#0891b2", "#ea580c", "#475569")
 MAX_DOTS, MAX_TICKS, MAX_LABEL = 2000, 12, 40
-_STYLE: Any = {
-    "text.parse_math": False,  # a user's $ is not TeX
-    "text.usetex": False,
-    "svg.fonttype": "path",
-    "svg.hashsalt": "sim",  # the same results give the same bytes
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-}
 
 
 def plot(metric: str, sweeps: Mapping[str, Sequence[Any]], summaries: Sequence[Summary]) -> bytes:
     summaries = [summary for summary in summaries if metric in summary.estimates]
     varied = {key: values for key, values in sweeps.items() if len(values) > 1}
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of glyphs that the font lacks; the table has the text
-        figure = Figure((5.2, 3.5), layout="constrained")
+    with new_figure(5.2, 3.5) as figure:
         axes = figure.add_subplot()
         if varied:
             _against_sweep(axes, metric, varied, summaries)
         else:
             _histogram(axes, metric, summaries[0].estimates[metric])
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+        return as_svg(figure)
 
 
 def _label(text: str, longest: int = MAX_LABEL) -> str:

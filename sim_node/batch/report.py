@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import math
 from collections.abc import Sequence
-
-import jinja2
 
 from sim_node.batch.folder import BatchManifest
 from sim_node.batch.plan import described, shown
@@ -14,33 +11,11 @@ from sim_node.batch.plots import plot
 from sim_node.batch.run import Result
 from sim_node.batch.summary import Estimate, summarise
 from sim_node.batch.table import metric_names
+from sim_node.frontends.reports import render_page
 
 MAX_FAILURES, MAX_PLOTS = 50, 48
 
-_PAGE = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>Batch of {{ batch.name }}</title>
-<style>
-body { font: 15px/1.5 system-ui, sans-serif; color: #1f2937; background: white; max-width: 1100px; margin: 2em auto;
-  padding: 0 1em }
-h1 { margin-bottom: 0; overflow-wrap: anywhere }
-h2 { margin: 1.4em 0 0; font-size: 1.2em }
-p { margin: .3em 0 .8em; color: #4b5563; overflow-wrap: anywhere }
-.scroll { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3em .8em; border-bottom: 1px solid #e5e7eb; text-align: left; vertical-align: top }
-th { border-bottom-color: #9ca3af; vertical-align: bottom }
-.number { text-align: right; white-space: nowrap }
-.margin { color: #6b7280 }
-.bad { color: #be123c }
-.error { overflow-wrap: anywhere; white-space: pre-wrap; min-width: 20em }
-.plots { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(420px, 100%), 1fr)); gap: 1.5em }
-img { width: 100% }
-</style>
-<h1>Batch of {{ batch.name }}</h1>
+_PAGE = """\
 <p>{{ finished }} finished {{ "run" if finished == 1 else "runs" }} of {{ batch.length }}
 {%- if failures %}, <b class="bad">{{ failures | length }} failed</b>{% endif %}
 {%- if unfinished %}, <b class="bad">{{ unfinished }} still to run</b>{% endif %}.
@@ -73,7 +48,7 @@ img { width: 100% }
 {% else %}How the runs are spread. The line is the mean, and the band its 95% interval.{% endif %}
 {% if plots | length < metrics | length %}Only the first {{ plots | length }} metrics are drawn.{% endif %}</p>
 <div class="plots">
-{% for name, svg in plots.items() %}<img alt="{{ name }}" src="data:image/svg+xml;base64,{{ svg }}">
+{% for name, svg in plots.items() %}<img alt="{{ name }}" src="{{ svg | svg_url }}">
 {% endfor %}</div>
 {% endif %}
 {% if failures %}
@@ -87,7 +62,6 @@ img { width: 100% }
 {% endfor %}
 </table></div>
 {% endif %}
-</html>
 """
 
 
@@ -96,13 +70,14 @@ def make_report(batch: BatchManifest, results: Sequence[Result], unfinished: int
     summaries = summarise(results)
     metrics = [name for name in metric_names(results) if any(name in summary.estimates for summary in summaries)]
     failures = [result for result in results if result.error]
-    page = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined).from_string(_PAGE)
     plots = {name: plot(name, batch.sweeps, summaries) for name in metrics[:MAX_PLOTS]}
-    html = page.render(
+    html = render_page(
+        _PAGE,
+        f"Batch of {batch.name}",
         batch=batch,
         summaries=summaries,
         metrics=metrics,
-        plots={name: base64.b64encode(svg).decode() for name, svg in plots.items()},
+        plots=plots,
         swept=any(len(values) > 1 for values in batch.sweeps.values()),
         finished=len(results) - len(failures),
         failures=failures,
