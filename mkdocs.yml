@@ -41,6 +41,7 @@ nav:
           - navigation.md
           - testing.md
           - lockstep.md
+          - hardware.md
       - Programming:
           - python.md
           - plugins.md

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from support.worlds import ROOT, SIM
+from support.worlds import ROOT, SIM, sim
 
 SECTIONS = dict(re.findall(r"^## (.+?)\n(.*?)(?=^## |\Z)", (ROOT / "docs/tutorials.md").read_text(), re.S | re.M))
 
@@ -42,6 +42,18 @@ def test_testing_a_node(domain, tmp_path):
 def test_bringing_a_urdf(domain, tmp_path):
     checked, tested = succeeded(follow("From my URDF to a passing test", tmp_path))
     assert "on front/scan" in checked and "1 of 1 seeds passed" in tested
+
+
+def test_fitting_a_bag(tmp_path):
+    pytest.importorskip("rosbags", reason="needs the extras `hardware` and `record`")
+    *_, compared, tested = succeeded(follow("From a bag to a tested controller", tmp_path))
+    assert "odom_rate: 20.0" in (tmp_path / "my_robot.yaml").read_text()
+    simulated, ideal = map(float, re.search(r"Speed +(\S+) m/s +(\S+)", compared).groups())
+    assert simulated < ideal / 10 and "1 of 1 seeds passed" in tested
+    test = (tmp_path / "stop_test.yaml").read_text().replace("distance: 0.6", "distance: 0.45")
+    for profile, status in (("my_robot.yaml", 1), ("turtlebot3_burger", 0)):
+        (tmp_path / "stop_test.yaml").write_text(test.replace("my_robot.yaml", profile))
+        assert sim("test", "stop_test.yaml", cwd=tmp_path).returncode == status
 
 
 def test_writing_a_swarm_controller(tmp_path):

@@ -6,11 +6,14 @@ import math
 from typing import Any
 
 
+def heading(q: Any) -> float:
+    """The yaw of a geometry_msgs Quaternion, which need not have unit length."""
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+
+
 def planar(pose: Any) -> tuple[float, float, float]:
-    """x, y and yaw of a geometry_msgs Pose. The quaternion need not have unit length."""
-    q = pose.orientation
-    yaw = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
-    return pose.position.x, pose.position.y, yaw
+    """x, y and yaw of a geometry_msgs Pose."""
+    return pose.position.x, pose.position.y, heading(pose.orientation)
 
 
 def set_planar(pose: Any, x: float, y: float, yaw: float) -> None:
