@@ -2,7 +2,7 @@
 
 import { minus, plus } from "./geometry.js";
 
-const [LEAST_SCALE, MOST_SCALE] = [1e-5, 2e4];
+const [MIN_SCALE, MAX_SCALE] = [1e-5, 2e4];
 
 export class Camera {
   centre = [0, 0];
@@ -26,7 +26,7 @@ export class Camera {
 
   fit([x0, y0, x1, y1]) {
     this.centre = [(x0 + x1) / 2, (y0 + y1) / 2];
-    this.scale = Math.max(LEAST_SCALE, 0.9 * Math.min(this.size[0] / (x1 - x0), this.size[1] / (y1 - y0)));
+    this.scale = Math.max(MIN_SCALE, 0.9 * Math.min(this.size[0] / (x1 - x0), this.size[1] / (y1 - y0)));
   }
 
   // Pans so that a point of the map lies under a pixel.
@@ -37,7 +37,7 @@ export class Camera {
 
   zoom(factor, pixel) {
     const point = this.toMap(pixel);
-    this.scale = Math.min(MOST_SCALE, Math.max(LEAST_SCALE, this.scale * factor));
+    this.scale = Math.min(MAX_SCALE, Math.max(MIN_SCALE, this.scale * factor));
     this.pin(point, pixel);
   }
 }

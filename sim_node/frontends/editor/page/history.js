@@ -1,6 +1,6 @@
 // Undo and redo over whole texts, so that typing and the mouse share one history.
 
-const MOST_CHARACTERS = 100_000_000;
+const MAX_CHARACTERS = 100_000_000;
 
 // An entry is {text, base, isSetAside}. `base` is the version of the file that its edits began from.
 // An entry is set aside when Reload replaces it unsaved.
@@ -31,7 +31,7 @@ export class History {
       this.past.pop();
       gesture = null;
     }
-    while (this.past.length > 1 && this.past.length * text.length > MOST_CHARACTERS) {
+    while (this.past.length > 1 && this.past.length * text.length > MAX_CHARACTERS) {
       const oldest = this.past.findIndex((entry) => !entry.isSetAside);
       if (oldest < 0 || oldest === this.past.length - 1) break;
       this.past.splice(oldest, 1);
