@@ -99,6 +99,16 @@ def check_version(document: Document, known: int = FORMAT_VERSION) -> None:
         raise document.error(("version",), problem)
 
 
+def _is_profile(data: Any) -> bool:
+    keys = data.keys() if isinstance(data, dict) else set()
+    return bool(keys & {"body", "drive", "sensors"}) and not keys & {"groups", "map", "include"}
+
+
+def _one_robot(profile: Path) -> Document:
+    data = {"version": 1, "map": "arena", "ros": {"namespace": ""}, "groups": {"robot": {"profile": profile.name}}}
+    return Document(str(profile), data)
+
+
 class Description:
     def __init__(
         self, document: Document, folder: Path, files: AssetStore | None = None, including: tuple[str, ...] = ()
@@ -169,8 +179,7 @@ class Description:
             return cls(Document(str(path), convert(path, files)), path.parent, files)
         kind = format_of(path)
         if kind == "robot":
-            data = {"version": 1, "map": "arena", "ros": {"namespace": ""}, "groups": {"robot": {"profile": path.name}}}
-            return cls(Document(str(path), data), path.parent, files)
+            return cls(_one_robot(path), path.parent, files)
         if kind:
             groups = import_world(path, MapSettings(), files)[0].groups if _needs_no_arguments(path, files) else {}
             if groups:
@@ -178,6 +187,8 @@ class Description:
         elif not is_always_a_map(path):
             document = read_document(path, files)
             refuse_other_yaml(path, document.data)
+            if _is_profile(document.data) and not including:
+                return cls(_one_robot(path), path.parent, files)
             if not is_map_data(document.data):
                 return cls(document, path.parent, files, including)
         robots = read_document(resources.share() / "config" / "bare_map.yaml", files).data

@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from sim_node import InputError
+from sim_node import InputError, Simulation
 from sim_node.hardware.compare import compare_with
 from sim_node.hardware.drive_log import Commands
 from sim_node.hardware.drive_model import DriveModel
@@ -95,6 +95,8 @@ def test_the_commands_replace_no_file_but_their_own_page(bag, tmp_path):
         refused = sim(*arguments, "--out", "robot.yaml", cwd=tmp_path)
         assert refused.returncode == 2 and "--force" in refused.stderr
     assert (tmp_path / "robot.yaml").read_text() == before
+    alone = Simulation.load(tmp_path / "robot.yaml")
+    assert alone.groups["robot"].read("scan").shape == (1, 180) and not alone.scenario.plans["robot"].ros.namespace
     assert "Turn rate" in sim(*compare, cwd=tmp_path).stdout
     figures = json.loads(sim(*compare, "--json", cwd=tmp_path).stdout)
     assert figures["simulated"]["speed_error"] < 0.1 * figures["ideal"]["speed_error"]
