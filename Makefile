@@ -10,8 +10,9 @@ env:
 run: env
 	@exec .venv/bin/sim launch view:=true $(ARGS)
 
+# Many tests wait for other processes, so three workers suit two cores. BLAS's threads would only spin against them.
 test: env
-	.venv/bin/python -m pytest -n 2 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 .venv/bin/python -m pytest -n 3 --dist worksteal $(ARGS)
 
 # The node's end-to-end tests on the Kilted wheels, in an environment of their own.
 test-kilted:

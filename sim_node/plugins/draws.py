@@ -18,8 +18,9 @@ from sim_node.plugins.base import GroupPlugin
 def number_or_range(kind: Any) -> BeforeValidator:
     """Checks each end as a number of this kind, so that an error is that of the number and not of a union."""
 
+    one = TypeAdapter(kind, config={"allow_inf_nan": False, "defer_build": True}).validate_python
+
     def check(value: Any) -> Any:
-        one = TypeAdapter(kind, config={"allow_inf_nan": False}).validate_python
         if not isinstance(value, list | tuple):
             return one(value)
         if len(value) != 2:

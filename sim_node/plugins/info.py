@@ -92,7 +92,7 @@ class Rays:
     miss: float = math.inf  # what a ray reads if it hits nothing
     too_near: float = -math.inf  # and if it hits under range_min
     upside_down: bool = False  # if so, its beams go clockwise as seen from above
-    blind: Sequence[int] = ()  # the rays that have no sensor behind them. They read 0, which counts as a miss
+    blind: tuple[int, ...] = ()  # the rays that have no sensor behind them. They read 0, which counts as a miss
 
     def __post_init__(self) -> None:
         _require(0 <= self.range_min < self.range_max <= limits.METRES, "rays need 0 <= range_min < range_max")

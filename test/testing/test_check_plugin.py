@@ -16,7 +16,10 @@ BUILT_IN = [(kind.name, name, cls) for kind in PLUGIN_KINDS.values() for name, c
 
 @pytest.mark.parametrize(("kind", "name", "cls"), BUILT_IN, ids=[name for _, name, _ in BUILT_IN])
 def test_a_built_in_plugin_passes(kind, name, cls, caplog):
-    if vars(cls).get("many_worlds"):
+    if name == "follow_line":
+        robot = {"observers": []}  # the counter of laps cannot share an engine
+        check_plugin(cls, scenario={"include": "line_follower", "physics": "kinematic", "groups": {"robot": robot}})
+    elif vars(cls).get("many_worlds"):
         check_plugin(cls, NEEDED.get(name))
     else:
         scenario, _ = with_plugin(kind, name, cls)
