@@ -36,8 +36,10 @@ class Point(Goal):
     """A random place with room for the robot, clear of walls and static bodies. The walls leave a way there."""
 
     class Params(kinds.Params):
-        distance: tuple[kinds.NonNegative, kinds.Positive] = Field((1.0, 5.0), description="Least and most m away.")
-        radius: kinds.Size = Field(0.2, description="m from it within which the robot's centre has arrived.")
+        distance: tuple[kinds.NonNegative, kinds.Positive] = Field(
+            (1.0, 5.0), description="It lies this many metres away, at least and at most."
+        )
+        radius: kinds.Size = Field(0.2, description="The robot has arrived when its centre is within this many metres.")
         zone: str | None = Field(None, description="Draw it from this zone, at any distance.")
 
     def setup(self) -> None:

@@ -64,8 +64,12 @@ class Navigation(Observation):
     """`NavigationView` of the true pose and twist."""
 
     class Params(kinds.Params):
-        sensor: str | None = Field(None, description="A lidar or ring; the group's first if absent.")
-        sectors: kinds.Count | None = Field(None, ge=1, le=3600, description="One for each beam if absent.")
+        sensor: str | None = Field(
+            None, description="The name of a lidar or a ring of range sensors. It is the group's first if absent."
+        )
+        sectors: kinds.Count | None = Field(
+            None, ge=1, le=3600, description="The number of sectors. Each beam is one if absent."
+        )
 
     needs_goal = True
 

@@ -48,7 +48,7 @@ class Image(Observation):
     """What one camera or 3D lidar reads."""
 
     class Params(kinds.Params):
-        sensor: str | None = Field(None, description="Its name; the group's first if absent.")
+        sensor: str | None = Field(None, description="The sensor's name. It is the group's first if absent.")
 
     def setup(self) -> None:
         if not (usable := [name for name, info in self.agents.robots.info.sensors.items() if info.projection]):
@@ -67,7 +67,9 @@ class Sensors(Observation):
     """A dict of readings by sensor name, and `odom`, in SI units."""
 
     class Params(kinds.Params):
-        names: list[str] | None = Field(None, min_length=1, description="Which; all if absent.")
+        names: list[str] | None = Field(
+            None, min_length=1, description="The sensors to observe. All are observed if absent."
+        )
 
     def setup(self) -> None:
         known = list(self.agents.runtime.readings)
@@ -86,7 +88,7 @@ class Ranges(Observation):
     """One lidar's or ring's distances as shares of its range, and 1 for a miss."""
 
     class Params(kinds.Params):
-        sensor: str | None = Field(None, description="Its name; the group's first if absent.")
+        sensor: str | None = Field(None, description="The sensor's name. It is the group's first if absent.")
 
     def setup(self) -> None:
         self._name, self._sensor = range_finder(self.agents.robots, self.params.sensor)

@@ -12,7 +12,7 @@ from sim_node.rl.plugins import Reward
 
 
 class PerMetre(kinds.Params):
-    weight: kinds.Number = Field(1.0, description="For each metre.")
+    weight: kinds.Number = Field(1.0, description="The reward for each metre.")
 
 
 class Forward(Reward):
@@ -42,12 +42,12 @@ class Events(Reward):
     """Fixed amounts for what happened in a step."""
 
     class Params(kinds.Params):
-        step: kinds.Number = Field(0.0, description="For every step.")
-        arrival: kinds.Number = Field(0.0, description="For being at the goal.")
-        wall: kinds.Number = Field(0.0, description="For touching a wall.")
-        robot: kinds.Number = Field(0.0, description="For touching another robot.")
-        object: kinds.Number = Field(0.0, description="For touching an object.")
-        person: kinds.Number = Field(0.0, description="For touching a person.")
+        step: kinds.Number = Field(0.0, description="The reward for every step.")
+        arrival: kinds.Number = Field(0.0, description="The reward for being at the goal.")
+        wall: kinds.Number = Field(0.0, description="The reward for touching a wall.")
+        robot: kinds.Number = Field(0.0, description="The reward for touching another robot.")
+        object: kinds.Number = Field(0.0, description="The reward for touching an object.")
+        person: kinds.Number = Field(0.0, description="The reward for touching a person.")
 
     def setup(self) -> None:
         arrived, contact = np.indices((2, 2 ** len(KINDS)))

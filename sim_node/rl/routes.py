@@ -39,7 +39,7 @@ class RouteHistory(Observation):
     """The last few steps of `rays` and of `drive_state`, oldest first, each value over its greatest."""
 
     class Params(kinds.Params):
-        steps: kinds.Count = Field(3, ge=1, le=100, description="How many.")
+        steps: kinds.Count = Field(3, ge=1, le=100, description="The number of past steps that are observed.")
 
     def setup(self) -> None:
         agents = self.agents

@@ -28,19 +28,21 @@ MAX_KEPT_MAPS = 256
 class Settings(Params):
     overrides: dict[str, Any] | None = Field(None, description="Dotted keys of the scenario, and their values.")
     maps: list[Any] | None = Field(None, min_length=1, description="Each episode draws one, given as under `map`.")
-    observation: Any = Field("sensors", description="One plug-in.")
+    observation: Any = Field("sensors", description="The plug-in that makes the observation.")
     reward: Any = Field("forward", description="Plug-ins whose rewards are added.")
     termination: Any = Field(None, description="Plug-ins, any of which ends an episode.")
-    goal: Any = Field(None, description="One plug-in.")
+    goal: Any = Field(None, description="The plug-in that chooses each episode's goal.")
     period: Positive | None = Field(None, description="Seconds an action is held; the first lidar's period if absent.")
     time_limit: Positive = Field(60.0, description="Simulated seconds until an episode is truncated.")
     action_scale: Annotated[Positive, Field(le=1)] = Field(1.0, description="The share of the limits that 1 asks for.")
-    actions: Literal["speeds", "changes"] = Field("speeds", description="changes are added to the last command.")
+    actions: Literal["speeds", "changes"] = Field(
+        "speeds", description="With `changes`, an action is added to the last command."
+    )
     scan_noise: tuple[Fraction, Fraction] | None = Field(None, description="Every lidar's dropout and false_hits.")
     randomize: RandomizationRanges = Field(RandomizationRanges(), description="What is drawn anew for each episode.")
     render_mode: Literal["rgb_array"] | None = None
     render_size: Annotated[Count, Field(ge=64, le=8192)] = Field(512, description="Pixels along the longer side.")
-    threads: Annotated[Count, Field(ge=1)] = Field(1, description="For rays.")
+    threads: Annotated[Count, Field(ge=1)] = Field(1, description="The number of threads that cast rays.")
 
 
 class Task:

@@ -26,7 +26,7 @@ class Collision(Termination):
 
     class Params(kinds.Params):
         kinds: list[Literal["wall", "robot", "object", "person"]] = Field(
-            default_factory=list, description="All if absent."
+            default_factory=list, description="The kinds of contact that end an episode. All do if absent."
         )
 
     def setup(self) -> None:
