@@ -21,6 +21,8 @@ log = logging.getLogger("sim")
 NAVIGATOR_TOPIC, LIFECYCLE_TOPIC = "/navigate_to_pose/_action/status", "/bt_navigator/transition_event"
 # Milliseconds of simulated time that its tree allows for an action's acknowledgement. It is read on configuring.
 TIMEOUT_PARAMETER, STOCK_TIMEOUT, SAFE_TIMEOUT = "default_server_timeout", 20, 1000
+# Wall seconds left for matching, since the navigator is about to be configured.
+HURRIED = 0.02
 
 
 def _in_background(work: Callable[[str], None], name: str) -> threading.Thread:
@@ -64,17 +66,17 @@ class Nav2Watch:
     def _raise(self, name: str) -> None:
         """The stock time-out aborts goals wherever Nav2 waits that long for a core, as it does beside a simulator."""
         self._raised_late.discard(name)
-        value = get_parameter(self._node, [name], TIMEOUT_PARAMETER).get(name)
+        value = get_parameter(self._node, [name], TIMEOUT_PARAMETER, HURRIED).get(name)
         if not value or value.integer_value != STOCK_TIMEOUT:
             return
-        set_parameter(self._node, [name], TIMEOUT_PARAMETER, SAFE_TIMEOUT)
+        set_parameter(self._node, [name], TIMEOUT_PARAMETER, SAFE_TIMEOUT, HURRIED)
         # It serves one request at a time, so if it is unconfigured now, it will read the new value.
-        answers = call_each(self._node, GetState, [f"{name}/get_state"], GetState.Request()).values()
+        answers = call_each(self._node, GetState, [f"{name}/get_state"], GetState.Request(), HURRIED).values()
         if any(each.current_state.id == State.PRIMARY_STATE_UNCONFIGURED for each in answers):
             outcome = f"sim has raised it to {SAFE_TIMEOUT}"
         else:
             self._raised_late.add(name)
-            outcome = f"If they do, set it to {SAFE_TIMEOUT}, or start sim before Nav2"
+            outcome = f"It is too late for sim to raise it. If they do, set it to {SAFE_TIMEOUT} in Nav2's params_file"
         problem = f"{name} has the stock {TIMEOUT_PARAMETER} of {STOCK_TIMEOUT} ms, with which goals may abort"
         log.warning("%s. %s.", problem, outcome)
 

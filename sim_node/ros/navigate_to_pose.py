@@ -32,7 +32,7 @@ FEEDBACK_RATE = 2.0
 
 
 @dataclass
-class _Errand:
+class _ActiveGoal:
     handle: Any
     goal: np.ndarray | None  # (2,) m, map frame; None if it could not be given
     begun: float  # s
@@ -44,7 +44,7 @@ class NavigationServers:
     def __init__(self, node: FleetNode, runner: Runner) -> None:
         self._node, self._runner, self._simulation = node, runner, runner.simulation
         self._servers: dict[str, ActionServer] = {}
-        self._errands: dict[str, _Errand] = {}
+        self._active: dict[str, _ActiveGoal] = {}
         self._replaced: list[tuple[str, Any]] = []
         self._is_installed = importlib.util.find_spec("nav2_msgs") is not None
         self._together = ReentrantCallbackGroup()
@@ -56,8 +56,8 @@ class NavigationServers:
             [robot for fleet in fleets for robot in names_in(fleet.group, fleet.plan)] if self._is_installed else []
         )
         self._feedback = view.clock.at_rate(FEEDBACK_RATE)
-        for name, errand in self._errands.items():
-            errand.goal = None if was_reset or not view.model.has(name) else errand.goal
+        for name, active in self._active.items():
+            active.goal = None if was_reset or not view.model.has(name) else active.goal
         if len(robots) > MAX_SERVERS > len(self._servers):
             log.warning("only the first %d robots serve navigate_to_pose. All take goals on goal_pose.", MAX_SERVERS)
         for robot in robots[:MAX_SERVERS]:
@@ -78,15 +78,15 @@ class NavigationServers:
         """As with Nav2, a new goal aborts the last, and one that cannot be reached is accepted and then aborted."""
 
         def begin() -> None:
-            if earlier := self._errands.get(robot):
+            if earlier := self._active.get(robot):
                 self._replaced.append((robot, earlier.handle))
             frame, goal = read_goal(serialize_message(handle.request.pose))
-            self._errands[robot] = errand = _Errand(handle, np.array(goal[:2]), self._simulation.time)
+            self._active[robot] = active = _ActiveGoal(handle, np.array(goal[:2]), self._simulation.time)
             try:
                 give_goal(self._simulation, robot, frame, goal)
             except SimError as error:
                 log.warning("navigate_to_pose: %s", error)
-                errand.goal = None
+                active.goal = None
 
         if not handle.is_cancel_requested:
             # `execute` would hold a thread for as long as the robot drives.
@@ -108,15 +108,15 @@ class NavigationServers:
         while self._replaced:
             yield functools.partial(self._end, *self._replaced.pop(0), "abort")
         view = self._simulation.view
-        for robot, errand in list(self._errands.items()):
-            if ending := self._ending(robot, errand):
-                del self._errands[robot]
-                yield functools.partial(self._end, robot, errand.handle, ending)
-        if self._errands and self._feedback.due(view.clock.tick):
+        for robot, active in list(self._active.items()):
+            if ending := self._ending(robot, active):
+                del self._active[robot]
+                yield functools.partial(self._end, robot, active.handle, ending)
+        if self._active and self._feedback.due(view.clock.tick):
             yield functools.partial(self._send_feedback, now)
 
-    def _ending(self, robot: str, errand: _Errand) -> str | None:
-        if errand.goal is None:
+    def _ending(self, robot: str, active: _ActiveGoal) -> str | None:
+        if active.goal is None:
             return "abort"
         group, index = self._simulation.view.model.find(robot)
         task = next(
@@ -124,16 +124,16 @@ class NavigationServers:
             for each in self._simulation.view.fleets[group.name].sensors.values()
             if each.task and each.info.number("takes_goals", 0)
         )
-        if task.route[index] < 0 or task.goal[index].tolist() != errand.goal.tolist():
+        if task.route[index] < 0 or task.goal[index].tolist() != active.goal.tolist():
             return "abort"
-        if errand.handle.is_cancel_requested:
+        if active.handle.is_cancel_requested:
             self._simulation.groups[group.name].set_goal(None, [index])
             return "canceled"
         return "succeed" if task.done[index] else None
 
     def _send_feedback(self, now: int) -> None:
         view = self._simulation.view
-        for robot, errand in self._errands.items():
+        for robot, active in self._active.items():
             (group, index), feedback = view.model.find(robot), self._action.Feedback()
             pose, header, taken = (
                 view.bodies.pose[group.rows][index],
@@ -145,6 +145,6 @@ class NavigationServers:
                 divmod(now, 10**9),
             )
             set_planar(feedback.current_pose.pose, *pose)
-            taken.sec, taken.nanosec = divmod(round(1e9 * (view.clock.time - errand.begun)), 10**9)
-            feedback.distance_remaining = math.dist(pose[:2], pose[:2] if errand.goal is None else errand.goal)
-            errand.handle.publish_feedback(feedback)
+            taken.sec, taken.nanosec = divmod(round(1e9 * (view.clock.time - active.begun)), 10**9)
+            feedback.distance_remaining = math.dist(pose[:2], pose[:2] if active.goal is None else active.goal)
+            active.handle.publish_feedback(feedback)

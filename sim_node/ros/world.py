@@ -31,6 +31,8 @@ log = logging.getLogger("sim")
 
 # The ROS graph is read this often in seconds, or less often if that would take more than this share of the time.
 GRAPH_INTERVAL, GRAPH_SHARE = 0.25, 0.005
+# The same while nodes are starting, since a navigator may be configured within half a second.
+START_INTERVAL, START_SHARE = 0.02, 0.1
 # The changes that move bodies, or bring or take some.
 DISPLACING = frozenset({"teleport", "place", "spawn", "delete", "define", "reset", "restore"})
 # ns. TF buffers pass over a second transform with the same stamp.
@@ -77,6 +79,7 @@ class RosWorld(FrontEnd, Listener):
         self._radios, self._navigators = list(map(Radio, scenario.settings.radio)), NavigationServers(node, runner)
         self._layouts, self._view_changes = LayoutCache(), ViewChanges(self._simulation.event_bus)
         self._graph_poll = Throttle(GRAPH_INTERVAL, GRAPH_SHARE)
+        self._start_poll = Throttle(START_INTERVAL, START_SHARE)
         self._serve(was_reset=False)
         self.timeline = RosTimeline(node, self._simulation)
 
@@ -163,6 +166,9 @@ class RosWorld(FrontEnd, Listener):
         if self._graph_poll.is_due:
             with self._graph_poll.timing():
                 self._look_at_graph()
+        elif self.lockstep and not self._simulation.steps and self._start_poll.is_due:
+            with self._start_poll.timing():
+                self._nav2.look(dict(self.node.get_topic_names_and_types()), ())
 
     def _look_at_graph(self) -> None:
         topics = dict(self.node.get_topic_names_and_types())

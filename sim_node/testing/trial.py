@@ -135,6 +135,9 @@ def run_trial(
             runner.run(0 if interrupted else suite.settings.duration)
         except PluginError as error:
             failures.append(str(error))
+        goals = dict(simulation.timeline.goals)
+    # A server that is shut down aborts the goals that had not ended.
+    simulation.timeline.goals.update(goals)
     if interrupted:
         raise KeyboardInterrupt
     if report and report.wall_timers:

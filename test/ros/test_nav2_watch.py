@@ -22,5 +22,5 @@ def test_only_a_stock_time_out_is_raised_and_the_log_says_whether_in_time(ros):
     ros.until(lambda: world.output.count(f"has the stock {TIMEOUT}") == 2)
     said = {line.split("/")[1]: line for line in world.output.splitlines() if "/bt_navigator" in line}
     assert said.keys() == {"stock", "late"}
-    assert "sim has raised it to 1000" in said["stock"] and "start sim before Nav2" in said["late"]
+    assert "sim has raised it to 1000" in said["stock"] and "too late" in said["late"]
     assert [navigators[name].get_parameter(TIMEOUT).value for name in ("own", "stock")] == [50, 1000]

@@ -4,8 +4,10 @@ It takes the kind as its only argument, and refuses ROS's unless the kind is sta
 """
 
 import math
+import os
 import queue
 import random
+import signal
 import sys
 import threading
 import time
@@ -209,6 +211,28 @@ def serving():
         return Fibonacci.Result()
 
     ActionServer(node, Fibonacci, "drive", execute)
+
+
+def aborting_on_exit():
+    """An action server that never finishes a goal, and aborts it when it is shut down, as Nav2 does."""
+    from rclpy.action import ActionServer
+    from rclpy.signals import uninstall_signal_handlers
+    from test_msgs.action import Fibonacci
+
+    command, goals = commander(), []
+
+    def abort(goal):
+        goal.abort()
+        return Fibonacci.Result()
+
+    def shut_down(*_):
+        goals[0].execute()
+        threading.Timer(0.5, os._exit, [0]).start()
+
+    uninstall_signal_handlers()
+    signal.signal(signal.SIGINT, shut_down)
+    ActionServer(node, Fibonacci, "drive", abort, handle_accepted_callback=goals.append)
+    node.create_timer(0.05, lambda: command(0.0), clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def random_walk():

@@ -85,6 +85,14 @@ def test_the_timelines_goals_are_sent_at_their_times_and_must_succeed(domain, wr
     assert outcome["repeatable"] and outcome["metrics"]["distance"] == pytest.approx(0.4 * 0.2 + 0.1 * 0.5)
 
 
+def test_a_goal_that_is_aborted_only_by_the_shutdown_had_not_ended(domain, write_test, run_test):
+    pytest.importorskip("test_msgs", reason="needs the ROS package test_msgs")
+    goal = {"at": 0.5, "action": {"name": "drive", "type": "test_msgs/action/Fibonacci", "goal": {}}}
+    file = write_test("aborting_on_exit", timeline=[goal], expect=["goals_succeed"], lockstep=False, duration=1.5)
+    (outcome,), log = run_test(file, status=1)
+    assert outcome["failures"] == ["the goal at 0.5 s had not ended"] and "timeline[0] was aborted" in log
+
+
 def test_a_stack_that_never_gets_ready_fails_by_name(domain, write_test, run_test):
     file = write_test("obedient", ready=[{"log": "all is up"}, {"service": "plan"}], startup_timeout=2)
     (outcome,), _ = run_test(file, status=1)
