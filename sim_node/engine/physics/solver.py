@@ -109,7 +109,7 @@ class ContactSolver:
         self._read, self._written = _buffers_for(self)
         self._records = np.zeros((1, 6))
         self._written.set_float_buf(self._records.reshape(-1))
-        self._masses = [0.0 if group.body.static else group.body.mass for group in self._groups for _ in range(2)]
+        self._masses = np.repeat([0.0 if group.body.static else group.body.mass for group in self._groups], 2)
         self._busy = False
         # Compile now what the first contact will need, so that a world in real time does not stall then.
         pack(self._lending, bodies.pose, bodies.velocity, 0.0, self._parking, self._records)
@@ -130,7 +130,7 @@ class ContactSolver:
         self._parking[:] = self._corner[0], self._corner[1] + 10 * pitch, pitch
         for form in np.flatnonzero(lending.short_by).tolist():
             # Some to spare, so that a growing crowd does not need this in every substep.
-            for _ in range(lending.short_by[form] + len(chains) // 8):
+            for _ in range(lending.short_by[form] + forms.count(form) // 8):
                 self._add_body(form, np.add(self._parking[:2], (len(chains) * pitch, 0)))
                 chains.append(lending.first_idle[form])
                 forms.append(form)
@@ -184,8 +184,7 @@ class ContactSolver:
 
     def _iterations(self, bodies: int) -> int:
         """A light body between a heavy one and a wall passes on only its share of the push in each iteration."""
-        masses = [mass for mass, borrows in zip(self._masses, self._lending.borrowing.tolist()) if borrows and mass]
-        masses = masses or [1.0]
+        masses = [mass for mass in self._masses[self._lending.borrowing].tolist() if mass] or [1.0]
         return int(max(ITERATIONS, min(ITERATIONS * max(masses) / min(masses), MAX_WORK / max(bodies, 20))))
 
     def _join_grips(self) -> None:
