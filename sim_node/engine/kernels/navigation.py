@@ -324,9 +324,13 @@ def navigate(
                 wall[1],
                 least((radius + 3 * LEAST_GAP - wall[2]) / WALL_HORIZON, 0.0),
             )
+        # Wedged between two that stand still, it can get out only by giving up some of its margin.
+        is_wedged = is_yielding and memory[TRIES] >= 4
         for k, other in enumerate(others):
             share = 1.0 if other[RADIUS] == 0 or is_parked else 0.5
-            apart, velocity = radius + other[RADIUS] + vehicle.margin, (other[VX], other[VY])
+            is_squeezing = is_wedged and math.hypot(other[VX], other[VY]) < 0.05 * vehicle.speed
+            margin = least(vehicle.margin, 2 * LEAST_GAP) if is_squeezing else vehicle.margin
+            apart, velocity = radius + other[RADIUS] + margin, (other[VX], other[VY])
             row = planes[len(own_walls) + k]
             row[0], row[1], row[2] = half_plane(other[X], other[Y], apart, own, velocity, vehicle.horizon, share)
         vx, vy = choose_velocity(planes[: len(own_walls) + count], len(own_walls), vehicle.speed, wanted)

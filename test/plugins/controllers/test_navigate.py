@@ -45,6 +45,17 @@ def test_fifty_robots_swap_sides_of_a_circle(seed):
     assert run(circle(50, seed), seed, 90) == (1, 0)
 
 
+def test_a_robot_that_is_wedged_between_two_parked_ones_gets_out():
+    parked = [[4.96, -0.723, -1.16], [4.88, -0.032, 1.42]]
+    robots = {
+        "poses": [*parked, [4.908, -0.378, 0.9]],
+        "goals": [[4.96, -0.63], [5, 0], [4.96, 0.63]],
+        "body": {"radius": 0.15},
+        "controller": {"type": "navigate", "speed": 1},
+    }
+    assert run({"map": circle(2, 0)["map"], "step": 0.1, "groups": {"robot": robots}}, 0, 60) == (1, 0)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_twenty_robots_pass_both_ways_through_one_door(seed):
     assert run(door(0.9), seed, 120) == (1, 0)
