@@ -214,6 +214,8 @@ def test_the_keys_drive_at_once_after_any_control(page):
         tab.type("Forward", "0")
         drives(0, 0.2)
 
+        # A busy browser handles a key before the timers that were set earlier.
+        page.evaluate("() => { const set = setTimeout; window.setTimeout = (work, ms) => set(work, ms ?? 500); }")
         for use in (lambda: tab.tick("Trails"), lambda: tab.press("Step")):
             use()
             page.keyboard.press("Space")
