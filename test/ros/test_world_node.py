@@ -202,3 +202,10 @@ def test_without_tf2_msgs_all_but_tf_is_published(ros):
     scans = ros.listen(LaserScan, "/scan")
     ros.until(lambda: scans)
     assert world.output.count("tf2_msgs cannot be imported") == 1 and not ros.node.count_publishers("/tf")
+
+
+def test_the_example_node_ends_cleanly_under_repeated_interrupts(ros):
+    roam = ros.start(sys.executable, "-m", "sim_node.ros.examples.roam")
+    ros.until(lambda: ros.node.count_subscribers("/scan"))
+    ros.until(lambda: roam.process.poll() is not None, lambda: roam.process.send_signal(signal.SIGINT))
+    assert roam.process.returncode == 0

@@ -68,6 +68,8 @@ def main() -> None:
     executor.add_node(node)
     while not interrupted.is_set():
         executor.spin_once(timeout_sec=0.1)
+    # `ros2 launch` may send a second one, and Python lifts our handler before it has finished exiting.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     for roamer in roamers:
         roamer.commands.publish(Twist())
     rclpy.shutdown()
