@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sim_node.cli.options import Seed
+from sim_node.cli.options import Seed, check_free
 from sim_node.core.errors import InputError
 from sim_node.core.optional import require_extra
 
@@ -22,14 +22,6 @@ CmdVel = Annotated[str | None, typer.Option(metavar="TOPIC", help="The commands 
 Odom = Annotated[str | None, typer.Option(metavar="TOPIC", help="The robot's odometry.")]
 Scans = Annotated[list[str] | None, typer.Option("--scan", metavar="TOPIC", help="A lidar's scans. May be repeated.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
-
-
-def _check_free(out: Path, force: bool) -> None:
-    from sim_node.io.files import check_writable
-
-    if out.exists() and not force:
-        raise InputError(f"{out}: exists already. Choose another --out, or add --force.")
-    check_writable(out)
 
 
 def _read(bag: Path, cmd_vel: str | None, odom: str | None, scans: list[str] | None, *span: str | None) -> DriveLog:
@@ -58,10 +50,11 @@ def fit(
     """Write the profile of a real robot, from a bag of someone driving it."""
     require_extra("hardware", "sim fit", "rosbags", "scipy")
     from sim_node.hardware.fit import fit_profile
-    from sim_node.io.files import write_atomically
+    from sim_node.io.files import check_writable, write_atomically
 
     if out:
-        _check_free(out := out.expanduser(), force)
+        check_free(out := out.expanduser(), force)
+        check_writable(out)
     fitted = fit_profile(_read(bag, cmd_vel, odom, scans, start, end), profile)
     if out:
         write_atomically(out, fitted.text().encode())
@@ -94,11 +87,12 @@ def compare(
     require_extra("hardware", "sim compare", "rosbags", "scipy", "jinja2", "matplotlib")
     from sim_node.hardware.compare import compare_with
     from sim_node.hardware.page import is_our_page, page, summary
-    from sim_node.io.files import write_atomically
+    from sim_node.io.files import check_writable, write_atomically
 
     if pose and not world_map:
         raise InputError("--pose is a place on a map. Add --map.")
-    _check_free(out := out.expanduser(), force or is_our_page(out))
+    check_free(out := out.expanduser(), force or is_our_page(out))
+    check_writable(out)
     comparison = compare_with(_read(bag, cmd_vel, odom, scans, start, end), profile, world_map, pose, seed or 0)
     write_atomically(out, page(comparison).encode())
     print(json.dumps(comparison.figures(), indent=1) if as_json else "\n".join([*summary(comparison), str(out)]))

@@ -16,6 +16,7 @@ from sim_node.cli.options import (
     Source,
     Start,
     Steps,
+    check_free,
     load,
     overrides_from,
     steps_of,
@@ -117,7 +118,6 @@ def export_map(
     settings: Settings = None,
 ) -> None:
     """Write the map as a Nav2 map, so that both sides share one world."""
-    from sim_node.core.errors import InputError
     from sim_node.maps.nav2 import export_nav2
     from sim_node.scenario.compile import load_scenario
 
@@ -127,8 +127,7 @@ def export_map(
     elif not out.suffix:
         out = out.with_suffix(".yaml")
     for path in (out, out.with_suffix(".pgm")):
-        if path.exists() and not force:
-            raise InputError(f"{path}: exists already. Choose another --out, or add --force.")
+        check_free(path, force)
     image = export_nav2(scenario.map, out)
     print(f"{out}\n{image}")
 

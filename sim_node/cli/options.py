@@ -87,6 +87,11 @@ def snapshot_folder(path: Path | None, allow: Sequence[str] | None) -> SnapshotF
     return SnapshotFolder(path and path.expanduser().absolute(), Trust.of(allow or ()))
 
 
+def check_free(out: Path, force: bool) -> None:
+    if out.exists() and not force:
+        raise InputError(f"{out}: exists already. Choose another --out, or add --force.")
+
+
 def checked_seconds(option: str, seconds: float | None) -> float | None:
     if seconds is not None and not 0 <= seconds < math.inf:
         raise InputError(f"{option} is a number of seconds from 0 up, not {seconds}.")

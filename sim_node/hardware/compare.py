@@ -16,6 +16,7 @@ from sim_node.hardware.fit_drive import commanded_windows
 from sim_node.hardware.motion import STILL, Windows, compose, interpolate, inverted, path_of
 from sim_node.hardware.playback import ideal_totals, simulated_totals
 from sim_node.hardware.profiles import on_an_empty_floor
+from sim_node.scenario.compile import Scenario
 
 # Seconds over which paths are compared. Over a whole bag, one early error of heading would outweigh all the rest.
 HORIZON = 5.0
@@ -92,11 +93,11 @@ def _rms(values: np.ndarray) -> float | None:
     return math.sqrt(np.mean(values**2)) if len(values) else None
 
 
-def _compare_drive(log: DriveLog, windows: Windows, profile: str, seed: int) -> DriveComparison:
+def _compare_drive(log: DriveLog, windows: Windows, robot: Scenario, seed: int) -> DriveComparison:
     assert log.commands and log.motion
     motion, start, end = log.motion, windows.starts[0], windows.ends[-1]
-    steps, ideal = ideal_totals(on_an_empty_floor({"profile": profile}, "--profile"), log.commands, start, end)
-    simulated = simulated_totals(profile, log.commands, steps, seed)
+    steps, ideal = ideal_totals(robot, log.commands, start, end)
+    simulated = simulated_totals(robot, log.commands, steps, seed)
     first, last = np.searchsorted(motion.times, [start, end])
     times, is_sound = motion.times[first : last + 1], ~(motion.is_spike | motion.is_gap)[first:last]
 
@@ -113,13 +114,14 @@ def compare_with(
 ) -> Comparison:
     """`pose` is where on the map the robot is at the start of the bag."""
     notes, windows = list(log.notes), commanded_windows(log)
-    scans = compare_scans(log, profile, world_map, pose, seed, notes) if world_map else []
+    robot = on_an_empty_floor({"profile": profile}, "--profile")
+    scans = compare_scans(log, robot, world_map, pose, seed, notes) if world_map else []
     if windows is None or not len(windows.starts):
         lack = "commands" if not log.commands else "odometry" if not log.motion else "odometry after its first command"
         if not scans:
             raise InputError(f"{log.path}: has no {lack}, so there is no motion to compare. Record cmd_vel and odom.")
         return Comparison(log, profile, None, scans, [*notes, f"Motion was not compared, since the bag has no {lack}."])
-    drive = _compare_drive(log, windows, profile, seed)
+    drive = _compare_drive(log, windows, robot, seed)
     if not drive.is_moving.any():
         notes.append("The robot stands still throughout, so speeds cannot be compared.")
     return Comparison(log, profile, drive, scans, notes)

@@ -17,9 +17,10 @@ from sim_node.hardware.drive_log import DriveLog, Scan, Series
 from sim_node.hardware.fit_lidar import hits
 from sim_node.hardware.map_lidar import MapLidar
 from sim_node.hardware.motion import compose, interpolate, inverted
-from sim_node.hardware.profiles import GROUP, on_an_empty_floor
+from sim_node.hardware.profiles import GROUP, profile_name
 from sim_node.hardware.scan_matching import ScanMatcher
 from sim_node.plugins.info import Rays
+from sim_node.scenario.compile import Scenario
 from sim_node.scenario.plans import GroupSpec
 
 MAX_COMPARED = 300
@@ -85,8 +86,7 @@ def _real_rays(log: DriveLog, series: Series, scan: Scan, expected: Rays) -> Ray
     own = dataclasses.replace(
         expected, beams=len(scan.ranges), start_angle=scan.angle_min, increment=scan.increment, blind=()
     )
-    mount = log.frames.pose(series.frame, log.base_frame) if series.frame and log.base_frame else None
-    if mount is None or np.abs(mount[:2, 3]).max() > limits.MAX_SIZE:
+    if (mount := log.mount(series, log.base_frame)) is None:
         return own
     return dataclasses.replace(
         own, mounts=[(mount[0, 3], mount[1, 3], yaw_of(mount))], upside_down=bool(mount[2, 2] < 0)
@@ -129,13 +129,17 @@ def _side_by_side(real: Rays, ranges: np.ndarray, simulated: Rays, simulated_ran
 
 
 def compare_scans(
-    log: DriveLog, profile: str, world_map: str, pose: tuple[float, float, float] | None, seed: int, notes: list[str]
+    log: DriveLog,
+    scenario: Scenario,
+    world_map: str,
+    pose: tuple[float, float, float] | None,
+    seed: int,
+    notes: list[str],
 ) -> list[ScanComparison]:
     """Adds to `notes` what it leaves out or doubts."""
-    scenario = on_an_empty_floor({"profile": profile}, "--profile")
     lidars = [name for name, info in scenario.robots[GROUP].sensors.items() if info.kind == "laser_scan"]
     if not (log.scans and lidars):
-        lack = f"{log.path} has no LaserScan" if lidars else f"the profile {profile} has no lidar"
+        lack = f"{log.path} has no LaserScan" if lidars else f"the profile {profile_name(scenario)} has no lidar"
         raise InputError(f"--map is for comparing scans, but {lack}. Leave it out.")
     guesses, comparisons = _guessed_poses(log, pose), []
     for index, series in enumerate(log.scans):

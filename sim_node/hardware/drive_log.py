@@ -193,6 +193,11 @@ class DriveLog:
         seconds = self.odometry.times.seconds
         return rate_of(seconds, seconds[is_own]) if is_own.mean() > 0.6 else self.odometry.rate
 
+    def mount(self, series: Series, body_frame: str) -> np.ndarray | None:
+        """A sensor's (4, 4) pose on the body, if TF gives one that a robot can have."""
+        pose = self.frames.pose(series.frame, body_frame) if series.frame and body_frame else None
+        return None if pose is None or np.abs(pose[:3, 3]).max() > limits.MAX_SIZE else pose
+
     def in_span(self, seconds: np.ndarray) -> np.ndarray:
         return (seconds >= self.start - 1e-6) & (seconds <= self.end + 1e-6)
 

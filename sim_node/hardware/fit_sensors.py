@@ -20,8 +20,7 @@ MIN_STILL_SAMPLES = 30
 
 def fit_mount(log: DriveLog, series: Series, body_frame: str, key: str, findings: Findings) -> np.ndarray | None:
     """Returns the (4, 4) pose on the body."""
-    mount = log.frames.pose(series.frame, body_frame) if series.frame else None
-    if mount is None or np.abs(mount[:3, 3]).max() > limits.MAX_SIZE:
+    if (mount := log.mount(series, body_frame)) is None:
         findings.not_shown.append(f"{key}.mount needs TF from {body_frame} to '{series.frame}'. Record /tf_static too.")
         return None
     if (tilt := math.acos(min(abs(mount[2, 2]), 1))) > 0.05:

@@ -11,19 +11,20 @@ from sim_node.hardware.drive_log import Commands
 from sim_node.hardware.drive_model import STEP, DriveModel
 from sim_node.hardware.fit_drive import as_taken, drive_kind
 from sim_node.hardware.motion import moves_between
-from sim_node.hardware.profiles import GROUP, on_an_empty_floor
+from sim_node.hardware.profiles import GROUP, profile_name
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.api import Simulation
 
 
-def simulated_totals(profile: str, commands: Commands, times: np.ndarray, seed: int) -> np.ndarray:
+def simulated_totals(scenario: Scenario, commands: Commands, times: np.ndarray, seed: int) -> np.ndarray:
     """(len(times), 3) the running totals of the moves that its odometry shows. `times` lie `STEP` apart."""
-    sensors = dict.fromkeys(on_an_empty_floor({"profile": profile}, "--profile").plans[GROUP].sensors)
-    scenario = on_an_empty_floor({"profile": profile, "sensors": sensors}, "--profile", step=STEP)
-    simulation = Simulation(scenario, seed, threads=1)
+    data = scenario.description.data
+    no_sensors = {**data["groups"][GROUP], "sensors": dict.fromkeys(scenario.plans[GROUP].sensors)}
+    simulation = Simulation(scenario.with_data({**data, "step": STEP, "groups": {GROUP: no_sensors}}), seed, threads=1)
     robot, fleet = simulation.groups[GROUP], simulation.view.fleets[GROUP]
     if commands.has_steering and robot.command_fields != ("speed", "steering"):
-        raise InputError(f"--profile {profile}: the bag's commands have steering angles. Give an ackermann drive.")
+        problem = "the bag's commands have steering angles. Give an ackermann drive."
+        raise InputError(f"--profile {profile_name(scenario)}: {problem}")
     rows = commands.values[:, [0, 2]] if commands.has_steering else fleet.from_twist(commands.values)
     newest = np.searchsorted(commands.times, times[:-1] + STEP / 2) - 1
     timeout, poses, sent = fleet.plan.ros.cmd_timeout or math.inf, np.zeros((len(times), 3)), -1
@@ -41,7 +42,7 @@ def ideal_totals(scenario: Scenario, commands: Commands, start: float, end: floa
     """Times and totals of a robot with the profile's top speeds and time-out, which otherwise obeys at once."""
     plan = scenario.plans[GROUP]
     assert plan.drive
-    kind, (speed, turn_rate) = drive_kind(plan.drive), scenario.robots[GROUP].top_speeds[:2]
+    kind, (speed, turn_rate) = drive_kind(plan.drive), scenario.robots[GROUP].top_speeds
     limits = {"max_speed": speed, "max_turn_rate": turn_rate, "cmd_timeout": plan.ros.cmd_timeout or math.inf}
     if kind == "ackermann":
         limits |= {"max_turn_rate": plan.drive.params.max_steering, "wheelbase": plan.drive.params.wheelbase}

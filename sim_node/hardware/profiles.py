@@ -13,12 +13,12 @@ GROUP = "robot"
 FLOOR = 1e6
 
 
-def on_an_empty_floor(group: Mapping[str, Any], origin: str, **more: Any) -> Scenario:
+def on_an_empty_floor(group: Mapping[str, Any], origin: str) -> Scenario:
     """One robot at the origin. Errors are laid at `origin`, since the user has written no scenario."""
     floor = {"x_margin": [-FLOOR, FLOOR], "y_margin": [-FLOOR, FLOOR]}
     alone = {**group, "count": 1, "poses": [[0, 0, 0]], "controller": None}
     try:
-        scenario = load_scenario({"version": 1, "map": floor, "groups": {GROUP: alone}, **more})
+        scenario = load_scenario({"version": 1, "map": floor, "groups": {GROUP: alone}})
         with scenario.building():
             scenario.fleet_info(GROUP)
     except InputError as error:
@@ -26,9 +26,13 @@ def on_an_empty_floor(group: Mapping[str, Any], origin: str, **more: Any) -> Sce
     return scenario
 
 
+def profile_name(scenario: Scenario) -> str:
+    """As the user gave it."""
+    return scenario.description.data["groups"][GROUP]["profile"]
+
+
 def profile_data(profile: str | None) -> dict[str, Any]:
     """The keys of a built-in profile, a profile's file or a robot description, with the files in it made absolute."""
-    group = on_an_empty_floor({"profile": profile} if profile else {}, "--profile").description.resolved()["groups"][
-        GROUP
-    ]
+    scenario = on_an_empty_floor({"profile": profile} if profile else {}, "--profile")
+    group = scenario.description.resolved()["groups"][GROUP]
     return {key: value for key, value in group.items() if key not in ("profile", "count", "poses", "controller")}

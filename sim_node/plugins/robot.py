@@ -130,7 +130,7 @@ class RobotInfo:
         odometry = self.drive_spec.params.odometry
         if not (isinstance(odometry, OdometrySettings) and odometry.ticks):
             return 0.0
-        return math.tau / odometry.ticks / (max(round(odometry.window / self.dt), 1) * self.dt)
+        return math.tau / odometry.ticks / (odometry.window_steps(self.dt) * self.dt)
 
     @cached_property
     def top_odometry_speeds(self) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from sim_node.hardware.drive_model import DriveModel
 from sim_node.hardware.motion import interpolate
 from sim_node.hardware.page import page
 from sim_node.hardware.playback import simulated_totals
+from sim_node.hardware.profiles import on_an_empty_floor
 from sim_node.scenario.description import merged
 from support.driving import HALL, ROBOT, START, read_log
 from support.rewritten_bags import entries_of, write_bag
@@ -40,7 +41,8 @@ def test_the_fits_fast_model_moves_as_the_simulation_does(kind, shared, tmp_path
     motors = {"delay": 0.123, "lag": 0.2, "dead_band": 0.2, "turn_dead_band": 0.4, "gain": 0.9, "shared_limit": shared}
     path = write_yaml(tmp_path / "robot.yaml", {"version": 1, "drive": {"type": kind, **limits, "motors": motors}})
     fast = interpolate(model.times - 0.123, model.times, model.totals({**limits, **motors, "cmd_timeout": 0.5}))
-    assert simulated_totals(str(path), commands, model.times, 0) == pytest.approx(fast, abs=1e-6)
+    robot = on_an_empty_floor({"profile": str(path)}, "--profile")
+    assert simulated_totals(robot, commands, model.times, 0) == pytest.approx(fast, abs=1e-6)
     assert np.abs(fast[:, [0, 2]]).max(axis=0).min() > 0.1
 
 

@@ -33,3 +33,6 @@ class OdometrySettings(kinds.Params):
         0.05, le=10, description="With `ticks`, speeds come from the ticks of this many seconds."
     )
     latency: DrawnSeconds = Field(0.0, description="The odometry shows the wheels' motion this many seconds late.")
+
+    def window_steps(self, dt: float) -> int:
+        return max(round(self.window / dt), 1)

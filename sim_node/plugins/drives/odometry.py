@@ -36,7 +36,7 @@ class WheelOdometry(GroupPlugin):
         params, arrays = self.params, {}
         if params.ticks:
             arrays["angle"] = Array((self._wheel_count,))  # rad, before it is cut to whole ticks
-            arrays["recent"] = Array((max(round(params.window / self.dt), 1), 3))  # a ring of counted twists
+            arrays["recent"] = Array((params.window_steps(self.dt), 3))  # a ring of counted twists
         if params.latency:
             arrays["line"] = delay_line(largest(params.latency), self.dt, 3)
         return arrays
