@@ -70,7 +70,7 @@ class Meshes:
 
     def _from_file(self, shape: LinkShape) -> trimesh.Trimesh | None:
         if shape.path is None:
-            self._notes.warnings.append(f"the mesh {shape.uri} is not found")
+            self._notes.warnings.append(f"the mesh {shape.uri} is not found, so nothing collides with it")
             return None
         if (key := (shape.path, shape.submesh)) not in self._read:
             try:

@@ -43,7 +43,9 @@ if __name__ == "__main__":
         with contextlib.redirect_stdout(sys.stderr):
             expanded = expand(Path(sys.argv[1]), json.loads(sys.argv[2]))
     except Exception as error:  # the file's own expressions can raise anything
-        problem = " ".join(re.sub(r"<class [^>]*>:", "", str(error)).split()) or type(error).__name__
+        # xacro words a failed $(...) as "<class>: cause cause".
+        text = re.sub(r"<class [^>]*>: (.*) \1", r"\1", str(error), flags=re.DOTALL)
+        problem = " ".join(text.split()).rstrip(".") or type(error).__name__
         remedy = " Give it in xacro_args." if "Undefined substitution argument" in problem else ""
         print(json.dumps({"error": f"{problem}.{remedy}", "file": (xacro.filestack or [sys.argv[1]])[-1]}))
     else:
