@@ -10,7 +10,6 @@ crash, a hang and running out of memory.
 from __future__ import annotations
 
 import argparse
-import contextlib
 import hashlib
 import importlib
 import importlib.util
@@ -26,8 +25,6 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 PATIENCE, MEGABYTES = 60, 3000
-# The packages that read files, and whatever of ours they import.
-WATCHED = ("core", "maps", "scenario", "logs", "tcp", "simulation", "recording")
 
 
 def readers() -> dict[str, Any]:
@@ -36,9 +33,9 @@ def readers() -> dict[str, Any]:
     return importlib.import_module("support.readers").READERS
 
 
-def modules_in(*packages: str) -> list[str]:
-    files = [path for package in packages for path in (ROOT / "sim_node" / package).rglob("[!_]*.py")]
-    return [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in sorted(files)]
+def compiled_modules() -> list[str]:
+    files = [path for path in (ROOT / "sim_node").rglob("*.py") if "kernels.jit import" in path.read_text()]
+    return [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in files]
 
 
 def fuzz(name: str, folder: Path, seconds: int) -> None:
@@ -46,17 +43,15 @@ def fuzz(name: str, folder: Path, seconds: int) -> None:
     import atheris
 
     # numba cannot compile instrumented code.
-    with atheris.instrument_imports(include=["sim_node"], exclude=modules_in("kernels")):
-        for module in modules_in(*WATCHED):
-            importlib.import_module(module)
-    from sim_node import InputError
+    with atheris.instrument_imports(include=["sim_node"], exclude=compiled_modules()):
+        from sim_node import InputError
 
-    reader = readers()[name](Path.cwd())
+        reader = readers()[name](Path.cwd())
+        for seed in reader.seeds:
+            reader.read(seed)  # imports what the reader needs, and compiles kernels, which would count as a hang
     corpus, findings, words = folder / "corpus", folder / "findings", folder / "words"
     for number, seed in enumerate(reader.seeds):
         (corpus / f"seed{number}").write_bytes(seed)
-        with contextlib.suppress(InputError):
-            reader.read(seed)  # compiles the kernels, which would count as a hang
     words.write_text(
         "".join('"' + "".join(f"\\x{byte:02x}" for byte in word.encode()) + '"\n' for word in reader.words)
     )

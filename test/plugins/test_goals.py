@@ -9,11 +9,10 @@ from sim_node import InputError, Recorder, Simulation
 from sim_node.maps.movingai import read_movingai
 from sim_node.maps.movingai_scenario import read_scen
 from support.descriptions import with_one_word_changed
+from support.world_files import GRID, SCEN
 from support.worlds import load, sim
 
 NAVIGATE = {"controller": {"type": "navigate"}}
-GRID = "type octile\nheight 3\nwidth 4\nmap\n@...\n..T.\n....\n"
-SCEN = "version 1\n0\tmy map.map\t4\t3\t1\t0\t3\t2\t3.41\n1\tmy map.map\t4\t3\t0\t2\t3\t0\t4\n"
 
 
 def test_goals_are_taken_in_turn_and_measured_for_each_robot_and_the_fleet():

@@ -130,6 +130,29 @@ BRIDGE = """\
 - {ros_topic_name: base/cmd, gz_topic_name: /model/cart/cmd_vel, ros_type_name: geometry_msgs/msg/TwistStamped}
 - {ros_topic_name: odom, gz_topic_name: /model/cart/odometry, ros_type_name: nav_msgs/msg/Odometry}
 """
+SDF = """<sdf version="1.9"><model name="car">
+  <link name="base_link"><pose>0 0 0.1 0 0 0</pose>
+    <collision name="c"><geometry><box><size>0.5 0.2 0.1</size></box></geometry></collision>
+    <sensor name="s" type="gpu_lidar"><pose degrees="true">0.2 0 0.1 0 0 90</pose><gz_frame_id>laser</gz_frame_id>
+      <lidar><scan><horizontal><samples>9</samples><max_angle>1</max_angle></horizontal></scan></lidar></sensor></link>
+  WHEELS
+  <plugin filename="gz-sim-ackermann-steering-system" name="a"><steering_limit>0.4</steering_limit></plugin>
+</model></sdf>"""
+SDF_WHEEL = """<joint name="{name}" type="revolute"><pose relative_to="base_link">{x} {y} -0.05 -1.5708 0 0</pose>
+  <parent>{parent}</parent><child>{name}_wheel</child><axis><xyz>0 0 1</xyz></axis></joint>
+  <link name="{name}_wheel"><pose relative_to="{name}"/>
+    <collision name="c"><geometry><cylinder><radius>0.05</radius><length>0.02</length></cylinder></geometry>
+    </collision></link>"""
+SDF_HINGE = """<link name="{name}_hub"/><joint name="{name}_hinge" type="revolute"><parent>base_link</parent>
+  <child>{name}_hub</child><axis><xyz>0 0 1</xyz><limit><lower>-0.6</lower><upper>0.6</upper></limit></axis></joint>"""
+CAR = SDF.replace(
+    "WHEELS",
+    "".join(
+        SDF_WHEEL.format(name=name, x=x, y=y, parent=f"{name}_hub" if x > 0 else "base_link")
+        + SDF_HINGE.format(name=name) * (x > 0)
+        for name, x, y in [("fl", 0.2, 0.12), ("fr", 0.2, -0.12), ("rl", -0.15, 0.12), ("rr", -0.15, -0.12)]
+    ),
+)
 
 
 def write_cart(folder):

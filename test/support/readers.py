@@ -9,9 +9,11 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from xml.etree.ElementTree import tostring
 
 import cv2
 import numpy as np
+import pytest
 
 from sim_node import Recorder, Recording, Simulation, read_bluesim
 from sim_node.core.errors import PluginError, SimError
@@ -23,7 +25,9 @@ from sim_node.maps.load import MapSettings, load_map
 from sim_node.recording.opening import open_playback
 from sim_node.recording.verify import verify
 from sim_node.scenario.compile import load_scenario
+from sim_node.scenario.importers.gazebo.sources import read_xml
 from sim_node.scenario.trust import Trust
+from support import descriptions, driving, world_files
 from support.tampering import edited, members_of, rezip, with_fitting_digest
 
 SCENARIO = """\
@@ -170,6 +174,70 @@ def _map(name, *seeds):
             assert len(world_map.trace()) and np.isfinite(world_map.trace()).all() and world_map.free_area > 0
 
         return Reader(list(seeds), read, ["NaN", ".nan", "1e308", "1e-300", "9e6", "null", "scale(0)", "skewX(90)"])
+
+    return prepare
+
+
+ODD_NUMBERS = ["nan", "inf", "1e308", "1e-300", "9e6", "-1"]
+
+
+def _world(name, opened=None):
+    """`opened` is a file that includes the one with this name."""
+
+    def prepare(root):
+        folder = world_files.write_worlds(root)
+
+        def read(content):
+            written(folder / name, content)
+            assert_sound(Simulation.load(folder / (opened or name), threads=1))
+
+        return Reader([(folder / name).read_bytes()], read, ODD_NUMBERS)
+
+    return prepare
+
+
+def _goals(root):
+    folder = world_files.write_worlds(root)
+    scenario = "version: 1\nmap: g.map\ngroups: {robot: {count: 2, goals: g.scen, controller: {type: navigate}}}"
+    written(folder / "goals.yaml", scenario.encode())
+
+    def read(content):
+        written(folder / "g.scen", content)
+        assert_sound(Simulation.load(folder / "goals.yaml", threads=1))
+
+    return Reader([world_files.SCEN.encode()], read, ODD_NUMBERS)
+
+
+def _robot(name, simulator="classic"):
+    """The cart's package with one file changed. The xacro is expanded first, since xacro runs what it is given."""
+
+    def prepare(root):
+        cart = descriptions.write_cart(root)
+        written(cart.with_name("any.urdf"), tostring(read_xml(cart, {"simulator": simulator})))
+        written(cart.with_name("any.sdf"), descriptions.CAR.encode())
+        path = cart.parents[1] / name
+        profile = cart.with_name("any.urdf") if path.suffix == ".yaml" else path
+
+        def read(content):
+            written(path, content)
+            assert_sound(Simulation.load(profile, threads=1))
+
+        return Reader([path.read_bytes()], read, ODD_NUMBERS, longest=8192)
+
+    return prepare
+
+
+def _bag(name, kind):
+    """It is read as far as the fit, which is too slow to try on each input."""
+
+    def prepare(folder):
+        pytest.importorskip("rosbags", reason="needs the extra `hardware`")
+        from support.rewritten_bags import entries_of, write_bag
+
+        robot = {**driving.ROBOT, "sensors": {"scan": {**driving.LIDAR, "beams": 8}}}
+        bag = write_bag(folder / "seed.bag", entries_of(driving.drive_into_bag(folder, robot, seconds=0.5)), kind)
+        seed = (bag if bag.is_file() else next(bag.glob(f"*.{kind}"))).read_bytes()
+        return Reader([seed], lambda content: driving.read_log(written(folder / name, content)), longest=len(seed))
 
     return prepare
 
@@ -329,4 +397,16 @@ READERS = {
     "polygons": _map("any.json", POLYGONS.encode()),
     "svg": _map("any.svg", SVG.encode()),
     "image": _map("any.png", *IMAGES),
+    "sdf_world": _world("w.sdf"),
+    "stage": _world("s.world"),
+    "stage_include": _world("robots.inc", "s.world"),
+    "movingai": _world("g.map"),
+    "movingai_goals": _goals,
+    "urdf": _robot("urdf/any.urdf"),
+    "sdf_robot": _robot("urdf/any.sdf"),
+    "ros2_control": _robot("config/controllers.yaml", "control"),
+    "gz_bridge": _robot("config/bridge.yaml", "gz"),
+    "mcap": _bag("any.mcap", "mcap"),
+    "db3": _bag("any.db3", "db3"),
+    "ros1_bag": _bag("any.bag", "ros1"),
 }

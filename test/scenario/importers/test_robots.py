@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from sim_node import InputError, Simulation
 from sim_node.scenario.compile import load_scenario
 from sim_node.scenario.links import write_urdf
-from support.descriptions import with_one_word_changed, write_cart
+from support.descriptions import CAR, with_one_word_changed, write_cart
 from support.worlds import load, sim
 
 
@@ -84,7 +84,7 @@ def test_an_installed_package_is_taken_before_a_clone(cart, tmp_path, monkeypatc
 def test_a_missing_mesh_is_a_warning(cart, tmp_path, caplog):
     (tmp_path / "src/parts/hull.stl").unlink()
     assert plan_of(cart).body.mass == 5
-    assert "package://cart_parts/hull.stl is not found" in caplog.text
+    assert "package://cart_parts/hull.stl is not found, so nothing collides with it" in caplog.text
 
 
 def test_convert_writes_a_profile_that_runs_alike(cart, tmp_path):
@@ -118,7 +118,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(cart, tmp_path, encodin
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("cart_parts)", "cart_ports)", "no package 'cart_ports'. Install it"),
+        ("cart_parts)", "cart_ports)", r"xacro: there is no package 'cart_ports'. Install it, [a-z ]+\.$"),
         ('<child link="mast"/>', '<child link="must"/>', "joins 'must', which is no link. Did you mean 'mast'"),
         ("0.1 0 0.1", "0,1 0 0,1", "should have 3 numbers.*decimal points, not '0,1 0 0,1'"),
         ("</ray>", "</rya>", r"cart.urdf.xacro:\d+: not valid XML: mismatched tag"),
@@ -137,31 +137,6 @@ def test_arguments_that_nothing_takes_are_refused(cart):
         plan_of(cart, xacro_args={"rol": 1})
     with pytest.raises(InputError, match="xacro_args: is for a profile that is a URDF"):
         plan_of("racer", xacro_args={"roll": 1})
-
-
-SDF = """<sdf version="1.9"><model name="car">
-  <link name="base_link"><pose>0 0 0.1 0 0 0</pose>
-    <collision name="c"><geometry><box><size>0.5 0.2 0.1</size></box></geometry></collision>
-    <sensor name="s" type="gpu_lidar"><pose degrees="true">0.2 0 0.1 0 0 90</pose><gz_frame_id>laser</gz_frame_id>
-      <lidar><scan><horizontal><samples>9</samples><max_angle>1</max_angle></horizontal></scan></lidar></sensor></link>
-  WHEELS
-  <plugin filename="gz-sim-ackermann-steering-system" name="a"><steering_limit>0.4</steering_limit></plugin>
-</model></sdf>"""
-SDF_WHEEL = """<joint name="{name}" type="revolute"><pose relative_to="base_link">{x} {y} -0.05 -1.5708 0 0</pose>
-  <parent>{parent}</parent><child>{name}_wheel</child><axis><xyz>0 0 1</xyz></axis></joint>
-  <link name="{name}_wheel"><pose relative_to="{name}"/>
-    <collision name="c"><geometry><cylinder><radius>0.05</radius><length>0.02</length></cylinder></geometry>
-    </collision></link>"""
-SDF_HINGE = """<link name="{name}_hub"/><joint name="{name}_hinge" type="revolute"><parent>base_link</parent>
-  <child>{name}_hub</child><axis><xyz>0 0 1</xyz><limit><lower>-0.6</lower><upper>0.6</upper></limit></axis></joint>"""
-CAR = SDF.replace(
-    "WHEELS",
-    "".join(
-        SDF_WHEEL.format(name=name, x=x, y=y, parent=f"{name}_hub" if x > 0 else "base_link")
-        + SDF_HINGE.format(name=name) * (x > 0)
-        for name, x, y in [("fl", 0.2, 0.12), ("fr", 0.2, -0.12), ("rl", -0.15, 0.12), ("rr", -0.15, -0.12)]
-    ),
-)
 
 
 def test_an_sdf_car_turns_about_its_rear_axle_wherever_its_base_frame_is(tmp_path):
