@@ -76,3 +76,11 @@ def test_a_tour_gives_a_clean_map_that_lies_on_the_true_one(ros, start, tmp_path
     column, row = np.clip(grid.to_cells(walls).astype(int), 0, np.array(grid.cells.shape[::-1]) - 1).T
     assert near_no_wall[row, column].mean() < 0.01
     assert (cells == 0).sum() * info.resolution**2 > 0.75 * (grid.cells == 0).sum() * grid.resolution**2
+
+
+def test_a_namespaced_scenario_is_mapped_by_its_first_robot(ros):
+    ros2_launch(ros, "slam", "rviz:=false", "scenario:=swarm")
+    maps = ros.listen(OccupancyGrid, "/map", LATCHED)
+    ros.until(lambda: maps and 100 in maps[-1].data, patience=PATIENCE)
+    assert -1 in maps[-1].data  # the true map has no unknown cells
+    assert [each.node_name for each in ros.node.get_publishers_info_by_topic("/map")] == ["slam_toolbox"]
