@@ -29,6 +29,7 @@ from sim_node.scenario.importers.gazebo.sources import read_xml
 from sim_node.scenario.trust import Trust
 from support import descriptions, driving, world_files
 from support.tampering import edited, members_of, rezip, with_fitting_digest
+from support.worlds import write_yaml
 
 SCENARIO = """\
 version: 1
@@ -178,7 +179,14 @@ def _map(name, *seeds):
     return prepare
 
 
-ODD_NUMBERS = ["nan", "inf", "1e308", "1e-300", "9e6", "-1"]
+def _changing(path, source, **options):
+    """Reads by putting the input in place of the file at `path`, and running the `source` that uses it."""
+
+    def read(content):
+        written(path, content)
+        assert_sound(Simulation.load(source, threads=1))
+
+    return Reader([path.read_bytes()], read, ["nan", "inf", "1e308", "1e-300", "9e6", "-1"], **options)
 
 
 def _world(name, opened=None):
@@ -186,26 +194,16 @@ def _world(name, opened=None):
 
     def prepare(root):
         folder = world_files.write_worlds(root)
-
-        def read(content):
-            written(folder / name, content)
-            assert_sound(Simulation.load(folder / (opened or name), threads=1))
-
-        return Reader([(folder / name).read_bytes()], read, ODD_NUMBERS)
+        return _changing(folder / name, folder / (opened or name))
 
     return prepare
 
 
 def _goals(root):
     folder = world_files.write_worlds(root)
-    scenario = "version: 1\nmap: g.map\ngroups: {robot: {count: 2, goals: g.scen, controller: {type: navigate}}}"
-    written(folder / "goals.yaml", scenario.encode())
-
-    def read(content):
-        written(folder / "g.scen", content)
-        assert_sound(Simulation.load(folder / "goals.yaml", threads=1))
-
-    return Reader([world_files.SCEN.encode()], read, ODD_NUMBERS)
+    robots = {"count": 2, "goals": "g.scen", "controller": {"type": "navigate"}}
+    scenario = write_yaml(folder / "goals.yaml", {"map": "g.map", "groups": {"robot": robots}})
+    return _changing(written(folder / "g.scen", world_files.SCEN.encode()), scenario)
 
 
 def _robot(name, simulator="classic"):
@@ -213,16 +211,10 @@ def _robot(name, simulator="classic"):
 
     def prepare(root):
         cart = descriptions.write_cart(root)
-        written(cart.with_name("any.urdf"), tostring(read_xml(cart, {"simulator": simulator})))
+        urdf = written(cart.with_name("any.urdf"), tostring(read_xml(cart, {"simulator": simulator})))
         written(cart.with_name("any.sdf"), descriptions.CAR.encode())
         path = cart.parents[1] / name
-        profile = cart.with_name("any.urdf") if path.suffix == ".yaml" else path
-
-        def read(content):
-            written(path, content)
-            assert_sound(Simulation.load(profile, threads=1))
-
-        return Reader([path.read_bytes()], read, ODD_NUMBERS, longest=8192)
+        return _changing(path, urdf if path.suffix == ".yaml" else path, longest=8192)
 
     return prepare
 

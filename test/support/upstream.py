@@ -24,10 +24,14 @@ def needs(*packages):
     return pytest.mark.skipif(bool(missing), reason=f"needs the ROS packages {', '.join(missing)}")
 
 
+def ros2(ros, *arguments, **options):
+    """On this Python, so that a launch plans with this checkout whether or not sim is in a workspace."""
+    return ros.start(sys.executable, shutil.which("ros2"), *arguments, **options)
+
+
 def ros2_launch(ros, file, *arguments, **options):
-    """On this Python, so that it plans with this checkout whether or not sim is in a workspace."""
     path = ROOT / "launch" / f"{file}.launch.py" if isinstance(file, str) else file
-    return ros.start(sys.executable, shutil.which("ros2"), "launch", path, *arguments, **options)
+    return ros2(ros, "launch", path, *arguments, **options)
 
 
 def roomy_cells(source, clearance):

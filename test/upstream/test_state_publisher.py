@@ -1,8 +1,5 @@
 """robot_state_publisher itself, beside the world."""
 
-import shutil
-import sys
-
 import numpy as np
 import pytest
 import yaml
@@ -15,7 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sim_node.ros.session import message_class
 from sim_node.scenario.compile import load_scenario
 from support.descriptions import tf_poses, write_cart
-from support.upstream import needs, ros2_launch
+from support.upstream import needs, ros2, ros2_launch
 
 pytestmark = needs("robot_state_publisher")
 EVERY_LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -28,9 +25,7 @@ def test_it_and_the_world_make_one_tree_whose_wheels_turn(ros, tmp_path):
     file = tmp_path / "parameters.yaml"
     file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
     ros2_launch(ros, "robot", f"robot:={cart}", "state_publisher:=false", "rviz:=false", "pose:=0,0,0")
-    ros.start(
-        sys.executable, shutil.which("ros2"), "run", *["robot_state_publisher"] * 2, "--ros-args", "--params-file", file
-    )
+    ros2(ros, "run", "robot_state_publisher", "robot_state_publisher", "--ros-args", "--params-file", file)
     kind = message_class("tf2_msgs/msg/TFMessage")
     static, moving = ros.listen(kind, "/tf_static", EVERY_LATCHED), ros.listen(kind, "/tf")
     commands, forwards = ros.publisher(Twist, "/cmd_vel"), Twist()
