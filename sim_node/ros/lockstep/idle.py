@@ -110,7 +110,11 @@ class _Thread:
 
     def holds_up_messages(self) -> bool:
         """Fast DDS sleeps while it checks a peer's shared memory, and its process cannot send until that is over."""
-        return self._channel is not None and b"nanosleep" in os.pread(self._channel.fileno(), 64, 0)
+        channel = os.pread(self._channel.fileno(), 64, 0) if self._channel else b""
+        if channel == b"0" and _kernel_names_waits():
+            # A wait that the kernel has not named yet may be that sleep.
+            return (wait := self._wait()) is None or wait.is_sleep
+        return b"nanosleep" in channel
 
     def is_asleep(self) -> bool:
         state = os.pread(self._stat.fileno(), 48, 0).rpartition(b") ")[2][:1]
