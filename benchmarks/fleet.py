@@ -21,12 +21,12 @@ import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from benchmarks.workloads import lidar
-from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.dds.domains import environment_with, private_domain
+from sim_node.ros.dds.session import ros_context
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.launch.processes import Process, Processes
 from sim_node.ros.messages.cdr import CdrReader, CdrWriter
 from sim_node.ros.messages.incoming import FLOAT_ARRAY, TWIST
-from sim_node.ros.session import ros_context
-from sim_node.ros.subscriptions import FleetNode
 
 SENSOR_DATA = QoSProfile(depth=5, reliability=ReliabilityPolicy.BEST_EFFORT)
 SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"
@@ -41,10 +41,10 @@ def stamp_of(message: bytes) -> float:
 
 def turn_rate_of(odometry: bytes) -> float:
     reader = CdrReader(odometry)
-    reader.take("i", 2)
+    reader.read("i", 2)
     reader.skip_text()
     reader.skip_text()
-    return reader.take("d", 7 + 36 + 6)[-1]
+    return reader.read("d", 7 + 36 + 6)[-1]
 
 
 def twist(speed: float, turn_rate: float) -> bytes:

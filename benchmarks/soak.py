@@ -30,12 +30,12 @@ from benchmarks.fleet import ODOMETRY, stamp_of
 from benchmarks.measuring import alone
 from sim_node import Simulation
 from sim_node.core import resources
-from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.dds.domains import environment_with, private_domain
+from sim_node.ros.dds.session import ros_context
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.launch.processes import Process, Processes
 from sim_node.ros.messages.cdr import CdrReader
 from sim_node.ros.node import Options, world_node
-from sim_node.ros.session import ros_context
-from sim_node.ros.subscriptions import FleetNode
 
 SCENARIO, MAP, RADIUS, STEPS_PER_SCAN = "swarm", "office", 0.15, 5
 CONTROLLERS = 4
@@ -161,10 +161,10 @@ class Tracks:
 def _pose_in(odometry: bytes) -> tuple[float, ...]:
     """x, y, z and the quaternion."""
     reader = CdrReader(odometry)
-    reader.take("i", 2)
+    reader.read("i", 2)
     reader.skip_text()
     reader.skip_text()
-    return tuple(reader.take("d", 7))
+    return tuple(reader.read("d", 7))
 
 
 @contextlib.contextmanager
@@ -299,7 +299,7 @@ def spawns(robots: int, count: int, growth: float) -> list[str]:
         runner, world = made
 
         def step_and_audit() -> None:
-            world.attend()
+            world.poll()
             runner.step(STEPS_PER_SCAN)
             findings.walls.check(simulation.groups["robot"].pose2d[:, :2])
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.dds.domains import environment_with, private_domain
 
 # Whatever a test starts stays on this machine.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"

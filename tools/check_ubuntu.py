@@ -18,7 +18,7 @@ from find_python import find_python, how_to_get
 from scratch import EXTRAS, ROOT, CheckFailed, ScratchFolder, expect
 from ubuntu_stand_in import RELEASES, StandIn, build_stand_in
 
-from sim_node.ros.domains import private_domain
+from sim_node.ros.dds.domains import private_domain
 
 # Most installed files are never imported, so pip need not compile them.
 VARIABLES = {"PIP_COMPILE": "false", "PYTHONNOUSERSITE": "1"}

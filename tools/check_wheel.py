@@ -16,7 +16,7 @@ from pathlib import Path
 
 from scratch import EXTRAS, ROOT, CheckFailed, ScratchFolder, expect
 
-from sim_node.ros.domains import private_domain
+from sim_node.ros.dds.domains import private_domain
 
 # The folders whose every file a wheel must hold.
 SHIPPED = ("config", "launch", "maps", "sim_node")

@@ -90,7 +90,7 @@ def build(folder: Path, wheels: str) -> None:
 
 
 def compile_kernels(folder: Path) -> None:
-    kernels = sorted(ROOT.glob("sim_node/engine/kernels/*.py"))
+    kernels = sorted(ROOT.glob("sim_node/engine/kernels/**/*.py"))
     wanted = hashlib.sha256(b"".join(path.read_bytes() for path in (folder / "finished", *kernels))).hexdigest()
     if not (stamp := folder / "compiled").exists() or stamp.read_text() != wanted:
         run("compiling the common kernels", folder / "bin" / "python", "tools/compile_kernels.py")

@@ -22,7 +22,7 @@ from policy import WEIGHTS
 from sim_node import SimError
 from sim_node.core.optional import require_ros
 from sim_node.rl import SimEnv
-from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.dds.domains import environment_with, private_domain
 
 PROFILE = "turtlebot3_burger"
 # As in sim/Navigate-v0: metres from the goal, and simulated seconds.
@@ -91,7 +91,7 @@ def episode(world: str, start: list[float], goal: complex, weights: Path, folder
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.node import Node
 
-    from sim_node.ros.session import ros_context
+    from sim_node.ros.dds.session import ros_context
 
     file, log = folder / "world.yaml", folder / "ros.log"
     file.write_text(yaml.safe_dump(scenario(world, poses=[start])))

@@ -115,9 +115,13 @@ def open_folder(path: Path, plan: Plan) -> Iterator[BatchFolder]:
     """Holds the folder against other batches. The system lets go of it however the process ends."""
     try:
         path.mkdir(parents=True, exist_ok=True)
-        strays = [name for name in (TABLE, REPORT, JOURNAL) if (path / name).exists() and (path / name).stat().st_size]
-        if strays and not (path / MANIFEST).exists():
-            raise InputError(f"{path}: has a {strays[0]} but no {MANIFEST} to say what made it. Choose another --out.")
+        leftovers = [
+            name for name in (TABLE, REPORT, JOURNAL) if (path / name).exists() and (path / name).stat().st_size
+        ]
+        if leftovers and not (path / MANIFEST).exists():
+            raise InputError(
+                f"{path}: has a {leftovers[0]} but no {MANIFEST} to say what made it. Choose another --out."
+            )
         journal = (path / JOURNAL).open("a+b", buffering=0)
     except OSError as error:
         raise InputError(f"{path}: cannot be used as a folder ({error.strerror}). Choose another --out.") from None

@@ -136,7 +136,7 @@ def bridge(
 ) -> None:
     """Run a controller class as a plain ROS node, on a real robot's scan, odom and cmd_vel."""
     require_ros("sim bridge")
-    from sim_node.ros.bridge import BridgeOptions, run_bridge
+    from sim_node.ros.bridge.node import BridgeOptions, run_bridge
     from sim_node.scenario.compile import compile_description
     from sim_node.scenario.description import Description
 

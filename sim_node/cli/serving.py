@@ -37,7 +37,7 @@ def joined_runner(
         warm_up(simulation := load_world(None))
         yield Runner(simulation, parse_speed(speed or 1))
         return
-    from sim_node.ros.discovery import finding_every_process
+    from sim_node.ros.dds.discovery import finding_every_process
     from sim_node.ros.node import Options, world_node
 
     options = Options(speed, ros_args=ros_args, snapshots=snapshots)

@@ -25,8 +25,8 @@ def _cores() -> int:
 def _tell(outcome: TrialResult) -> None:
     verdict, picture = "passed" if outcome.passed else "FAILED", f" ({outcome.picture})" if outcome.picture else ""
     print(f"{outcome.name} seed {outcome.seed}: {verdict} in {outcome.wall_seconds:.1f} s{picture}")
-    lapses = [f"not repeatable: {lapse}" for lapse in outcome.lapses if lapse not in outcome.failures]
-    for line in (*outcome.failures, *lapses, *([f"to watch it: {outcome.replay}"] if outcome.replay else [])):
+    nondeterminism = [f"not repeatable: {cause}" for cause in outcome.nondeterminism if cause not in outcome.failures]
+    for line in (*outcome.failures, *nondeterminism, *([f"to watch it: {outcome.replay}"] if outcome.replay else [])):
         print(f"  {line}")
     sys.stdout.flush()
 
@@ -51,7 +51,7 @@ def test(
     settings: Settings = None,
 ) -> None:
     """Run your nodes against a scenario, and check what the robots do. Exits with 1 if a seed fails."""
-    from sim_node.ros.domains import PRIVATE_DOMAINS
+    from sim_node.ros.dds.domains import PRIVATE_DOMAINS
     from sim_node.testing.jobs import run_seeds
     from sim_node.testing.junit import write_junit
     from sim_node.testing.suite import Suite

@@ -9,9 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from sim_node.engine.kernels.geodesic import sweep_distances
-from sim_node.engine.kernels.neighbours import clearances
-from sim_node.engine.kernels.walls import Walls
+from sim_node.engine.kernels.geometry.neighbours import clearances
+from sim_node.engine.kernels.geometry.walls import Walls
+from sim_node.engine.kernels.planning.geodesic import sweep_distances
 
 CELLS_PER_RADIUS, MAX_CELLS = 4, 2_000_000
 

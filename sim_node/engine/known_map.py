@@ -11,9 +11,9 @@ import numpy as np
 import shapely
 
 from sim_node.core.model import OBJECT
-from sim_node.engine.kernels.neighbours import clearances
-from sim_node.engine.kernels.planning import THINNEST, Costmap
-from sim_node.engine.kernels.walls import Walls, build_walls
+from sim_node.engine.kernels.geometry.neighbours import clearances
+from sim_node.engine.kernels.geometry.walls import Walls, build_walls
+from sim_node.engine.kernels.planning.a_star import THINNEST, Costmap
 from sim_node.engine.world import World
 from sim_node.maps.base import Map, Occupancy
 from sim_node.maps.prisms import outlines_of

@@ -11,8 +11,8 @@ import shapely
 
 from sim_node.core.errors import KeyPath, SettingError
 from sim_node.core.model import GroupModel, Shapes
-from sim_node.engine.kernels.gaps import TOUCH
-from sim_node.engine.kernels.placement import HITS_WALL, Placed, nothing_placed, place
+from sim_node.engine.kernels.geometry.gaps import TOUCH
+from sim_node.engine.kernels.physics.placement import HITS_WALL, Placed, nothing_placed, place
 from sim_node.engine.world import TOLERANCE, World
 from sim_node.maps.polygon_map import sample_inside
 from sim_node.maps.tank import Tank

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim_node.core import limits
-from sim_node.engine.kernels.columns import RayGrid
+from sim_node.engine.kernels.rays.image_columns import RayGrid
 from sim_node.engine.kernels.vectors import LANES
 
 MAX_SIDE = 4096

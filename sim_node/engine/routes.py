@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from sim_node.engine.kernels.neighbours import clearances, walls_between
+from sim_node.engine.kernels.geometry.neighbours import clearances, walls_between
 from sim_node.engine.world import World
 from sim_node.maps.base import MapRoute
 from sim_node.maps.polygon_map import sample_inside

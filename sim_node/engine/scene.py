@@ -8,12 +8,12 @@ import numpy as np
 
 from sim_node.core.model import Model, Shapes
 from sim_node.core.workers import Workers
-from sim_node.engine.kernels.beams import Fan
-from sim_node.engine.kernels.grid import Grid, fill_grid, new_grid
-from sim_node.engine.kernels.neighbours import list_neighbours
-from sim_node.engine.kernels.ray_cache import RayCache
-from sim_node.engine.kernels.rays import cast_fans
-from sim_node.engine.kernels.worlds import cast_fans_in_worlds, new_gathered
+from sim_node.engine.kernels.geometry.grid import Grid, fill_grid, new_grid
+from sim_node.engine.kernels.geometry.neighbours import list_neighbours
+from sim_node.engine.kernels.rays.cache import RayCache
+from sim_node.engine.kernels.rays.fan import Fan
+from sim_node.engine.kernels.rays.many_worlds import cast_fans_in_worlds, new_gathered
+from sim_node.engine.kernels.rays.planar import cast_fans
 
 
 class Scene:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_node.core.model import GroupModel
-from sim_node.engine.kernels import surfaces
-from sim_node.engine.kernels.beams import aligned
-from sim_node.engine.kernels.columns import new_nearest_walls
-from sim_node.engine.kernels.surfaces import Figures, Scenery, Surfaces
-from sim_node.engine.kernels.tracing import COLORS, Paint, Room, Strip, trace
+from sim_node.engine.kernels.rays import image_surfaces
+from sim_node.engine.kernels.rays.fan import aligned
+from sim_node.engine.kernels.rays.image_columns import new_nearest_walls
+from sim_node.engine.kernels.rays.image_surfaces import Figures, Scenery, Surfaces
+from sim_node.engine.kernels.rays.image_tracing import COLORS, Paint, Room, Strip, trace
 from sim_node.engine.kernels.vectors import LANES
 from sim_node.engine.projection import Projection
 from sim_node.engine.world import World
@@ -24,7 +24,7 @@ from sim_node.maps.floor import WHITE
 from sim_node.maps.pictures import Picture
 from sim_node.maps.prisms import WALL_COLOR, filling
 
-FORMS = {"ball": surfaces.BALL, "cone": surfaces.CONE}
+FORMS = {"ball": image_surfaces.BALL, "cone": image_surfaces.CONE}
 PICTURE_SIDE = 512  # pixels
 # Engines are built anew for every episode, and these take long to work out.
 _SCENERY: weakref.WeakKeyDictionary[Map, Scenery] = weakref.WeakKeyDictionary()
@@ -92,7 +92,7 @@ class Tracer:
         )
         self._scenery = _scenery(world.map, np.inf if model.physics == "aquatic" else group.body.bottom + mount[3])
         self._forms = model.per_body(
-            [(each.body.height, FORMS.get(each.body.look, surfaces.CYLINDER)) for each in groups]
+            [(each.body.height, FORMS.get(each.body.look, image_surfaces.CYLINDER)) for each in groups]
         )
         carried = [(each.rows, picture) for each in groups for picture in each.body.pictures]
         carried = [*((slice(-1, 0), picture) for picture in world.pictures), *carried] if mode == COLORS else []
@@ -110,7 +110,10 @@ class Tracer:
             + sum(rows.stop - rows.start for rows, _ in carried)
         )
         self._found = Surfaces(
-            np.empty((room, surfaces.COLUMNS)), np.empty((corners, 2)), np.zeros(2, np.int64), np.empty(room, np.int64)
+            np.empty((room, image_surfaces.COLUMNS)),
+            np.empty((corners, 2)),
+            np.zeros(2, np.int64),
+            np.empty(room, np.int64),
         )
         self._room = Room(new_nearest_walls(self._grid), *(aligned(self._grid.columns.shape[1]) for _ in range(2)))
         self._strip = Strip(aligned(projection.height * LANES), aligned(projection.height * LANES), aligned(2 * LANES))

@@ -19,8 +19,8 @@ from sim_node.core.model import Model
 from sim_node.core.state import ALL_BODIES, Arrays, State
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
-from sim_node.engine.kernels.gaps import gaps_around
-from sim_node.engine.kernels.runaways import first_runaway
+from sim_node.engine.kernels.geometry.gaps import gaps_around
+from sim_node.engine.kernels.physics.runaways import first_runaway
 from sim_node.engine.physics.base import BODY_ARRAYS, Physics
 from sim_node.engine.scene import Scene
 from sim_node.maps.base import Map, MapRoute

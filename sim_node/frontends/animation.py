@@ -16,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.pictures import Picture, draw_background, draw_bodies
+from sim_node.frontends.pictures import Canvas, draw_background, draw_bodies
 from sim_node.io.files import write_atomically
 from sim_node.simulation.view import WorldView
 
@@ -43,7 +43,7 @@ class FramePainter:
         self._view: WorldView | None = None
         self._trail: collections.deque[np.ndarray] = collections.deque(maxlen=TRAIL_SECONDS * rate)
 
-    def paint(self, view: WorldView, scans: bool = True) -> Picture:
+    def paint(self, view: WorldView, scans: bool = True) -> Canvas:
         if view is not self._view:
             self._trail.clear()
             if self._view is None or view.scenario is not self._view.scenario:

@@ -36,7 +36,7 @@ MAX_SCANS = 3
 WHOLE_FLOOR_SHARE = 0.99
 
 
-class Picture:
+class Canvas:
     def __init__(self, world_map: Map, size: int, floor: Floor | None = None) -> None:
         x0, y0, x1, y1 = world_map.bounds
         self.scale = (size - 2 * MARGIN) / max(x1 - x0, y1 - y0)
@@ -155,7 +155,7 @@ def scan_outline(rays: Rays, ranges: np.ndarray, pose: Sequence[float]) -> np.nd
     return segments[:, 1] if is_round else np.vstack([segments[:, 1], segments[0, 0]])
 
 
-def _draw_scans(picture: Picture, view: WorldView) -> None:
+def _draw_scans(picture: Canvas, view: WorldView) -> None:
     """Other rays are drawn only where there is no laser scan."""
     sensors = [each for each in view.sensors if each.info.rays]
     sensors = [each for each in sensors if each.info.kind == "laser_scan"] or sensors
@@ -196,7 +196,7 @@ def draw(
     paths: np.ndarray | None = None,
     scans: bool = True,
     start_region: bool = False,
-) -> Picture:
+) -> Canvas:
     picture = draw_background(view.scenario, size)
     if start_region:
         picture.start_region(view.scenario.map)
@@ -204,10 +204,10 @@ def draw(
     return picture
 
 
-def draw_background(scenario: Scenario, size: int) -> Picture:
+def draw_background(scenario: Scenario, size: int) -> Canvas:
     """What does not move."""
     world = scenario.surroundings
-    picture = Picture(world.map, size, world.floor)
+    picture = Canvas(world.map, size, world.floor)
     # Maps often give one area several names; the first stands for all.
     first_names = {zone.wkb: name for name, zone in reversed(list(world.zones.items()))}
     own = scenario.settings.zones
@@ -217,7 +217,7 @@ def draw_background(scenario: Scenario, size: int) -> Picture:
     return picture
 
 
-def draw_bodies(picture: Picture, view: WorldView, paths: np.ndarray | None = None, scans: bool = True) -> None:
+def draw_bodies(picture: Canvas, view: WorldView, paths: np.ndarray | None = None, scans: bool = True) -> None:
     """`paths` is (times, bodies, 2): earlier positions of every body, in the map frame."""
     if scans:
         _draw_scans(picture, view)

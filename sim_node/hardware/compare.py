@@ -23,7 +23,7 @@ HORIZON = 5.0
 
 
 @dataclass(frozen=True)
-class Run:
+class Trajectory:
     """How one robot, real or not, has moved."""
 
     twists: np.ndarray  # (windows, 3) m/s, m/s and rad/s
@@ -34,9 +34,9 @@ class Run:
 class DriveComparison:
     windows: Windows
     times: np.ndarray  # (n,) s, of the paths' poses
-    real: Run
-    simulated: Run
-    ideal: Run
+    real: Trajectory
+    simulated: Trajectory
+    ideal: Trajectory
     is_sound: np.ndarray  # (n - 1,) false across a spike or a gap in the real odometry
 
     @cached_property
@@ -44,7 +44,7 @@ class DriveComparison:
         """(windows,) whether the real or the ideal robot moves. Standing still is easy, and would dilute an error."""
         return (np.maximum(np.abs(self.real.twists), np.abs(self.ideal.twists)) > 3 * STILL).any(axis=1)
 
-    def errors(self, run: Run) -> dict[str, float | None]:
+    def errors(self, run: Trajectory) -> dict[str, float | None]:
         """None is for a figure that the bag is too short for."""
         wrong = (run.twists - self.real.twists)[self.is_moving]
         places, headings = self._drifts(run)
@@ -56,7 +56,7 @@ class DriveComparison:
             "final_position_error": float(np.hypot(*(run.path[-1] - self.real.path[-1])[:2])),
         }
 
-    def _drifts(self, run: Run) -> tuple[np.ndarray, np.ndarray]:
+    def _drifts(self, run: Trajectory) -> tuple[np.ndarray, np.ndarray]:
         """Metres and radians that it is off after each `HORIZON` seconds, from where the real robot was."""
         firsts = np.flatnonzero(self.times + HORIZON <= self.times[-1])
         lasts, breaks = np.searchsorted(self.times, self.times[firsts] + HORIZON), np.r_[0, np.cumsum(~self.is_sound)]
@@ -101,9 +101,9 @@ def _compare_drive(log: DriveLog, windows: Windows, robot: Scenario, seed: int) 
     first, last = np.searchsorted(motion.times, [start, end])
     times, is_sound = motion.times[first : last + 1], ~(motion.is_spike | motion.is_gap)[first:last]
 
-    def run(known: np.ndarray, totals: np.ndarray) -> Run:
+    def run(known: np.ndarray, totals: np.ndarray) -> Trajectory:
         moves = np.diff(interpolate(times, known, totals), axis=0)
-        return Run(windows.means(known, totals), path_of(moves, motion.path[first]))
+        return Trajectory(windows.means(known, totals), path_of(moves, motion.path[first]))
 
     runs = run(motion.times, motion.totals), run(steps, simulated), run(steps, ideal)
     return DriveComparison(windows, times, *runs, is_sound)

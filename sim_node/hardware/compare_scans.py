@@ -13,7 +13,7 @@ import numpy as np
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.transforms import yaw_of
-from sim_node.hardware.drive_log import DriveLog, Scan, Series
+from sim_node.hardware.drive_log import DriveLog, Scan, TopicLog
 from sim_node.hardware.fit_lidar import hits
 from sim_node.hardware.map_lidar import MapLidar
 from sim_node.hardware.motion import compose, interpolate, inverted
@@ -75,13 +75,13 @@ def _guessed_poses(log: DriveLog, pose: tuple[float, float, float] | None) -> np
     return localized
 
 
-def _lidar_for(series: Series, index: int, plan: GroupSpec, lidars: list[str]) -> str | None:
+def _lidar_for(series: TopicLog, index: int, plan: GroupSpec, lidars: list[str]) -> str | None:
     """The profile's lidar on the same topic, or else the one with the same number."""
     named = (name for name in lidars if series.topic.endswith(f"/{plan.ros.topic(name).lstrip('/')}"))
     return next(named, lidars[index] if index < len(lidars) else None)
 
 
-def _real_rays(log: DriveLog, series: Series, scan: Scan, expected: Rays) -> Rays:
+def _real_rays(log: DriveLog, series: TopicLog, scan: Scan, expected: Rays) -> Rays:
     """Mounted as the bag's TF says, or else as the profile does."""
     own = dataclasses.replace(
         expected, beams=len(scan.ranges), start_angle=scan.angle_min, increment=scan.increment, blind=()
@@ -98,7 +98,7 @@ def _points(rays: Rays, ranges: np.ndarray, pose: np.ndarray) -> np.ndarray:
 
 
 def _matched(
-    log: DriveLog, series: Series, guesses: np.ndarray, expected: Rays, matcher: ScanMatcher, is_localized: bool
+    log: DriveLog, series: TopicLog, guesses: np.ndarray, expected: Rays, matcher: ScanMatcher, is_localized: bool
 ) -> Iterator[tuple[float, np.ndarray, Rays, np.ndarray]]:
     """Each scan's time, the body's pose, the scan's rays and its ranges."""
     assert log.motion and log.odometry

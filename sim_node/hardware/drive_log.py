@@ -49,7 +49,7 @@ class Span(NamedTuple):
         return ends[0], min(ends[1], duration)
 
 
-class Commands(NamedTuple):
+class CommandLog(NamedTuple):
     times: np.ndarray  # (n,) s
     values: np.ndarray  # (n, 3) vx, vy, and the yaw rate or else the steering angle
     has_steering: bool
@@ -67,7 +67,7 @@ class Scan(NamedTuple):
 
 
 @dataclass
-class Series:
+class TopicLog:
     """The messages of one topic."""
 
     topic: str
@@ -121,7 +121,7 @@ class DriveLog:
     def _read(self, bag: Bag) -> None:
         topics = self.topics
         readers = {topics.commands: _command, topics.odometry: _pose, topics.imu: _imu, topics.joints: _joints}
-        series = {name: Series(name, bag.topics[name]) for name in (*readers, *topics.scans) if name}
+        series = {name: TopicLog(name, bag.topics[name]) for name in (*readers, *topics.scans) if name}
         for name, received, message in bag.messages([*series, *topics.tf]):
             if name not in series:
                 self._add_transforms(message, received)
@@ -146,7 +146,7 @@ class DriveLog:
                 shift, turn = stamped.transform.translation, stamped.transform.rotation
                 self._roots[frame_name(stamped.child_frame_id)].append((received, shift.x, shift.y, heading(turn)))
 
-    def _commands(self) -> Commands | None:
+    def _commands(self) -> CommandLog | None:
         if not (series := self._series.get(self.topics.commands or "")):
             return None
         order = np.argsort(series.received, kind="stable")
@@ -155,7 +155,7 @@ class DriveLog:
             self.notes.append(f"{(~is_sane).sum()} commands are not finite, and were left out.")
         kind = series.info.type
         return (
-            Commands(times[is_sane], values[is_sane], kind == ACKERMANN, kind == TWIST_STAMPED)
+            CommandLog(times[is_sane], values[is_sane], kind == ACKERMANN, kind == TWIST_STAMPED)
             if is_sane.any()
             else None
         )
@@ -175,9 +175,9 @@ class DriveLog:
             self.notes.append(f"The odometry has {gaps} gaps, which were left out.")
         return motion
 
-    def _distinct_lidars(self, are_chosen: bool) -> list[Series]:
+    def _distinct_lidars(self, are_chosen: bool) -> list[TopicLog]:
         """Further topics in one frame are usually filtered copies of the first."""
-        lidars: dict[str, Series] = {}
+        lidars: dict[str, TopicLog] = {}
         for series in filter(None, map(self._series.get, self.topics.scans)):
             if (first := lidars.setdefault(series.topic if are_chosen else series.frame, series)) is not series:
                 self.notes.append(
@@ -193,7 +193,7 @@ class DriveLog:
         seconds = self.odometry.times.seconds
         return rate_of(seconds, seconds[is_own]) if is_own.mean() > 0.6 else self.odometry.rate
 
-    def mount(self, series: Series, body_frame: str) -> np.ndarray | None:
+    def mount(self, series: TopicLog, body_frame: str) -> np.ndarray | None:
         """A sensor's (4, 4) pose on the body, if TF gives one that a robot can have."""
         pose = self.frames.pose(series.frame, body_frame) if series.frame and body_frame else None
         return None if pose is None or np.abs(pose[:3, 3]).max() > limits.MAX_SIZE else pose

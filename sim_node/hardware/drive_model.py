@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.engine.kernels.jit import inlined, kernel
-from sim_node.hardware.drive_log import Commands
+from sim_node.hardware.drive_log import CommandLog
 from sim_node.hardware.motion import Windows
 
 STEP = 0.01
@@ -81,7 +81,7 @@ def respond(commands: np.ndarray, ages: np.ndarray, drive: Response, totals_out:
 
 
 class DriveModel:
-    def __init__(self, commands: Commands, start: float, end: float) -> None:
+    def __init__(self, commands: CommandLog, start: float, end: float) -> None:
         first = math.floor((start - RUN_UP) / STEP)
         self.times = np.arange(first, math.ceil(end / STEP) + 1) * STEP
         middles = self.times[:-1] + STEP / 2

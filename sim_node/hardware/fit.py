@@ -11,7 +11,7 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from sim_node.core.params import TopicName
-from sim_node.hardware.drive_log import DriveLog, Series
+from sim_node.hardware.drive_log import DriveLog, TopicLog
 from sim_node.hardware.findings import Findings, listed, printable, rounded
 from sim_node.hardware.fit_drive import FITTED_DRIVES, drive_type, fit_drive
 from sim_node.hardware.fit_lidar import fit_lidar
@@ -142,7 +142,7 @@ class _Fitter:
                 f"block, and to `sim bridge` as --ros-args -r __ns:=/{self._namespace}."
             )
 
-    def _sensor(self, kind: str, usual_name: str, index: int, series: Series) -> str:
+    def _sensor(self, kind: str, usual_name: str, index: int, series: TopicLog) -> str:
         """The key of the profile's sensor that a topic stands for."""
         sensors = self._start.setdefault("sensors", {})
         own = [name for name, block in sensors.items() if block and block.get("type") == kind]

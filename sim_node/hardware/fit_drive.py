@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sim_node.hardware.drive_log import Commands, DriveLog
+from sim_node.hardware.drive_log import CommandLog, DriveLog
 from sim_node.hardware.drive_model import DriveModel
 from sim_node.hardware.drive_search import DOUBTED_FIRST, DriveSearch, Settings, neutral
 from sim_node.hardware.findings import Findings, rounded
@@ -52,13 +52,13 @@ def drive_kind(drive: PluginSpec) -> str | None:
     return next((name for name, cls in FITTED_DRIVES.items() if issubclass(drive.cls, cls)), None)
 
 
-def as_taken(commands: Commands, kind: str, drive: PluginSpec) -> Commands:
+def as_taken(commands: CommandLog, kind: str, drive: PluginSpec) -> CommandLog:
     """With what this kind of drive cannot do taken out, and for a car with steering angles."""
     values = commands.values.copy()
     values[:, 1] *= kind == "omnidirectional"
     if kind == "ackermann" and not commands.has_steering:
         values[:, 2] = drive.cls.from_twist(drive.params, values)[:, 1]
-    return Commands(commands.times, values, kind == "ackermann")
+    return CommandLog(commands.times, values, kind == "ackermann")
 
 
 class DriveFit:

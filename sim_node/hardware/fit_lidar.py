@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import nnls
 
-from sim_node.hardware.drive_log import DriveLog, Scan, Series
+from sim_node.hardware.drive_log import DriveLog, Scan, TopicLog
 from sim_node.hardware.findings import Findings, rounded
 
 # The fewest readings that give a figure, and the bins of range in which noise is measured.
@@ -34,7 +34,7 @@ def hits(scan: Scan) -> np.ndarray:
     return np.where(is_hit, scan.ranges, np.nan).astype(np.float64)
 
 
-def fit_lidar(log: DriveLog, series: Series, key: str, findings: Findings) -> float:
+def fit_lidar(log: DriveLog, series: TopicLog, key: str, findings: Findings) -> float:
     """Sets what is under `key`, and returns the seconds that a scan takes."""
     every: list[Scan] = [scan for scan in series.rows if log.in_span(series.times.seconds[scan.number])] or series.rows
     lengths = collections.Counter(len(scan.ranges) for scan in every)
@@ -128,7 +128,9 @@ def _along_walls(ranges: np.ndarray, increment: float) -> tuple[np.ndarray, np.n
     return distances[is_flat], errors[is_flat]
 
 
-def _at_rest(log: DriveLog, series: Series, scans: Sequence[Scan], ranges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _at_rest(
+    log: DriveLog, series: TopicLog, scans: Sequence[Scan], ranges: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Ranges and their errors. While the robot stands, one scan should be like the next."""
     numbers = np.array([scan.number for scan in scans])
     is_still = log.is_still(series.times.seconds[numbers], 0.3 + 1.5 / (series.rate or 1))
@@ -160,7 +162,7 @@ def _noise_line(distances: np.ndarray, errors: np.ndarray) -> tuple[float, float
 
 
 def _noise(
-    log: DriveLog, series: Series, scans: Sequence[Scan], ranges: np.ndarray, key: str, findings: Findings
+    log: DriveLog, series: TopicLog, scans: Sequence[Scan], ranges: np.ndarray, key: str, findings: Findings
 ) -> dict[str, float]:
     at_rest = _at_rest(log, series, scans, ranges)
     # A turn bends the walls in the scan of a spinning lidar.

@@ -8,7 +8,7 @@ import numpy as np
 
 from sim_node.core import limits
 from sim_node.core.transforms import yaw_of
-from sim_node.hardware.drive_log import DriveLog, Series
+from sim_node.hardware.drive_log import DriveLog, TopicLog
 from sim_node.hardware.findings import Findings, rounded
 
 # Seconds from a stamp to its arrival beyond which the two clocks must differ.
@@ -18,7 +18,7 @@ LEAST_LATENCY = 0.005
 MIN_STILL_SAMPLES = 30
 
 
-def fit_mount(log: DriveLog, series: Series, body_frame: str, key: str, findings: Findings) -> np.ndarray | None:
+def fit_mount(log: DriveLog, series: TopicLog, body_frame: str, key: str, findings: Findings) -> np.ndarray | None:
     """Returns the (4, 4) pose on the body."""
     if (mount := log.mount(series, body_frame)) is None:
         findings.not_shown.append(f"{key}.mount needs TF from {body_frame} to '{series.frame}'. Record /tf_static too.")
@@ -32,7 +32,7 @@ def fit_mount(log: DriveLog, series: Series, body_frame: str, key: str, findings
     return mount
 
 
-def fit_timing(log: DriveLog, series: Series, sweep: float, key: str, findings: Findings) -> None:
+def fit_timing(log: DriveLog, series: TopicLog, sweep: float, key: str, findings: Findings) -> None:
     """`sweep` is the seconds that a reading takes, which have passed before it can be sent."""
     if rate := series.rate:
         findings.settings[f"{key}.rate"] = rounded(rate)
@@ -48,7 +48,7 @@ def fit_timing(log: DriveLog, series: Series, sweep: float, key: str, findings: 
         findings.settings[f"{key}.{name}"] = round(seconds, 3) if LEAST_LATENCY < seconds <= 10 else 0.0
 
 
-def fit_imu(log: DriveLog, series: Series, mount: np.ndarray | None, key: str, findings: Findings) -> None:
+def fit_imu(log: DriveLog, series: TopicLog, mount: np.ndarray | None, key: str, findings: Findings) -> None:
     times, rows = series.times.seconds, np.array(series.rows)
     rows = rows[log.in_span(times) & log.is_still(times, 0.5) & (np.abs(rows) < limits.SPEED).all(axis=1)]
     if len(rows) < MIN_STILL_SAMPLES:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from sim_node.core import limits
-from sim_node.hardware.drive_log import DriveLog, Series
+from sim_node.hardware.drive_log import DriveLog, TopicLog
 from sim_node.hardware.findings import Findings, rounded
 from sim_node.hardware.motion import Motion, interpolate
 
@@ -42,7 +42,7 @@ def _ticks(angles: np.ndarray) -> int | None:
     return round(math.tau * counts.round().sum() / moves.sum()) if is_whole else None
 
 
-def fit_wheel_geometry(log: DriveLog, joints: Series, motion: Motion, findings: Findings) -> None:
+def fit_wheel_geometry(log: DriveLog, joints: TopicLog, motion: Motion, findings: Findings) -> None:
     """For a differential drive. A wheel is a joint whose angle follows from the odometry's distance and turn."""
     windows, wheels = motion.windows(SPAN).within(log.start, log.end), {}
     moves = windows.twists[:, [0, 2]] * (windows.ends - windows.starts)[:, None]

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from sim_node.core.errors import InputError
-from sim_node.hardware.drive_log import Commands
+from sim_node.hardware.drive_log import CommandLog
 from sim_node.hardware.drive_model import STEP, DriveModel
 from sim_node.hardware.fit_drive import as_taken, drive_kind
 from sim_node.hardware.motion import moves_between
@@ -16,7 +16,7 @@ from sim_node.scenario.compile import Scenario
 from sim_node.simulation.api import Simulation
 
 
-def simulated_totals(scenario: Scenario, commands: Commands, times: np.ndarray, seed: int) -> np.ndarray:
+def simulated_totals(scenario: Scenario, commands: CommandLog, times: np.ndarray, seed: int) -> np.ndarray:
     """(len(times), 3) the running totals of the moves that its odometry shows. `times` lie `STEP` apart."""
     data = scenario.description.data
     no_sensors = {**data["groups"][GROUP], "sensors": dict.fromkeys(scenario.plans[GROUP].sensors)}
@@ -38,7 +38,7 @@ def simulated_totals(scenario: Scenario, commands: Commands, times: np.ndarray, 
     return np.vstack([np.zeros(3), np.cumsum(moves_between(poses), axis=0)])
 
 
-def ideal_totals(scenario: Scenario, commands: Commands, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+def ideal_totals(scenario: Scenario, commands: CommandLog, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
     """Times and totals of a robot with the profile's top speeds and time-out, which otherwise obeys at once."""
     plan = scenario.plans[GROUP]
     assert plan.drive

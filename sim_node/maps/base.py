@@ -14,8 +14,8 @@ from typing import Literal
 import numpy as np
 import shapely
 
-from sim_node.engine.kernels.ray_cache import RayCache
-from sim_node.engine.kernels.walls import Walls, build_walls
+from sim_node.engine.kernels.geometry.walls import Walls, build_walls
+from sim_node.engine.kernels.rays.cache import RayCache
 from sim_node.maps.prisms import WALL_COLOR, WALL_HEIGHT, Prism, with_rim
 from sim_node.maps.regions import StartRegion
 

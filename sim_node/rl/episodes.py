@@ -14,9 +14,9 @@ from sim_node.core.streams import Streams
 from sim_node.engine.kernels.episodes import add_contacts, add_finite, begin_step, clip_finite, find_endings
 from sim_node.plugins.base import PluginSpec
 from sim_node.rl.agents import Agents
+from sim_node.rl.config import EnvConfig
 from sim_node.rl.plugins import TaskPlugin
 from sim_node.rl.randomization import DomainRandomization
-from sim_node.rl.task import Task
 from sim_node.simulation.engine import Engine
 
 Observed = np.ndarray | dict[str, np.ndarray]
@@ -26,38 +26,38 @@ NOT_FINITE = "it returned NaN or an infinity. Return finite numbers."
 class Episodes:
     def __init__(
         self,
-        task: Task,
+        config: EnvConfig,
         engine: Callable[[], Engine],
         group: str,
         members: np.ndarray,
         ticks: int,
     ) -> None:
         """An action lasts `ticks`."""
-        settings, drive = task.settings, engine().runtimes[group].drive
-        self.ticks, self.has_goal = ticks, task.goal is not None
-        self.most_steps = math.ceil(task.clock.ticks(settings.time_limit) / ticks)
+        settings, drive = config.settings, engine().runtimes[group].drive
+        self.ticks, self.has_goal = ticks, config.goal is not None
+        self.most_steps = math.ceil(config.clock.ticks(settings.time_limit) / ticks)
         self._scale = settings.action_scale * np.array(drive.limits(drive.params))
         # As in robot_sf, changes never take a robot with a speed into reverse.
         self._accumulates, self._most = settings.actions == "changes", np.array(drive.limits(drive.params))
         self._least = -self._most * np.array([drive.raw_topic is not None, *[True] * (len(self._most) - 1)])
-        self._randomization = DomainRandomization(settings.randomize, task.clock, len(members), len(self._scale))
-        period = ticks * task.clock.step
+        self._randomization = DomainRandomization(settings.randomize, config.clock, len(members), len(self._scale))
+        period = ticks * config.clock.step
         self.agents = Agents(engine, group, members, period, settings.time_limit, self._randomization)
         self._commands = np.zeros_like(self.agents.action)
 
         # The goal comes first, because the others read it.
         self._plugins: list[TaskPlugin] = []
-        if task.goal:
-            self._build(task.goal)
-        self._observation = self._build(task.observation)
-        self._rewards = [self._build(spec) for spec in task.rewards]
-        self._terminations = [self._build(spec) for spec in task.terminations]
+        if config.goal:
+            self._build(config.goal)
+        self._observation = self._build(config.observation)
+        self._rewards = [self._build(spec) for spec in config.rewards]
+        self._terminations = [self._build(spec) for spec in config.terminations]
         self._updated = [plugin for plugin in self._plugins if type(plugin).update is not TaskPlugin.update]
         self.action_space = spaces.Box(-1, 1, self._scale.shape)
         self._action_ends = -np.ones(len(self._scale)), np.ones(len(self._scale))
         # A command that nothing delays or loses holds until the next.
         self.commands_once = not self._randomization.delays and not engine().scenario.faults
-        with task.observation.building():
+        with config.observation.building():
             self.observation_space = space = self._observation.space()
             if not all(isinstance(box, spaces.Box) for box in (space.values() if _is_dict(space) else [space])):
                 raise SettingError((), f"its space should be a Box or a Dict of them, not {space}.")

@@ -14,10 +14,10 @@ from gymnasium.utils import EzPickle, seeding
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError, UnknownName, suggest
+from sim_node.rl.config import EnvConfig
 from sim_node.rl.episodes import advance, episode_seed, row_of
 from sim_node.rl.options import read_options
 from sim_node.rl.rendering import Renderer
-from sim_node.rl.task import Task
 from sim_node.rl.worlds import Worlds
 from sim_node.scenario.compile import checked_seed
 from sim_node.scenario.description import Source
@@ -33,8 +33,10 @@ class SimParallelEnv(pettingzoo.ParallelEnv, EzPickle):
         self, source: Source, *, groups: str | Sequence[str] | None = None, respawn: bool = False, **settings: Any
     ) -> None:
         EzPickle.__init__(self, source, groups=groups, respawn=respawn, **settings)
-        task = Task(source, settings)
-        self._world = Worlds(task, {group: range(task.scenario.plans[group].count) for group in task.groups(groups)})
+        config = EnvConfig(source, settings)
+        self._world = Worlds(
+            config, {group: range(config.scenario.plans[group].count) for group in config.groups(groups)}
+        )
         self._places, self._respawn, self._steps = dict(zip(self._world.names, self._world.places)), respawn, 0
         self.possible_agents = list(self._places)
         self.agents: list[str] = []
@@ -42,11 +44,13 @@ class SimParallelEnv(pettingzoo.ParallelEnv, EzPickle):
         own = {name: self._world.episodes[group] for name, (group, _) in self._places.items()}
         self.observation_spaces = {name: copy.deepcopy(episodes.observation_space) for name, episodes in own.items()}
         self.action_spaces = {name: copy.deepcopy(episodes.action_space) for name, episodes in own.items()}
-        x0, y0, x1, y1 = [-limits.MAX_SIZE] * 2 + [limits.MAX_SIZE] * 2 if task.draws_maps else task.scenario.map.bounds
+        x0, y0, x1, y1 = (
+            [-limits.MAX_SIZE] * 2 + [limits.MAX_SIZE] * 2 if config.draws_maps else config.scenario.map.bounds
+        )
         corners = np.array([[[x0, y0, -math.pi]], [[x1, y1, math.pi]]], np.float32)
         self.state_space = spaces.Box(*corners.repeat(self.simulation.view.model.body_count, axis=1))
-        self._renderer = Renderer(task, self._world.episodes)
-        self.render_mode, self.metadata = task.settings.render_mode, {"name": "sim_v0", **self._renderer.metadata}
+        self._renderer = Renderer(config, self._world.episodes)
+        self.render_mode, self.metadata = config.settings.render_mode, {"name": "sim_v0", **self._renderer.metadata}
         self.np_random, _ = seeding.np_random()
 
     def observation_space(self, agent: str) -> spaces.Space:

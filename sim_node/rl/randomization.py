@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from sim_node.core.clock import Clock
 from sim_node.core.params import Fraction, NonNegative, Params
-from sim_node.engine.kernels.noise import add_range_noise
+from sim_node.engine.kernels.sensors.range_noise import add_range_noise
 from sim_node.plugins.faults.command_latency import delayed
 
 MAX_DELAY = 60.0

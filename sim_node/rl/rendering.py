@@ -8,22 +8,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sim_node.frontends.pictures import MAX_SCANS, SCAN, ZONE, Picture, draw_background, scan_outline
+from sim_node.frontends.pictures import MAX_SCANS, SCAN, ZONE, Canvas, draw_background, scan_outline
 from sim_node.maps.base import Map
+from sim_node.rl.config import EnvConfig
 from sim_node.rl.episodes import Episodes
-from sim_node.rl.task import Task
 from sim_node.scenario.compile import Scenario
 
 GOAL_PIXELS = 6
 
 
 class Renderer:
-    def __init__(self, task: Task, groups_episodes: Sequence[Episodes]) -> None:
-        self._size, self._backgrounds = task.settings.render_size, weakref.WeakKeyDictionary[Map, Picture]()
-        self._groups = task.scenario.model().groups.values()
+    def __init__(self, config: EnvConfig, groups_episodes: Sequence[Episodes]) -> None:
+        self._size, self._backgrounds = config.settings.render_size, weakref.WeakKeyDictionary[Map, Canvas]()
+        self._groups = config.scenario.model().groups.values()
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": 1 / groups_episodes[0].agents.period}
 
-    def _background(self, scenario: Scenario) -> Picture:
+    def _background(self, scenario: Scenario) -> Canvas:
         """The map takes far longer to draw than all that moves."""
         if scenario.map not in self._backgrounds:
             self._backgrounds[scenario.map] = draw_background(scenario, self._size)

@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import EzPickle
 
+from sim_node.rl.config import EnvConfig
 from sim_node.rl.episodes import advance, episode_seed, row_of
 from sim_node.rl.options import read_options
 from sim_node.rl.rendering import Renderer
-from sim_node.rl.task import Task
 from sim_node.rl.worlds import Worlds
 from sim_node.scenario.compile import checked_seed
 from sim_node.scenario.description import Source
@@ -20,19 +20,19 @@ from sim_node.simulation.api import Simulation
 
 
 class SimEnv(gymnasium.Env, EzPickle):
-    """The other robots follow their controllers. `settings` are those of `task.Settings`."""
+    """The other robots follow their controllers. `settings` are those of `config.Settings`."""
 
     metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
     def __init__(self, source: Source, *, robot: str | None = None, **settings: Any) -> None:
         EzPickle.__init__(self, source, robot=robot, **settings)
-        task = Task(source, settings)
-        group, index = task.robot(robot)
-        self._world = Worlds(task, {group: [index]})
+        config = EnvConfig(source, settings)
+        group, index = config.robot(robot)
+        self._world = Worlds(config, {group: [index]})
         (episodes,) = self._world.episodes
         self.observation_space, self.action_space = episodes.observation_space, episodes.action_space
-        self._renderer = Renderer(task, [episodes])
-        self.render_mode, self.metadata = task.settings.render_mode, self._renderer.metadata
+        self._renderer = Renderer(config, [episodes])
+        self.render_mode, self.metadata = config.settings.render_mode, self._renderer.metadata
         self._begun = False
 
     @property

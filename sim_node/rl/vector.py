@@ -15,10 +15,10 @@ from pydantic import Field
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.params import Count, Params, validate
+from sim_node.rl.config import EnvConfig
 from sim_node.rl.episodes import Observed, advance, episode_seed, row_of
 from sim_node.rl.options import NO_OPTIONS, ResetOptions, read_options
 from sim_node.rl.rendering import Renderer
-from sim_node.rl.task import Task
 from sim_node.rl.worlds import Worlds
 from sim_node.scenario.compile import Scenario, checked_seed
 from sim_node.scenario.description import Source
@@ -40,13 +40,13 @@ def _joined(parts: Sequence[Any]) -> Any:
     return np.concatenate(parts)
 
 
-def _agents_of_one_world(task: Task, robot: str | None, group: str | None) -> dict[str, Sequence[int]]:
+def _agents_of_one_world(config: EnvConfig, robot: str | None, group: str | None) -> dict[str, Sequence[int]]:
     if group is None:
-        group, index = task.robot(robot)
+        group, index = config.robot(robot)
         return {group: [index]}
     if robot is not None:
         raise InputError("`robot` controls one robot of each world, and `group` many. Keep one of them.")
-    return {name: range(task.scenario.plans[name].count) for name in task.groups(group)}
+    return {name: range(config.scenario.plans[name].count) for name in config.groups(group)}
 
 
 def _check_size(scenario: Scenario, worlds: int) -> None:
@@ -81,21 +81,21 @@ class SimVectorEnv(VectorEnv, EzPickle):
     ) -> None:
         given = {"num_envs": num_envs, "autoreset_mode": autoreset_mode, "max_episode_steps": max_episode_steps}
         EzPickle.__init__(self, source, robot=robot, group=group, **given, **settings)
-        batching, self._task = validate(_Batching, given), (task := Task(source, settings))
+        batching, self._config = validate(_Batching, given), (config := EnvConfig(source, settings))
         self.num_envs, self._mode = batching.num_envs, batching.autoreset_mode
-        self._robots = _agents_of_one_world(task, robot, group)
+        self._robots = _agents_of_one_world(config, robot, group)
         (self._per_world,) = map(len, self._robots.values())
         if self.num_envs % self._per_world:
             raise InputError(f"num_envs counts agents, {self._per_world} to a world. Make it a multiple of that.")
-        _check_size(task.scenario, self.num_envs // self._per_world)
+        _check_size(config.scenario, self.num_envs // self._per_world)
         self._max_episode_steps = batching.max_episode_steps
-        self._lay_out(runs_many_worlds(task.scenario) and not task.draws_maps)
+        self._lay_out(runs_many_worlds(config.scenario) and not config.draws_maps)
         first = self._shards[0].episodes[0]
         self.single_observation_space, self.single_action_space = first.observation_space, first.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._renderer = Renderer(task, [first])
-        self.render_mode = task.settings.render_mode
+        self._renderer = Renderer(config, [first])
+        self.render_mode = config.settings.render_mode
         self.metadata = {**self._renderer.metadata, "autoreset_mode": self._mode}
         self._random: dict[int, np.random.Generator] = {}  # each agent's source of episodes, once it has begun
         self._done = np.zeros(self.num_envs, np.bool_)
@@ -103,7 +103,7 @@ class SimVectorEnv(VectorEnv, EzPickle):
     def _lay_out(self, in_one_engine: bool) -> None:
         worlds, self._in_one_engine = self.num_envs // self._per_world, in_one_engine
         sizes = [worlds] if in_one_engine else [0] * worlds
-        self._shards = [Worlds(self._task, self._robots, size) for size in sizes]
+        self._shards = [Worlds(self._config, self._robots, size) for size in sizes]
         size = self.num_envs // len(sizes)
         self._slices = [slice(first, first + size) for first in range(0, self.num_envs, size)]
         for episodes in (shard.episodes[0] for shard in self._shards):

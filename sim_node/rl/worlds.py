@@ -9,10 +9,10 @@ import numpy as np
 from sim_node.core.errors import InputError
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
+from sim_node.rl.config import EnvConfig
 from sim_node.rl.episodes import Episodes
 from sim_node.rl.options import NO_OPTIONS, ResetOptions
 from sim_node.rl.routes import EndOfRoute
-from sim_node.rl.task import Task
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.engine import Engine
@@ -26,10 +26,10 @@ class Worlds:
     simulation: Simulation  # unless the engine is shared
     step: Callable[[], None]
 
-    def __init__(self, task: Task, robots: Mapping[str, Sequence[int]], shared: int = 0) -> None:
+    def __init__(self, config: EnvConfig, robots: Mapping[str, Sequence[int]], shared: int = 0) -> None:
         """`robots` has the indices of each group's agents in one world. `shared` worlds are rows of one engine."""
-        self._task, self._robots, self._shared, self.count = task, robots, shared, shared or 1
-        model = task.scenario.first_model
+        self._config, self._robots, self._shared, self.count = config, robots, shared, shared or 1
+        model = config.scenario.first_model
         self.names = [
             model.groups[group].name_of(k) for group, own in robots.items() for _ in range(self.count) for k in own
         ]
@@ -38,22 +38,22 @@ class Worlds:
             (group, row) for group, own in enumerate(robots.values()) for row in range(self.count * len(own))
         ]
         self.episodes = []
-        self._build(task.scenario)
+        self._build(config.scenario)
 
     def _build(self, scenario: Scenario) -> None:
         """Plug-ins are built anew for each map, since they may have worked something out from it."""
-        task, self._scenario = self._task, scenario
+        config, self._scenario = self._config, scenario
         if self._shared:
-            workers = Workers(task.settings.threads)
+            workers = Workers(config.settings.threads)
             engine = Engine(scenario, scenario.model(worlds=self.count), scenario.settings.seed, workers)
             self.engine, self.step = (lambda: engine), engine.step
         else:
-            self.simulation = simulation = Simulation(scenario, threads=task.settings.threads)
+            self.simulation = simulation = Simulation(scenario, threads=config.settings.threads)
             self.engine, self.step = (lambda: simulation.engine), simulation.step
-        ticks, earlier, self.episodes = task.ticks_per_action(next(iter(self._robots))), self.episodes, []
+        ticks, earlier, self.episodes = config.ticks_per_action(next(iter(self._robots))), self.episodes, []
         for group, own in self._robots.items():
             members = np.add.outer(scenario.plans[group].count * np.arange(self.count), own).ravel()
-            self.episodes.append(Episodes(task, self.engine, group, members, ticks))
+            self.episodes.append(Episodes(config, self.engine, group, members, ticks))
         for before, episodes in zip(earlier, self.episodes):
             episodes.most_steps, episodes.observation_space = before.most_steps, before.observation_space
 
@@ -61,7 +61,7 @@ class Worlds:
         if self._shared:
             self.engine().reset_worlds(worlds, seeds)
         else:
-            if (scenario := self._task.scenario_for(seeds[0], options.map)) is not self._scenario:
+            if (scenario := self._config.scenario_for(seeds[0], options.map)) is not self._scenario:
                 self._build(scenario)
             self.simulation.reset(seeds[0])
         goals = self._apply(options, seeds[0]) if options.poses or options.goals else {}
@@ -81,7 +81,7 @@ class Worlds:
             put_robot(self.engine(), body, pose.tolist(), placed, rng)
             placed.add(body)
         for agent, goal in options.goals.items():
-            if not self._task.goal or issubclass(self._task.goal.cls, EndOfRoute):
+            if not self._config.goal or issubclass(self._config.goal.cls, EndOfRoute):
                 raise InputError("the option 'goal' needs an environment that is free to choose one. Add goal='point'.")
             if not self._scenario.map.is_open(goal[None])[0]:
                 raise InputError(f"the goal ({goal[0]:g}, {goal[1]:g}) is inside a wall or off the map. Move it.")

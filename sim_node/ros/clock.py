@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 from rclpy.qos import QoSProfile
 
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.lockstep.graph import own_clock_topics
 from sim_node.ros.messages.catalogue import CLOCK_TOPIC, clock_message
 from sim_node.ros.publishers import Outgoing
-from sim_node.ros.subscriptions import FleetNode
 
 CLOCK = "rosgraph_msgs/msg/Clock"
 INTERVAL = 0.01
@@ -31,7 +31,7 @@ class ClockPublisher:
         self._divisors: dict[str, int] = {}
         self._allowed_at = self._sent_at = self._advanced_at = -math.inf
 
-    def serve(self, topics: Iterable[str]) -> None:
+    def rebuild(self, topics: Iterable[str]) -> None:
         """Publish also on those of these topics that are a node's own clock."""
         for topic in own_clock_topics(topics):
             if topic not in self._publishers:

@@ -15,6 +15,7 @@ import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from sim_node.core.errors import InputError
+from sim_node.ros.dds.subscriptions import FleetNode, PolledSubscription
 from sim_node.ros.inputs import other_inputs
 from sim_node.ros.messages.incoming import (
     ACKERMANN,
@@ -26,7 +27,6 @@ from sim_node.ros.messages.incoming import (
 )
 from sim_node.ros.messages.names import names_in, stacked_topic
 from sim_node.ros.radio import Radio
-from sim_node.ros.subscriptions import FleetNode, PolledSubscription
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.view import FleetView
 
@@ -62,7 +62,7 @@ class Channel:
     is_echo: Callable[[bytes], bool] | None = None
 
 
-class Commands:
+class CommandSubscribers:
     def __init__(self, node: FleetNode, lossless: bool) -> None:
         self._node, self._qos = node, LOSSLESS if lossless else ANY_PUBLISHER
         self.channels: dict[str, Channel] = {}
@@ -71,7 +71,7 @@ class Commands:
         self._next_poll = 0.0
         self._warned: set[tuple[str, str]] = set()
 
-    def serve(self, simulation: Simulation, radios: Sequence[Radio] = ()) -> None:
+    def rebuild(self, simulation: Simulation, radios: Sequence[Radio] = ()) -> None:
         self._groups = simulation.groups
         kept = {channel.topic: channel.subscription for channel in self.channels.values()}
         self.channels = {}

@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 
-from sim_node.ros.session import message_class, ros_context
+from sim_node.ros.dds.session import message_class, ros_context
 from sim_node.simulation.signals import on_interrupt
 
 TFMessage = message_class("tf2_msgs/msg/TFMessage")

@@ -7,10 +7,10 @@ import math
 from rclpy.serialization import deserialize_message
 
 from sim_node.ros.commands import ANY_PUBLISHER
+from sim_node.ros.dds.session import message_class
+from sim_node.ros.dds.subscriptions import FleetNode, PolledSubscription
 from sim_node.ros.messages.names import names_in
 from sim_node.ros.poses import planar
-from sim_node.ros.session import message_class
-from sim_node.ros.subscriptions import FleetNode, PolledSubscription
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.view import WorldView
 
@@ -27,7 +27,7 @@ class Mirrors:
         self._followed: dict[str, tuple[PolledSubscription, tuple[float, float, float]]] = {}
         self._latest: dict[str, tuple[float, float, float]] = {}
 
-    def serve(self, view: WorldView) -> None:
+    def rebuild(self, view: WorldView) -> None:
         earlier, self._followed = self._followed, {}
         for fleet in view.fleets.values():
             if mirror := fleet.plan.ros.mirror:
@@ -45,7 +45,7 @@ class Mirrors:
         for name, pose in self._latest.items():
             self._simulation.place(name, pose)
 
-    def take(self) -> None:
+    def poll(self) -> None:
         for name, (subscription, (x0, y0, yaw0)) in self._followed.items():
             if raw := subscription.take():
                 pose = deserialize_message(raw, message_class(subscription.message_type)).pose

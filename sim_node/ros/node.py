@@ -20,12 +20,12 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from sim_node.core import resources
 from sim_node.core.model import ROBOT
 from sim_node.ros.control import Controls
-from sim_node.ros.discovery import ParticipantWatch, describe_discovery, finding_every_process
+from sim_node.ros.dds.discovery import ParticipantWatch, describe_discovery, finding_every_process
+from sim_node.ros.dds.session import logging_to, ros_context
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.lockstep.delivery import LockstepOptions
 from sim_node.ros.message_data import interface
 from sim_node.ros.preload.reports import TimerReports
-from sim_node.ros.session import logging_to, ros_context
-from sim_node.ros.subscriptions import FleetNode
 from sim_node.ros.timeline import check_ros_events
 from sim_node.ros.world import RosWorld
 from sim_node.simulation.api import Simulation

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from sim_node.core.optional import how_to_get
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.messages.stream import Delivery, Latched, Stamps, Stream
-from sim_node.ros.subscriptions import FleetNode
 from sim_node.simulation.pacing import Throttle
 
 log = logging.getLogger("sim")
@@ -65,7 +65,7 @@ class Publishers:
                 log.warning("%s cannot be imported, so its topics are left out. %s", package, how_to_get(package))
         return self._installed[package]
 
-    def serve(self, streams: Sequence[Stream], stamps: Stamps) -> None:
+    def rebuild(self, streams: Sequence[Stream], stamps: Stamps) -> None:
         """Publish these streams from now on. Topics that stay keep their publishers, and so their subscribers."""
         streams = list(filter(self._can_publish, streams))
         wanted = {(topic, stream.message_type): stream for stream in streams for topic in stream.topics}

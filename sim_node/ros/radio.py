@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from sim_node.core.streams import Streams
-from sim_node.engine.kernels.detections import find_in_sight
+from sim_node.engine.kernels.sensors.detections import find_in_sight
 from sim_node.ros.messages.names import names_in
 from sim_node.ros.messages.stream import Stamps, Stream
 from sim_node.scenario.schema import RadioSettings
@@ -26,7 +26,7 @@ class Radio(Stream):
         self._echoes: collections.Counter[tuple[str, bytes]] = collections.Counter()
         self._sent: list[tuple[int, bytes]] = []
 
-    def serve(self, view: WorldView, seed: int, was_reset: bool) -> None:
+    def rebuild(self, view: WorldView, seed: int, was_reset: bool) -> None:
         self._view, self._seed = view, seed
         fleets = [fleet for fleet in view.fleets.values() if not fleet.plan.ros.mirror]
         self.robots = [

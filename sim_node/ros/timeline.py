@@ -13,8 +13,8 @@ from rclpy.action import ActionClient
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from sim_node.core.errors import KeyPath, SettingError
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.message_data import interface, message_from
-from sim_node.ros.subscriptions import FleetNode
 from sim_node.scenario.compile import Scenario
 from sim_node.scenario.timeline import Event
 from sim_node.simulation.api import Simulation

@@ -8,20 +8,20 @@ import time
 from collections.abc import Callable
 
 from sim_node.ros.clock import ClockPublisher
-from sim_node.ros.commands import Commands
-from sim_node.ros.localization import InitialPoses, PoseEstimates
+from sim_node.ros.commands import CommandSubscribers
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.lockstep.delivery import LockstepOptions, RosLockstep
 from sim_node.ros.messages.annotations import NameMarkers, TrailMarkers
 from sim_node.ros.messages.catalogue import CLOCK_TOPIC, map_stream, publishes_map, streams_of
 from sim_node.ros.messages.cdr import LayoutCache
 from sim_node.ros.messages.stream import Stamps, Stream
 from sim_node.ros.mirror import Mirrors
-from sim_node.ros.nav2_watch import Nav2Watch
-from sim_node.ros.navigate_to_pose import NavigationServers
+from sim_node.ros.nav2.localization import InitialPoses, PoseEstimates
+from sim_node.ros.nav2.navigate_to_pose import NavigationServers
+from sim_node.ros.nav2.watch import Nav2Watch
 from sim_node.ros.preload.reports import TimerReports
 from sim_node.ros.publishers import Publishers
 from sim_node.ros.radio import Radio
-from sim_node.ros.subscriptions import FleetNode
 from sim_node.ros.timeline import RosTimeline
 from sim_node.simulation.events import Change, Listener, ViewChanges
 from sim_node.simulation.pacing import Throttle
@@ -59,7 +59,7 @@ class RosWorld(FrontEnd, Listener):
         self._initial_poses = InitialPoses(node, self._simulation, self._stamps)
         self._unpublished: set[str] = set()  # kinds of change since the last step
         self._simulation.event_bus.subscribe(self)
-        self.commands = Commands(node, lossless=lockstep is not None)
+        self.commands = CommandSubscribers(node, lossless=lockstep is not None)
         endpoints = (self.commands, self._publishers, self._clock)
         self.lockstep = RosLockstep(node, runner, endpoints, timers, lockstep) if lockstep else None
         self._nav2 = Nav2Watch(node)
@@ -70,7 +70,7 @@ class RosWorld(FrontEnd, Listener):
         }
         if publishes_map(scenario):
             self._map_publisher = Publishers(node)
-            self._map_publisher.serve(
+            self._map_publisher.rebuild(
                 [map_stream(scenario.map.occupancy, self._stamp_kind, scenario.settings.ros)], self._stamps
             )
             self._rivals[node.resolve_topic_name(scenario.settings.ros.topic("map"))] = (
@@ -80,7 +80,7 @@ class RosWorld(FrontEnd, Listener):
         self._layouts, self._view_changes = LayoutCache(), ViewChanges(self._simulation.event_bus)
         self._graph_poll = Throttle(GRAPH_INTERVAL, GRAPH_SHARE)
         self._start_poll = Throttle(START_INTERVAL, START_SHARE)
-        self._serve(was_reset=False)
+        self._rebuild(was_reset=False)
         self.timeline = RosTimeline(node, self._simulation)
 
     def close(self) -> None:
@@ -91,23 +91,23 @@ class RosWorld(FrontEnd, Listener):
             self.lockstep.close()
 
     def _catch_up(self) -> None:
-        if change := self._view_changes.take():
-            self._serve(change.is_reset)
+        if change := self._view_changes.pop():
+            self._rebuild(change.is_reset)
 
-    def _serve(self, was_reset: bool) -> None:
+    def _rebuild(self, was_reset: bool) -> None:
         view = self._simulation.view
         if was_reset:
             self._stamps.offset = self._step_stamp() - view.clock.nanoseconds(view.clock.tick)
         self._stamps.clock = view.clock
         for radio in self._radios:
-            radio.serve(view, self._simulation.seed, was_reset)
+            radio.rebuild(view, self._simulation.seed, was_reset)
         streams = [*self._radios, *streams_of(view, self._layouts), NameMarkers(view), TrailMarkers(view)]
-        self._publishers.serve(streams, self._stamps)
-        self.commands.serve(self._simulation, self._radios)
-        self._navigators.serve(was_reset)
-        self._mirrors.serve(view)
-        self._pose_estimates.serve()
-        self._initial_poses.serve(was_reset)
+        self._publishers.rebuild(streams, self._stamps)
+        self.commands.rebuild(self._simulation, self._radios)
+        self._navigators.rebuild(was_reset)
+        self._mirrors.rebuild(view)
+        self._pose_estimates.rebuild()
+        self._initial_poses.rebuild(was_reset)
         if self.lockstep:
             self.lockstep.serve(view, was_reset)
         elif was_reset:
@@ -145,7 +145,7 @@ class RosWorld(FrontEnd, Listener):
         self._clock.advance(self._stamps.now(self._stamp_kind), urgent)
         self._publishers.publish(self._stamps, is_wanted)
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         self._catch_up()
         is_in_step = self.lockstep is not None and self.lockstep.is_watching
         if self.lockstep:
@@ -159,7 +159,7 @@ class RosWorld(FrontEnd, Listener):
         if self._runner.paused:
             if self.lockstep:
                 self.lockstep.note_pause()
-            self._mirrors.take()
+            self._mirrors.poll()
             if self._unpublished:
                 self._publish_change()
         self._initial_poses.publish()
@@ -173,8 +173,8 @@ class RosWorld(FrontEnd, Listener):
     def _look_at_graph(self) -> None:
         topics = dict(self.node.get_topic_names_and_types())
         self.commands.fit_to_publishers(topics)
-        self._pose_estimates.take()
-        self._clock.serve(topics)
+        self._pose_estimates.poll()
+        self._clock.rebuild(topics)
         self._nav2.look(topics, self._pose_estimates.robots.values())
         self._choose_clock_resolution()
         for topic in [topic for topic in self._rivals if self.node.count_publishers(topic) > 1]:
@@ -206,7 +206,7 @@ class RosWorld(FrontEnd, Listener):
 
     def before_step(self) -> None:
         self._catch_up()
-        self._mirrors.take()
+        self._mirrors.poll()
         if self.lockstep:
             self.lockstep.before_step()
         now = self._stamps.now(self._stamp_kind)

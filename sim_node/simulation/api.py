@@ -90,7 +90,7 @@ class Simulation:
         simulation = cls.__new__(cls)
         simulation._prepare(threads)
         simulation._scenario, engine = read_snapshot(path, trust, simulation._workers, read_file)
-        simulation._take(engine, "restore")
+        simulation._replace_engine(engine, "restore")
         return simulation
 
     def save(self, path: str | os.PathLike) -> None:
@@ -101,14 +101,14 @@ class Simulation:
         engine = self._engine_with(self.engine.scenario, self.engine.rosters)
         remove_leftovers(path.parent)
         self.snapshot().write(path)
-        self._take(engine, "save")
+        self._replace_engine(engine, "save")
 
     def snapshot(self) -> Snapshot:
         return Snapshot.of(self._scenario, self.engine)
 
     def rebuild(self) -> None:
         """What a save does to the run: drop all that the arrays do not hold, such as pymunk's memory of contacts."""
-        self._take(self._engine_with(self.engine.scenario, self.engine.rosters), "save")
+        self._replace_engine(self._engine_with(self.engine.scenario, self.engine.rosters), "save")
 
     def rewind(self, path: Path, trust: Trust, read_file: Callable[[str], bytes] | None = None) -> None:
         """Restore in place, under front ends that have told their clients of the walls and the step."""
@@ -118,14 +118,14 @@ class Simulation:
         if then.model.step != self.dt or not np.array_equal(then.map.walls.segments, now.map.walls.segments):
             raise InputError(f"{path}: has another map or step than the running world. Start a world from it instead.")
         self._scenario = first
-        self._take(engine, "restore")
+        self._replace_engine(engine, "restore")
 
     def reset(self, seed: int | None = None) -> None:
         """Start again exactly as a fresh load would, with this seed or else the current one. The map stays."""
         seed = self.seed if seed is None else checked_seed(seed)
         engine = Engine(self._scenario, self._scenario.first_model, seed, self._workers)
         engine.begin()
-        self._take(engine, "reset", seed=seed)
+        self._replace_engine(engine, "reset", seed=seed)
 
     def step(self, steps: int = 1) -> None:
         if operator.index(steps) < 0:
@@ -187,7 +187,7 @@ class Simulation:
 
     def events(self) -> list[ZoneEvent]:
         """Who has entered or left the zones that have `events: true`, since the last call."""
-        return self.engine.zone_monitor.take()
+        return self.engine.zone_monitor.drain()
 
     def render(self, size: int = 640, scans: bool = True) -> np.ndarray:
         """(rows, columns, 3) uint8 RGB of the world from above, with y up and `size` pixels along the longer side."""
@@ -266,7 +266,7 @@ class Simulation:
             self._scenario = scenario
         elif key in live_settings(self._scenario):
             self._scenario = with_setting(self._scenario, key, value)
-        self._take(engine, "define")
+        self._replace_engine(engine, "define")
 
     def spawn(
         self, kind: str, pose: Sequence[float] | None = None, name: str | None = None, *, namespace: str | None = None
@@ -304,7 +304,7 @@ class Simulation:
         engine.world.check_static_place(group.names[-1], pose)
         engine.world.teleport(group.names[-1], pose, float(heights(engine.world, group, start, number)[-1]))
         engine.start_members(kind, slice(-1, None))
-        self._take(
+        self._replace_engine(
             engine, "spawn", group=kind, pose=asked, name=name, **({"namespace": namespace} if namespace else {})
         )
         return group.names[-1]
@@ -316,7 +316,7 @@ class Simulation:
             self.engine.scenario, {**self.engine.rosters, group.name: group.roster.without(index)}
         )
         engine.refresh_sensors()
-        self._take(engine, "delete", name=name)
+        self._replace_engine(engine, "delete", name=name)
 
     def define(self, section: str, name: str, settings: Mapping[str, Any] | None) -> None:
         """Add, replace or with None remove an entry of `groups`, `objects` or `zones` in the running world.
@@ -332,9 +332,9 @@ class Simulation:
             ):
                 engine.world.teleport(member, pose)
         engine.start_members(renewed or "", slice(None))
-        self._take(engine, "define")
+        self._replace_engine(engine, "define")
 
-    def _take(self, engine: Engine, change: str, /, **details: Any) -> None:
+    def _replace_engine(self, engine: Engine, change: str, /, **details: Any) -> None:
         for runtime in engine.runtimes.values():
             runtime.events = self.event_bus
         self.engine = engine

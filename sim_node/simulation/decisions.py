@@ -26,7 +26,7 @@ class DecisionTimes:
                 raise SettingError(("jitter",), "needs a `period` to vary. Add one, of several steps.")
             self._next = world.state.declare(self._path, {"next": Array(fill=np.nan)}, group.name, group.count).next
 
-    def take(self) -> bool | np.ndarray:
+    def due(self) -> bool | np.ndarray:
         """Whether all are due, or the indices of those that are. Their next times are then drawn."""
         clock = self._world.clock
         if not self._jitter:

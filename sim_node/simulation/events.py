@@ -61,7 +61,7 @@ class ViewChanges(Listener):
         if change.replaces_view and not (self._waiting and self._waiting.is_reset):
             self._waiting = change
 
-    def take(self) -> Change | None:
+    def pop(self) -> Change | None:
         """What has replaced the view since the last call, if anything has: a reset, if there was one."""
         change, self._waiting = self._waiting, None
         return change

@@ -227,7 +227,7 @@ class GroupRuntime:
     def decide(self) -> None:
         if not (self.controller and self.group.count):
             return
-        due, tick = self._decision_times.take(), self.world.clock.tick
+        due, tick = self._decision_times.due(), self.world.clock.tick
         if due is True:
             commands = decide(self.controller, self.readings, tick, self.group.name_of)
             rows = self._arriving(np.arange(len(commands))) if self.faults else slice(None)
@@ -269,7 +269,7 @@ class GroupRuntime:
             delivery.deliver()
 
     def _take_reading(self, sensor: Sensor) -> None:
-        sensor.take()
+        sensor.sample()
         sensor.output.tick.fill(self.world.clock.tick)
         if self.faults:
             sensor.output.fresh.fill(True)

@@ -25,7 +25,7 @@ HEARTBEAT = 0.05
 class FrontEnd:
     """Something that watches or steers a running world. Every hook is called on the runner's thread."""
 
-    # Wall seconds after which it wants `attend` called again.
+    # Wall seconds after which it wants `poll` called again.
     heartbeat = HEARTBEAT
 
     @property
@@ -33,7 +33,7 @@ class FrontEnd:
         """Whether other threads' calls must wait, because it is part-way through something."""
         return False
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         """Called on every turn of the loop, paused or not."""
 
     def holds(self, timeout: float) -> bool:
@@ -151,7 +151,7 @@ class Runner:
         if self._jobs and not any(front_end.defers_jobs for front_end in self.front_ends):
             self._do_jobs()
         for front_end in self.front_ends:
-            front_end.attend()
+            front_end.poll()
         while self._step_requests and self._step_requests[0][0][0] <= 0:
             self._step_requests.popleft()[1].set_result(None)
         if not self._step_requests:

@@ -18,7 +18,7 @@ class StatusLine(FrontEnd):
     def after_step(self) -> None:
         self._steps += 1
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         now, simulation = time.monotonic(), self._runner.simulation
         if now - self._since < self._interval:
             return

@@ -58,7 +58,7 @@ class ZoneMonitor:
                 self._gone.append((zone, name))
         self._uncollected, self.forgotten = collections.deque(uncollected, MAX_KEPT), forgotten
 
-    def take(self) -> list[ZoneEvent]:
+    def drain(self) -> list[ZoneEvent]:
         if self.forgotten:
             message = "events() keeps the last %d events, and %d earlier ones are lost. Call it more often."
             logging.getLogger("sim").warning(message, MAX_KEPT, self.forgotten)

@@ -113,7 +113,7 @@ def _outcome(suite: Suite, job: _Job, receiver: Any) -> TrialResult:
 def _compared(attempts: Sequence[TrialResult]) -> TrialResult:
     """The first that failed, or else the first, with what the others add."""
     first, shown = attempts[0], next((each for each in attempts if each.failures), attempts[0])
-    lapses = list(dict.fromkeys(lapse for each in attempts for lapse in each.lapses))
+    nondeterminism = list(dict.fromkeys(cause for each in attempts for cause in each.nondeterminism))
     differences = [
         f"runs 1 and {number} gave different digests: {first.inputs.first_difference(each.inputs)}"
         for number, each in enumerate(attempts, 1)
@@ -126,7 +126,7 @@ def _compared(attempts: Sequence[TrialResult]) -> TrialResult:
     return dataclasses.replace(
         shown,
         failures=[*shown.failures, *differences],
-        lapses=[*lapses, *differences],
+        nondeterminism=[*nondeterminism, *differences],
         wall_seconds=sum(each.wall_seconds for each in attempts),
         recording=shown.recording if shown.failures or differences else None,
         inputs=None,

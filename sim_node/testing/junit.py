@@ -28,7 +28,11 @@ def write_junit(outcomes: Sequence[TrialResult], path: Path) -> None:
         if outcome.failures:
             text = _printable("\n".join(outcome.failures))
             ElementTree.SubElement(case, "failure", message=text.splitlines()[0]).text = text
-        lines = [f"digest {outcome.digest}", *(f"not repeatable: {lapse}" for lapse in outcome.lapses), outcome.replay]
+        lines = [
+            f"digest {outcome.digest}",
+            *(f"not repeatable: {cause}" for cause in outcome.nondeterminism),
+            outcome.replay,
+        ]
         notes = "\n".join(filter(None, [*lines, f"[[ATTACHMENT|{outcome.picture}]]" if outcome.picture else None]))
         ElementTree.SubElement(case, "system-out").text = _printable(notes)
     write_atomically(path, ElementTree.tostring(root, "utf-8", xml_declaration=True))

@@ -13,15 +13,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sim_node.ros import participants
-from sim_node.ros.discovery import finding_every_process
-from sim_node.ros.domains import environment_with, private_domain
+from sim_node.ros.dds import participants
+from sim_node.ros.dds.discovery import finding_every_process
+from sim_node.ros.dds.domains import environment_with, private_domain
 from sim_node.ros.launch.processes import Processes
 from sim_node.ros.lockstep.delivery import LockstepOptions
+from sim_node.ros.nav2.readiness import is_ready
 from sim_node.ros.node import Options, world_node
 from sim_node.ros.preload import library
 from sim_node.ros.preload.reports import REPORTS_VARIABLE
-from sim_node.ros.readiness import is_ready
 from sim_node.ros.world import RosWorld
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.runner import FrontEnd, Runner
@@ -41,7 +41,7 @@ class NodeReport:
     """Filled in when the nodes have ended."""
 
     failures: list[str] = field(default_factory=list)
-    lapses: list[str] = field(default_factory=list)  # why the run may not repeat
+    nondeterminism: list[str] = field(default_factory=list)  # why the run may not repeat
     # Set if lockstep found wall timers only after it had bent their rate, so that the run must be made again.
     wall_timers: str | None = None
 
@@ -71,7 +71,7 @@ class _Supervisor(FrontEnd):
                 ending = f"`{shlex.join(process.command)}` exited with status {status}"
                 self._give_up("\n    ".join([ending, *lines]))
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         lockstep, commands = self._world.lockstep, self._world.commands
         self._connected = self._connected or any(each.subscription.publishers() for each in commands.channels.values())
         if lockstep and lockstep.wall_timers and lockstep.wall_timers != self._excused_for:
@@ -173,11 +173,13 @@ def running_nodes(
         supervisor.look_at_processes()
         if not report.failures and not world.commands.received:
             report.failures.append("no command ever arrived, so the nodes did not drive the robots")
-        report.lapses = world.lockstep.lapses() if world.lockstep else [wall_timers or "the test has `lockstep: false`"]
+        report.nondeterminism = (
+            world.lockstep.lapses() if world.lockstep else [wall_timers or "the test has `lockstep: false`"]
+        )
         if supervisor.started_at and not report.wall_timers and (not world.lockstep or world.lockstep.wall_timers):
             speed = simulation.time / max(time.monotonic() - supervisor.started_at, 1e-9)
             if speed < KEEPING_UP * scale:
-                report.lapses.append(
+                report.nondeterminism.append(
                     f"the world ran at {speed:.2f} times real time, not {scale:g}, so wall timers fired too often"
                 )
-                log.warning("%s. Lower `speed` or --jobs.", report.lapses[-1])
+                log.warning("%s. Lower `speed` or --jobs.", report.nondeterminism[-1])

@@ -42,7 +42,7 @@ class TrialResult:
     metrics: dict[str, float]
     wall_seconds: float
     picture: Path | None  # none if the run was killed
-    lapses: list[str] = field(default_factory=list)  # why it may not repeat
+    nondeterminism: list[str] = field(default_factory=list)  # why it may not repeat
     recording: Path | None = None
     inputs: Inputs | None = None
 
@@ -52,7 +52,7 @@ class TrialResult:
 
     @property
     def repeatable(self) -> bool:
-        return not self.lapses
+        return not self.nondeterminism
 
     @property
     def replay(self) -> str | None:
@@ -74,7 +74,7 @@ class TrialResult:
                 for name, value in self.metrics.items()
             },
             "failures": self.failures,
-            "not_repeatable_because": self.lapses,
+            "not_repeatable_because": self.nondeterminism,
             "replay": self.replay,
         }
 
@@ -161,7 +161,7 @@ def run_trial(
         simulation.metrics(),
         time.monotonic() - started,
         Path(f"{stem}.png"),
-        report.lapses if report else [],
+        report.nondeterminism if report else [],
         recording if recorder else None,
         inputs,
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numba import njit
 
-from sim_node.engine.kernels import orca
+from sim_node.engine.kernels.planning import orca
 
 
 @njit

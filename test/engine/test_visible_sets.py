@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from sim_node import Simulation
-from sim_node.engine.kernels.visibility import VISITS, find_following, new_visible_sets
+from sim_node.engine.kernels.rays.visible_sets import VISITS, find_following, new_visible_sets
 from support.reference import cast
 
 ROBOTS = 400
@@ -39,7 +39,7 @@ def scans(simulation, sets):
     """Cast anew, with these sets."""
     sensor = simulation.engine.runtimes["robot"].sensors["scan"]
     simulation.view.map.ray_cache._own.sets[sensor.params.range_max] = sets
-    sensor.take()
+    sensor.sample()
     return sensor.read().copy()
 
 

@@ -10,7 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from sim_node import InputError, PluginError, Recorder, Simulation
 from sim_node.core import resources
-from sim_node.frontends.pictures import ZONE, Picture
+from sim_node.frontends.pictures import ZONE, Canvas
 from sim_node.recording.verify import verify
 from sim_node.rl import Observation, Reward, SimEnv
 from sim_node.rl.tasks import TASKS
@@ -161,7 +161,7 @@ def test_frames_show_the_goal_and_draw_the_map_once(monkeypatch):
     env = SimEnv("sim/Navigate-v0", render_mode="rgb_array", render_size=300)
     _, info = env.reset(seed=0)
     first = env.render()
-    monkeypatch.delattr(Picture, "_draw_map")
+    monkeypatch.delattr(Canvas, "_draw_map")
     assert first.shape == (300, 300, 3)
     x, y = info["goal"]
     assert tuple(first[round(286 - 34 * y), round(14 + 34 * x)]) == ZONE

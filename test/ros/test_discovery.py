@@ -6,9 +6,9 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from sim_node.ros import participants
-from sim_node.ros.discovery import describe_discovery
-from sim_node.ros.domains import private_domain
+from sim_node.ros.dds import participants
+from sim_node.ros.dds.discovery import describe_discovery
+from sim_node.ros.dds.domains import private_domain
 from support.worlds import LIDAR, scenario
 
 LOCAL = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "7"}

@@ -11,7 +11,7 @@ from sensor_msgs.msg import BatteryState, JointState, Range
 
 from sim_node import InputError
 from sim_node.plugins.info import sensor_frames
-from sim_node.ros.driver_messages import RealRobot, inputs_of
+from sim_node.ros.bridge.driver_messages import RealRobot, inputs_of
 from support.messages import decoded
 from support.worlds import LIDAR, load
 

@@ -56,11 +56,11 @@ def test_each_change_is_told_once_and_says_whether_the_view_is_new():
     later = ViewChanges(simulation.event_bus)
     simulation.groups["robot"].command([0.1, 0])
     simulation.teleport("robot_0", [2, 2, 0])
-    assert later.take() is None
+    assert later.pop() is None
     simulation.reset()
     simulation.delete(simulation.spawn("robot"))
     with pytest.raises(ValueError, match="wall"):
         simulation.spawn("robot", [1e3, 0, 0])
     assert heard == ["command", "teleport", "reset", "spawn", "delete"]
-    assert later.take().is_reset
-    assert later.take() is None
+    assert later.pop().is_reset
+    assert later.pop() is None

@@ -23,7 +23,7 @@ def kernels():
 def compiled():
     return {(each.__name__, signature) for each in kernels() for signature in each.signatures}
 
-for module in pkgutil.iter_modules(sim_node.engine.kernels.__path__, "sim_node.engine.kernels."):
+for module in pkgutil.walk_packages(sim_node.engine.kernels.__path__, "sim_node.engine.kernels."):
     importlib.import_module(module.name)
 PARTIALS = [each for each in gc.get_objects() if type(each) is functools.partial]
 FIRST_CALLS = [(each, each.func) for each in PARTIALS if hasattr(each, "compiled")]

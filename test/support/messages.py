@@ -2,9 +2,9 @@
 
 from rclpy.serialization import deserialize_message, serialize_message
 
+from sim_node.ros.dds.session import message_class
 from sim_node.ros.messages.catalogue import map_stream, streams_of
 from sim_node.ros.messages.stream import Stamps
-from sim_node.ros.session import message_class
 
 
 def decoded(simulation):

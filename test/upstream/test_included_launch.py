@@ -10,7 +10,7 @@ from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import LaserScan
 
-from sim_node.ros.session import message_class
+from sim_node.ros.dds.session import message_class
 from support.upstream import needs, ros2_launch
 from support.worlds import ROOT
 

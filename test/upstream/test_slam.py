@@ -12,8 +12,8 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import OccupancyGrid, Odometry
 
+from sim_node.ros.dds.session import message_class
 from sim_node.ros.poses import planar
-from sim_node.ros.session import message_class
 from support.peer import LATCHED
 from support.upstream import PATIENCE, needs, roomy_cells, ros2_launch
 from support.worlds import write_yaml

@@ -9,7 +9,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 from geometry_msgs.msg import Twist
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from sim_node.ros.session import message_class
+from sim_node.ros.dds.session import message_class
 from sim_node.scenario.compile import load_scenario
 from support.descriptions import tf_poses, write_cart
 from support.upstream import needs, ros2, ros2_launch

@@ -21,12 +21,19 @@ from numba.core.caching import FunctionCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+def _path(module: str) -> Path:
+    return Path(__file__).parents[3].joinpath(*module.split(".")).with_suffix(".py")
+
+
 @cache
 def _sources(module: str) -> dict[str, str]:
-    text = Path(__file__).parents[3].joinpath(*module.split(".")).with_suffix(".py").read_text()
-    found = {module: text}
-    for names in re.findall(r"^from sim_node\.engine\.kernels(?:\.(\w+) import| import (\w+))", text, re.MULTILINE):
-        found.update(_sources(f"{__package__}.{''.join(names)}"))
+    """The text of a module, and of the kernels' modules that it imports, directly or not."""
+    if not _path(module).is_file():  # a package, or a name in a module
+        return {}
+    found = {module: (text := _path(module).read_text())}
+    for source, names in re.findall(rf"^from ({re.escape(__package__)}[\w.]*) import (\([^)]*|.*)", text, re.MULTILINE):
+        for imported in (source, *(f"{source}.{name}" for name in re.findall(r"\w+", names))):
+            found |= _sources(imported)
     return found
 
 

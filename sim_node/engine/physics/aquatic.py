@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sim_node.core.model import Model
 from sim_node.core.state import Arrays
-from sim_node.engine.kernels.arcs import follow_arcs
+from sim_node.engine.kernels.geometry.arcs import follow_arcs
 from sim_node.engine.physics.base import Physics
 from sim_node.maps.base import Map
 from sim_node.maps.tank import Tank

@@ -10,10 +10,10 @@ import numpy as np
 
 from sim_node.core.model import Model, Shapes
 from sim_node.core.state import Array, Arrays
-from sim_node.engine.kernels.arcs import account_for_step
-from sim_node.engine.kernels.contacts import count_meetings, find_contacts
-from sim_node.engine.kernels.gaps import TOUCH
-from sim_node.engine.kernels.grid import fill_grid, find_pairs, new_grid
+from sim_node.engine.kernels.geometry.arcs import account_for_step
+from sim_node.engine.kernels.geometry.gaps import TOUCH
+from sim_node.engine.kernels.geometry.grid import fill_grid, find_pairs, new_grid
+from sim_node.engine.kernels.physics.contacts import count_meetings, find_contacts
 from sim_node.maps.base import Map
 
 BODY_ARRAYS = {

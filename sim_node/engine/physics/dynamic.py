@@ -13,8 +13,8 @@ import numpy as np
 
 from sim_node.core.model import Model, Shapes
 from sim_node.core.state import Arrays
-from sim_node.engine.kernels import substeps
-from sim_node.engine.kernels.gaps import TOUCH, smallest_gaps
+from sim_node.engine.kernels.geometry.gaps import TOUCH, smallest_gaps
+from sim_node.engine.kernels.physics import substeps
 from sim_node.engine.physics.base import Physics
 from sim_node.engine.physics.jaws import Grip, fingers, with_fingers
 from sim_node.engine.physics.solver import GRAVITY, ContactSolver

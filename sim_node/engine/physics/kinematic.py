@@ -8,9 +8,9 @@ import numpy as np
 
 from sim_node.core.model import Model
 from sim_node.core.state import Arrays
-from sim_node.engine.kernels.gaps import TOUCH
-from sim_node.engine.kernels.sweep import move_until_contact, plan_moves
-from sim_node.engine.kernels.worlds import find_pairs_in_worlds
+from sim_node.engine.kernels.geometry.gaps import TOUCH
+from sim_node.engine.kernels.physics.sweep import move_until_contact, plan_moves
+from sim_node.engine.kernels.rays.many_worlds import find_pairs_in_worlds
 from sim_node.engine.physics.base import Physics
 from sim_node.maps.base import Map
 

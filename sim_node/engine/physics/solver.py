@@ -17,9 +17,9 @@ from pymunk.batch import BodyFields
 from sim_node.core.errors import SettingError
 from sim_node.core.model import OBJECT, Model
 from sim_node.core.state import Arrays
-from sim_node.engine.kernels.gaps import TOUCH
-from sim_node.engine.kernels.proxies import IDLE, Lending, lend, pack, unpack
-from sim_node.engine.kernels.walls import Walls
+from sim_node.engine.kernels.geometry.gaps import TOUCH
+from sim_node.engine.kernels.geometry.walls import Walls
+from sim_node.engine.kernels.physics.proxies import IDLE, Lending, lend, pack, unpack
 from sim_node.engine.physics.jaws import Grip
 
 GRAVITY = 9.81

@@ -50,7 +50,7 @@ class Protocol:
 
     def follow_world(self) -> None:
         """Catch up with whatever has been done to the world: a step, teleport, reset, spawn or delete."""
-        if change := self._changes.take():
+        if change := self._changes.pop():
             self._beings, was_reset = Beings(self._simulation.view), change.is_reset
             self._actuators.follow(self._beings, was_reset)
             self._world.table = self._things = Things(self._beings, None if was_reset else self._things)

@@ -23,7 +23,7 @@ class TcpServer(FrontEnd):
         self.protocol = Protocol(runner.simulation, sync, snapshots)
         self.clients = self.protocol.clients
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         self.protocol.follow_world()
         self._poll(0)
         self._in_turns(lambda client: client.can_be_heard, self._hear)

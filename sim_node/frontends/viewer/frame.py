@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sim_node.core.model import Model
-from sim_node.frontends.viewer.appearance import Appearance, appearance_of
-from sim_node.frontends.viewer.focus import Focus, choose_focus, focus_on
-from sim_node.frontends.viewer.inspection import Inspection, Inspector
-from sim_node.frontends.viewer.scores import Score, scores_of
-from sim_node.frontends.viewer.static_scene import StaticScene, survey
-from sim_node.frontends.viewer.trails import Trail, Trails
+from sim_node.frontends.viewer.panel.inspection import Inspection, Inspector
+from sim_node.frontends.viewer.panel.scores import Score, scores_of
+from sim_node.frontends.viewer.scene.appearance import Appearance, appearance_of
+from sim_node.frontends.viewer.scene.focus import Focus, choose_focus, focus_on
+from sim_node.frontends.viewer.scene.static_scene import StaticScene, survey
+from sim_node.frontends.viewer.scene.trails import Trail, Trails
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.view import WorldView
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.viewer.focus import Focus, choose_focus, focus_on, warn_of_unknown_names
 from sim_node.frontends.viewer.frame import Frame, FrameBuilder
+from sim_node.frontends.viewer.panel.scores import score_metrics
 from sim_node.frontends.viewer.playback_frames import PlaybackFrames
-from sim_node.frontends.viewer.scene import SceneDrawing
-from sim_node.frontends.viewer.scores import score_metrics
+from sim_node.frontends.viewer.scene.focus import Focus, choose_focus, focus_on, warn_of_unknown_names
+from sim_node.frontends.viewer.scene.stage import SceneDrawing
 from sim_node.frontends.viewer.server import ViewerServer, with_head
 from sim_node.io.files import write_atomically
 from sim_node.recording.playback import Playback

@@ -16,15 +16,15 @@ import viser
 
 from sim_node.core.errors import SimError
 from sim_node.core.model import ROBOT
-from sim_node.frontends.viewer.dragging import Dragging
-from sim_node.frontends.viewer.driving import Driving
 from sim_node.frontends.viewer.frame import Frame
-from sim_node.frontends.viewer.gripping import Gripping
+from sim_node.frontends.viewer.input.dragging import Dragging
+from sim_node.frontends.viewer.input.driving import Driving
+from sim_node.frontends.viewer.input.gripping import Gripping
+from sim_node.frontends.viewer.input.requests import RequestQueue
 from sim_node.frontends.viewer.page import Page
-from sim_node.frontends.viewer.plots import History
-from sim_node.frontends.viewer.requests import RequestQueue
-from sim_node.frontends.viewer.scores import score_metrics
-from sim_node.frontends.viewer.speeds import USUAL, SpeedChoice
+from sim_node.frontends.viewer.panel.plots import History
+from sim_node.frontends.viewer.panel.scores import score_metrics
+from sim_node.frontends.viewer.panel.speeds import USUAL, SpeedChoice
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.events import ViewChanges
 from sim_node.simulation.runner import FrontEnd, Runner
@@ -78,10 +78,10 @@ class Viewer(FrontEnd):
             self._leave()
         self._page.server.stop()
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         self._turns += 1
         simulation = self._runner.simulation
-        if self._changes and (change := self._changes.take()) and change.is_reset:
+        if self._changes and (change := self._changes.pop()) and change.is_reset:
             self._resets, self._history, self._next_metrics = self._resets + 1, History(), 0.0
             self._page.frame_builder.interrupt()
         if (now := time.monotonic()) >= self._next_metrics:
@@ -195,7 +195,7 @@ class Viewer(FrontEnd):
         try:
             next_frame = 0.0
             while not self._closing.is_set():
-                if self._page.attend():
+                if self._page.poll():
                     next_frame = min(next_frame, time.monotonic() + FRAME_PERIOD)
                 if not self._notice_tabs():
                     self._closing.wait(IDLE_PERIOD)

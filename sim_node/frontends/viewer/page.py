@@ -13,18 +13,19 @@ import viser
 
 from sim_node.core.errors import SimError
 from sim_node.core.model import ROBOT
-from sim_node.frontends.viewer import palette, tables
-from sim_node.frontends.viewer.appearance import Appearance
-from sim_node.frontends.viewer.cameras import Cameras
-from sim_node.frontends.viewer.controls import set_value
-from sim_node.frontends.viewer.focus import warn_of_unknown_names
 from sim_node.frontends.viewer.frame import Frame, FrameBuilder
-from sim_node.frontends.viewer.picking import picked
-from sim_node.frontends.viewer.plots import Plots
-from sim_node.frontends.viewer.requests import PartlyDone
-from sim_node.frontends.viewer.scene import SceneDrawing
+from sim_node.frontends.viewer.input.picking import picked
+from sim_node.frontends.viewer.input.requests import PartlyDone
+from sim_node.frontends.viewer.panel import tables
+from sim_node.frontends.viewer.panel.controls import set_value
+from sim_node.frontends.viewer.panel.plots import Plots
+from sim_node.frontends.viewer.scene import palette
+from sim_node.frontends.viewer.scene.appearance import Appearance
+from sim_node.frontends.viewer.scene.cameras import Cameras
+from sim_node.frontends.viewer.scene.focus import warn_of_unknown_names
+from sim_node.frontends.viewer.scene.stage import SceneDrawing
+from sim_node.frontends.viewer.scene.static_drawing import MAX_LABELS
 from sim_node.frontends.viewer.server import ViewerServer
-from sim_node.frontends.viewer.static_drawing import MAX_LABELS
 from sim_node.simulation.view import WorldView
 
 # Seconds between updates of the panel's text and plots.
@@ -32,7 +33,7 @@ PANEL_PERIOD = 0.25
 
 
 class Page:
-    """One thread draws and calls `attend`. All tabs share the panel; each has its own camera.
+    """One thread draws and calls `poll`. All tabs share the panel; each has its own camera.
 
     Controls that are added before `add_sections` come first in the panel.
     """
@@ -112,7 +113,7 @@ class Page:
     def is_watched(self) -> bool:
         return bool(self.server.get_clients())
 
-    def attend(self) -> bool:
+    def poll(self) -> bool:
         """React to what users have done, and return whether they did anything."""
         did_something = bool(self._events)
         while self._events:

@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from sim_node.frontends.viewer.frame import Frame, FrameBuilder
-from sim_node.frontends.viewer.trails import MAX_POINTS, SPACING
+from sim_node.frontends.viewer.scene.trails import MAX_POINTS, SPACING
 from sim_node.recording.playback import Playback
 
 

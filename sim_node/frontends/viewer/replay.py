@@ -10,11 +10,11 @@ import time
 import viser
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.viewer.controls import resend, set_value
 from sim_node.frontends.viewer.page import Page
+from sim_node.frontends.viewer.panel.controls import resend, set_value
+from sim_node.frontends.viewer.panel.scores import with_scores
+from sim_node.frontends.viewer.panel.speeds import USUAL, SpeedChoice
 from sim_node.frontends.viewer.playback_frames import PlaybackFrames
-from sim_node.frontends.viewer.scores import with_scores
-from sim_node.frontends.viewer.speeds import USUAL, SpeedChoice
 from sim_node.recording.playback import Playback
 
 FRAME_PERIOD = 1 / 30  # s
@@ -50,7 +50,7 @@ class Replay:
             last = time.monotonic()
             while not (self._stopping or self._is_closed):
                 now = time.monotonic()
-                self._page.attend()
+                self._page.poll()
                 if self._page.is_watched and self._page.server.has_ready_tab:
                     # A frame that was slow to load does not skip what follows it.
                     self._advance(min(now - last, 0.25))

@@ -28,7 +28,7 @@ from websockets.protocol import State
 
 from sim_node.core.errors import InputError
 
-KEYBOARD = Path(__file__).with_name("keyboard.js")
+KEYBOARD = Path(__file__).parent / "input" / "keyboard.js"
 USUAL_PORTS = range(8080, 8180)
 PING_PERIOD, MAX_SILENCE = 0.25, 1.0  # s
 HOST_HEADER = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::\d+)?")

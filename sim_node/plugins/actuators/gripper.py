@@ -14,7 +14,7 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
 from sim_node.core.model import OBJECT
 from sim_node.core.state import Array
-from sim_node.engine.kernels.neighbours import walls_between
+from sim_node.engine.kernels.geometry.neighbours import walls_between
 from sim_node.engine.physics.jaws import Grip
 from sim_node.plugins.actuators.base import Actuator
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sim_node.core.params import Count, NonNegative
 from sim_node.core.state import Array
-from sim_node.engine.kernels.vision import GROUP
+from sim_node.engine.kernels.sensors.vision import GROUP
 from sim_node.plugins.controllers.fish import FishController, mean_heading, pectorals
 
 

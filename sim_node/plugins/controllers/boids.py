@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sim_node.core.model import ROBOT
 from sim_node.core.params import Fraction
-from sim_node.engine.kernels.probes import DISTANCE, HEADING, KIND
+from sim_node.engine.kernels.rays.proximity import DISTANCE, HEADING, KIND
 from sim_node.plugins.controllers.steering import RayController
 
 

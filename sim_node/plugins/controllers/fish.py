@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core.errors import SettingError
-from sim_node.engine.kernels.vision import GROUP, HEADING
+from sim_node.engine.kernels.sensors.vision import GROUP, HEADING
 from sim_node.plugins.controllers.base import Controller
 from sim_node.plugins.controllers.leds import parse_leds
 from sim_node.plugins.drives.fins import Fins

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sim_node.core.model import OBJECT
-from sim_node.engine.kernels.probes import DISTANCE, KIND
+from sim_node.engine.kernels.rays.proximity import DISTANCE, KIND
 from sim_node.plugins.controllers.steering import RayController
 
 

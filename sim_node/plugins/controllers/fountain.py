@@ -8,7 +8,7 @@ from pydantic import Field
 from sim_node.core import limits
 from sim_node.core.params import Count, Positive, Size
 from sim_node.core.state import Array
-from sim_node.engine.kernels.vision import GROUP, X, Y
+from sim_node.engine.kernels.sensors.vision import GROUP, X, Y
 from sim_node.plugins.controllers.align import Align
 from sim_node.plugins.controllers.fish import pectorals
 

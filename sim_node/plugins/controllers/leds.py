@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sim_node.engine.kernels.vision import LED_SPACING
+from sim_node.engine.kernels.sensors.vision import LED_SPACING
 
 # Radians within which two LEDs are above one another, and metres within which two places are one.
 SAME_BEARING, SAME_PLACE = 1e-5, 2e-3

@@ -12,8 +12,8 @@ from sim_node.core.errors import SettingError
 from sim_node.core.model import KINDS, ROBOT
 from sim_node.core.params import Count, Fraction, NonNegative, Positive, Span
 from sim_node.core.state import Array
-from sim_node.engine.kernels import probes
-from sim_node.engine.kernels.genomes import FITNESS, SELECTIONS, SIGMA, WEIGHTS, collect
+from sim_node.engine.kernels.rays import proximity
+from sim_node.engine.kernels.sensors.genomes import FITNESS, SELECTIONS, SIGMA, WEIGHTS, collect
 from sim_node.plugins.controllers.networks import EchoStateNetwork, Network, Reentrant, Reservoir
 from sim_node.plugins.controllers.steering import RayController
 from sim_node.plugins.sensors.energy import Energy
@@ -170,7 +170,7 @@ class Medea(RayController):
         memory.age += 1
 
         rays = readings[params.sensor]
-        clear = rays[:, :, probes.DISTANCE] / self.rays.range
+        clear = rays[:, :, proximity.DISTANCE] / self.rays.range
         outputs = self._network.run(memory.own[:, WEIGHTS:], self._inputs(readings, clear), memory.context)
         outputs *= memory.active[:, None]
         if params.fitness == "speed":
@@ -192,11 +192,11 @@ class Medea(RayController):
         columns = []
         for name in params.ray_inputs:
             if name in KINDS:
-                columns.append(rays[:, :, probes.KIND] == KINDS[name])
+                columns.append(rays[:, :, proximity.KIND] == KINDS[name])
             elif name == "group":
-                columns.append(rays[:, :, probes.GROUP] * (rays[:, :, probes.KIND] == ROBOT))
+                columns.append(rays[:, :, proximity.GROUP] * (rays[:, :, proximity.KIND] == ROBOT))
             else:
-                columns.append(clear if name == "distance" else rays[:, :, probes.HEADING] / math.pi)
+                columns.append(clear if name == "distance" else rays[:, :, proximity.HEADING] / math.pi)
         if params.ground:
             columns.append(readings[params.ground])
         if params.landmarks:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sim_node.core.params import Size, Span
 from sim_node.core.state import Array
-from sim_node.engine.kernels.vision import GROUP, X, Y
+from sim_node.engine.kernels.sensors.vision import GROUP, X, Y
 from sim_node.plugins.controllers.fish import FishController, pectorals
 
 

@@ -10,9 +10,17 @@ from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
 from sim_node.core.state import Array
-from sim_node.engine.kernels import navigation
-from sim_node.engine.kernels.navigation import CAR, DIFFERENTIAL, HOLONOMIC, WALL_SECTORS, WAYPOINTS, Vehicle, navigate
-from sim_node.engine.kernels.planning import Costmap, new_search
+from sim_node.engine.kernels.planning import navigation
+from sim_node.engine.kernels.planning.a_star import Costmap, new_search
+from sim_node.engine.kernels.planning.navigation import (
+    CAR,
+    DIFFERENTIAL,
+    HOLONOMIC,
+    WALL_SECTORS,
+    WAYPOINTS,
+    Vehicle,
+    navigate,
+)
 from sim_node.plugins.controllers.base import Controller
 from sim_node.plugins.sensors.detections import Detections
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from sim_node.core.params import Positive
 from sim_node.core.state import Array
-from sim_node.engine.kernels.probes import DISTANCE
+from sim_node.engine.kernels.rays.proximity import DISTANCE
 from sim_node.plugins.controllers.steering import RayController
 from sim_node.plugins.sensors.proximity import Proximity
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core.params import Number, Size
-from sim_node.engine.kernels.vision import GROUP
+from sim_node.engine.kernels.sensors.vision import GROUP
 from sim_node.plugins.controllers.align import Align
 from sim_node.plugins.controllers.fish import lennard_jones, mean_heading, pectorals
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sim_node.engine.kernels.probes import DISTANCE
+from sim_node.engine.kernels.rays.proximity import DISTANCE
 from sim_node.plugins.controllers.steering import RayController
 
 

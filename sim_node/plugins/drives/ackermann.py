@@ -10,7 +10,7 @@ from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.model import Body
 from sim_node.core.params import Number, Positive, Size
-from sim_node.engine.kernels.single_track import single_track
+from sim_node.engine.kernels.physics.single_track import single_track
 from sim_node.plugins.drives.base import Drive, WheeledParams, named_wheels
 from sim_node.plugins.info import WheelInfo
 

@@ -14,9 +14,9 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError, suggest
 from sim_node.core.model import Body, GroupModel
 from sim_node.core.state import Array
-from sim_node.engine.kernels.arcs import follow_arcs
-from sim_node.engine.kernels.body_sensors import roll_wheels
 from sim_node.engine.kernels.commands import ramp
+from sim_node.engine.kernels.geometry.arcs import follow_arcs
+from sim_node.engine.kernels.sensors.body import roll_wheels
 from sim_node.engine.world import Surroundings, World
 from sim_node.plugins.base import GroupPlugin
 from sim_node.plugins.drives.imperfections import MotorSettings, OdometrySettings

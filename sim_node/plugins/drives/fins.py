@@ -7,7 +7,7 @@ import numpy as np
 
 from sim_node.core.errors import SettingError
 from sim_node.core.state import Array
-from sim_node.engine.kernels import swimming as fish
+from sim_node.engine.kernels.physics import swimming as fish
 from sim_node.plugins.drives.base import Drive
 
 DORSAL, CAUDAL, RIGHT, LEFT = range(4)

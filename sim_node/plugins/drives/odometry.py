@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sim_node.core.state import Array
-from sim_node.engine.kernels.arcs import follow_arcs
+from sim_node.engine.kernels.geometry.arcs import follow_arcs
 from sim_node.plugins.base import GroupPlugin
 from sim_node.plugins.draws import PerRobot, largest
 from sim_node.plugins.drives.delay_line import delay, delay_line

@@ -12,7 +12,7 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, check_known
 from sim_node.core.model import Body
 from sim_node.core.state import Array
-from sim_node.engine.kernels.social_force import Walkers, find_centroids, walk
+from sim_node.engine.kernels.physics.social_force import Walkers, find_centroids, walk
 from sim_node.engine.routes import area_of, facing, gates_of, in_sight, length_of, places_in
 from sim_node.engine.world import Surroundings
 from sim_node.maps.base import MapRoute

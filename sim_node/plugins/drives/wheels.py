@@ -10,7 +10,7 @@ from pydantic import Field
 from sim_node.core import params as kinds
 from sim_node.core.model import Body
 from sim_node.core.state import Array
-from sim_node.engine.kernels.tyres import roll
+from sim_node.engine.kernels.physics.tyres import roll
 from sim_node.plugins.drives.base import Drive, ForceDrive
 from sim_node.plugins.info import WheelInfo
 

@@ -9,7 +9,7 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
 from sim_node.core.model import KINDS, GroupModel
 from sim_node.core.state import Array
-from sim_node.engine.kernels.social_force import measure_company
+from sim_node.engine.kernels.physics.social_force import measure_company
 from sim_node.plugins.observers.base import Observer
 from sim_node.plugins.tasks.route import Route
 

@@ -12,8 +12,8 @@ from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array
-from sim_node.engine.kernels.beams import new_fan
-from sim_node.engine.kernels.tracing import DISTANCES
+from sim_node.engine.kernels.rays.fan import new_fan
+from sim_node.engine.kernels.rays.image_tracing import DISTANCES
 from sim_node.engine.projection import Projection
 from sim_node.engine.scene import Scene
 from sim_node.engine.tracer import Tracer
@@ -139,7 +139,7 @@ class Sensor(GroupPlugin):
     def track(self) -> None:
         """Called after every step, due or not, for sensors that add something up."""
 
-    def take(self) -> None:
+    def sample(self) -> None:
         """Take the reading that is due."""
         self.sense(self.output.values)
 
@@ -190,11 +190,11 @@ class RaySensor(Sensor):
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
         raise NotImplementedError
 
-    def take(self) -> None:
+    def sample(self) -> None:
         (self.pool or self)._waiting = self.world.scene(), self.world.clock.tick
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()
 
     def read(self) -> np.ndarray:
         if self.pool:

@@ -9,7 +9,7 @@ from pydantic import Field
 from sim_node.core.errors import check_known
 from sim_node.core.params import Fraction, NonNegative, Positive
 from sim_node.core.state import Array
-from sim_node.engine.kernels.body_sensors import charge_battery, draw_current
+from sim_node.engine.kernels.sensors.body import charge_battery, draw_current
 from sim_node.engine.placement import inside
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo

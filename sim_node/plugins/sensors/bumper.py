@@ -9,7 +9,7 @@ from pydantic import Field
 
 from sim_node.core.params import Count, Number, Positive
 from sim_node.core.state import Array
-from sim_node.engine.kernels.contacts import SECTORS
+from sim_node.engine.kernels.physics.contacts import SECTORS
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import Sensor

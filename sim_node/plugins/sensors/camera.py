@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from sim_node.core import params as kinds
-from sim_node.engine.kernels.tracing import COLORS
+from sim_node.engine.kernels.rays.image_tracing import COLORS
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.imaging import ImagingSensor, PinholeParams, pinhole_info

@@ -35,4 +35,4 @@ class Depth(Sensor):
             out += self.rng.normal(0, self.params.noise, out.shape)
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()

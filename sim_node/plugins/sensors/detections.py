@@ -9,7 +9,7 @@ from pydantic import Field
 from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError, check_known
-from sim_node.engine.kernels.detections import detect
+from sim_node.engine.kernels.sensors.detections import detect
 from sim_node.engine.scene import Scene
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
@@ -78,8 +78,8 @@ class Detections(RaySensor):
             )
         self._near = np.empty(model.body_count + 1, np.int64)
 
-    def take(self) -> None:
-        super().take()
+    def sample(self) -> None:
+        super().sample()
         self._twist = self.world.bodies.twist.copy()
 
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from sim_node.core.errors import SettingError
 from sim_node.core.state import Array
-from sim_node.engine.kernels.body_sensors import integrate
+from sim_node.engine.kernels.sensors.body import integrate
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import Sensor

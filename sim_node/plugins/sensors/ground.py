@@ -35,4 +35,4 @@ class Ground(Sensor):
         np.divide(colors, 255, out=out)
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()

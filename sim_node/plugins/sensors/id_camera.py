@@ -7,8 +7,8 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
-from sim_node.engine.kernels.surfaces import IS_FLOOR, IS_NOTHING, IS_WALL
-from sim_node.engine.kernels.tracing import OWNERS
+from sim_node.engine.kernels.rays.image_surfaces import IS_FLOOR, IS_NOTHING, IS_WALL
+from sim_node.engine.kernels.rays.image_tracing import OWNERS
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.imaging import ImagingSensor, PinholeParams, pinhole_info

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 
 from sim_node.core import params as kinds
 from sim_node.core.state import ALL_BODIES, Array
-from sim_node.engine.kernels.tracing import COLORS, DISTANCES
+from sim_node.engine.kernels.rays.image_tracing import COLORS, DISTANCES
 from sim_node.engine.projection import MAX_SIDE, Projection
 from sim_node.engine.tracer import body_states
 from sim_node.plugins.info import Column, SensorInfo
@@ -70,12 +70,12 @@ class ImagingSensor(Sensor):
         # Under a fault its images are part of the state, and come with it.
         self._waiting[:] = self.is_derived
 
-    def take(self) -> None:
+    def sample(self) -> None:
         body_states(self.world, self._seen, with_marks=self.mode == COLORS)
         self._waiting.fill(True)
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()
 
     def draw(self, members: np.ndarray, out: np.ndarray) -> None:
         """Fill these members' rows."""

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from sim_node.core.params import Positive
 from sim_node.core.state import Array
-from sim_node.engine.kernels.body_sensors import read_imu, track_imu
+from sim_node.engine.kernels.sensors.body import read_imu, track_imu
 from sim_node.plugins.draws import DrawnAmount, DrawnNumber, PerRobot, largest
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo

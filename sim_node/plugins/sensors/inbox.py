@@ -7,8 +7,8 @@ from pydantic import Field
 
 from sim_node.core.errors import SettingError
 from sim_node.core.params import Count, Fraction, Size
-from sim_node.engine.kernels.messaging import deliver, empty_inboxes
-from sim_node.engine.kernels.neighbours import walls_between
+from sim_node.engine.kernels.geometry.neighbours import walls_between
+from sim_node.engine.kernels.sensors.messaging import deliver, empty_inboxes
 from sim_node.plugins.actuators.signal import Signal
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo

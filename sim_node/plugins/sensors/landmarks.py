@@ -57,4 +57,4 @@ class Landmarks(Sensor):
         out[:, :seen, 1] = (np.arctan2(dy[chosen], dx[chosen]) - pose[:, 2:] + np.pi) % (2 * np.pi) - np.pi
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from sim_node.core import limits
 from sim_node.core.errors import SettingError
 from sim_node.core.params import Count, NonNegative, Number, Positive, is_inherited
-from sim_node.engine.kernels.beams import new_fan
+from sim_node.engine.kernels.rays.fan import new_fan
 from sim_node.engine.projection import Projection
 from sim_node.engine.scene import Scene
 from sim_node.plugins.info import SensorInfo

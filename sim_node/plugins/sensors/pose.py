@@ -23,4 +23,4 @@ class Pose(Sensor):
         out[:] = self.world.bodies.pose[self.group.rows]
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()

@@ -13,7 +13,7 @@ from sim_node.core.errors import SettingError
 from sim_node.core.model import KINDS
 from sim_node.core.params import Count, File, NonNegative, Number, Size
 from sim_node.core.state import Array
-from sim_node.engine.kernels.probes import probe
+from sim_node.engine.kernels.rays.proximity import probe
 from sim_node.io.files import Asset, Files
 from sim_node.maps.images import read_colors
 from sim_node.plugins.info import Column, Rays, SensorInfo
@@ -117,4 +117,4 @@ class Proximity(Sensor):
         )
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()

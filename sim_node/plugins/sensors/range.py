@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from sim_node.core.params import Count, NonNegative, Number, Size
-from sim_node.engine.kernels.beams import new_fan
+from sim_node.engine.kernels.rays.fan import new_fan
 from sim_node.engine.scene import Scene
 from sim_node.plugins.info import SensorInfo
 from sim_node.plugins.robot import RobotInfo

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from sim_node.core.params import Fraction, NonNegative, Sentinel, Size
 from sim_node.core.streams import Streams
-from sim_node.engine.kernels.noise import replace_limits
+from sim_node.engine.kernels.sensors.range_noise import replace_limits
 from sim_node.plugins.draws import DrawnAmount, DrawnFraction, PerRobot, largest
 from sim_node.plugins.info import Column, Rays, SensorInfo
 from sim_node.plugins.sensors.base import MountedParams, Sensor, placement

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sim_node.core.state import Array
-from sim_node.engine.kernels.arcs import follow_arcs
+from sim_node.engine.kernels.geometry.arcs import follow_arcs
 from sim_node.engine.scene import Scene
 from sim_node.plugins.base import GroupPlugin
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from sim_node.core.errors import SettingError
 from sim_node.core.params import Count, NonNegative, Size
-from sim_node.engine.kernels.vision import LEDS_PER_FISH, Eyes, see_leds, see_neighbours
+from sim_node.engine.kernels.sensors.vision import LEDS_PER_FISH, Eyes, see_leds, see_neighbours
 from sim_node.engine.scene import Scene
 from sim_node.maps.tank import Tank
 from sim_node.plugins.info import Column, SensorInfo
@@ -68,8 +68,8 @@ class Vision(RaySensor):
         )
         self._working_space = np.empty(bodies, np.int64), np.empty((5, bodies))
 
-    def take(self) -> None:
-        super().take()
+    def sample(self) -> None:
+        super().sample()
         self._z = self.world.bodies.z.copy()
 
     def _look(self, scene: Scene, tick: int, indices: np.ndarray, out: np.ndarray) -> None:

@@ -11,7 +11,7 @@ from pydantic import Field
 from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, SettingError, check_known
 from sim_node.core.state import Array
-from sim_node.engine.kernels.goals import read_goals, track_goals
+from sim_node.engine.kernels.planning.goals import read_goals, track_goals
 from sim_node.engine.known_map import PlanningGrid, known_map
 from sim_node.maps.movingai_scenario import read_scen
 from sim_node.maps.polygon_map import sample_inside
@@ -117,7 +117,7 @@ class Goals(Task):
         for index, goal in zip(indices.tolist(), goals):
             self._head_for(index, None if math.isnan(goal[0]) else goal)
         self.state.waypoint[indices], self.state.is_begun[indices] = -1, True
-        self.take()
+        self.sample()
 
     def _head_for(self, index: int, goal: Any) -> None:
         state, has_yaw = self.state, goal is not None and len(goal) == 3 and self.drive.turns_on_spot

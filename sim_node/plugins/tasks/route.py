@@ -124,7 +124,7 @@ class Route(Task):
             out[index] = abs(leg), bearing, turn, self.state.done[index]
 
     def refresh(self) -> None:
-        self.take()
+        self.sample()
 
     def metrics(self) -> Mapping[str, float]:
         state, count = self.state, max(self.group.count, 1)

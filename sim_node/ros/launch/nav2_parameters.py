@@ -42,7 +42,7 @@ def _replace(tree: Any, values: Mapping[str, Any]) -> None:
 
 
 @dataclass(frozen=True)
-class _Limits:
+class _MotionLimits:
     speed: float
     sideways: float
     turn_rate: float
@@ -51,7 +51,7 @@ class _Limits:
     turning_radius: float  # m; 0 for a robot that turns on the spot
 
     @classmethod
-    def of(cls, robot: LaunchedRobot) -> _Limits:
+    def of(cls, robot: LaunchedRobot) -> _MotionLimits:
         """From what the drive makes of a twist that asks too much, so that it holds for a user's drive too."""
         assert robot.plan.drive
         drive, params = robot.plan.drive.cls, robot.plan.drive.params
@@ -74,7 +74,7 @@ class _Limits:
 def takes_twists(robot: LaunchedRobot) -> bool:
     """Whether its drive follows cmd_vel at speeds that we can know."""
     try:
-        limits = _Limits.of(robot)
+        limits = _MotionLimits.of(robot)
     except NotImplementedError:
         return False
     return limits.speed > 0 and limits.turn_rate > 0
@@ -96,7 +96,7 @@ def connect(parameters: dict[str, Any], robot: LaunchedRobot, map_topic: str) ->
 
 
 def fit_to_robot(parameters: dict[str, Any], robot: LaunchedRobot) -> None:
-    nodes, limits = blocks(parameters), _Limits.of(robot)
+    nodes, limits = blocks(parameters), _MotionLimits.of(robot)
     for own in nodes.values():
         own["enable_stamped_cmd_vel"] = robot.names.ros.cmd_vel == "stamped"
     for name in ("local_costmap", "global_costmap"):
@@ -128,7 +128,7 @@ def _fit_frames(parameters: dict[str, Any], robot: LaunchedRobot) -> None:
             own[key] = names.get(own[key], own[key])
 
 
-def _fit_costmap(costmap: dict[str, Any], robot: LaunchedRobot, limits: _Limits) -> None:
+def _fit_costmap(costmap: dict[str, Any], robot: LaunchedRobot, limits: _MotionLimits) -> None:
     body, lidar = robot.plan.body, robot.lidar
     stock_radius = costmap.get("robot_radius", body.radius)
     costmap["robot_radius"] = body.radius
@@ -156,7 +156,7 @@ def _fit_costmap(costmap: dict[str, Any], robot: LaunchedRobot, limits: _Limits)
         costmap["filters"] = filters
 
 
-def _fit_motion(nodes: Mapping[str, dict[str, Any]], limits: _Limits) -> None:
+def _fit_motion(nodes: Mapping[str, dict[str, Any]], limits: _MotionLimits) -> None:
     speed, turn_rate, controller = limits.speed, limits.turn_rate, nodes.get("controller_server", {})
     # MPPI's names, and then DWB's.
     values = {"vx_max": speed, "vx_min": -0.7 * speed, "vy_max": speed, "wz_max": turn_rate}

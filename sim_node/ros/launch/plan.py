@@ -16,7 +16,7 @@ from typing import Any
 import yaml
 
 from sim_node.core.errors import InputError, suggest
-from sim_node.ros import participants
+from sim_node.ros.dds import participants
 from sim_node.ros.launch import ament, nav2_parameters, stacks
 from sim_node.ros.launch.actions import IncludeAction, LaunchPlan, NodeAction, joined, tf_remappings
 from sim_node.ros.launch.arguments import LAUNCH_FILES, TURTLEBOT3_MODELS

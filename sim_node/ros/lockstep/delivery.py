@@ -15,15 +15,15 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from sim_node.ros.clock import ClockPublisher
-from sim_node.ros.commands import Commands
+from sim_node.ros.commands import CommandSubscribers
+from sim_node.ros.dds.participants import ANNOUNCEMENT_PERIOD
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.lockstep.answers import SETTLE, AnswerTracker, WaitState, listed
 from sim_node.ros.lockstep.scan_prompts import ScanPrompts
 from sim_node.ros.lockstep.watched_nodes import WatchedNodes
 from sim_node.ros.messages.stream import Stamps
-from sim_node.ros.participants import ANNOUNCEMENT_PERIOD
 from sim_node.ros.preload.reports import TimerReports
 from sim_node.ros.publishers import Outgoing, Publishers
-from sim_node.ros.subscriptions import FleetNode
 from sim_node.simulation.pacing import Throttle
 from sim_node.simulation.runner import HEARTBEAT, Runner
 from sim_node.simulation.view import WorldView
@@ -79,7 +79,7 @@ class RosLockstep:
         self,
         node: FleetNode,
         runner: Runner,
-        endpoints: tuple[Commands, Publishers, ClockPublisher],
+        endpoints: tuple[CommandSubscribers, Publishers, ClockPublisher],
         timers: TimerReports,
         options: LockstepOptions,
     ) -> None:
@@ -233,7 +233,7 @@ class RosLockstep:
         with self._graph_poll.timing():
             has_changed = self.is_watching and self._nodes.refresh(self._inputs, starting)
             if has_changed:
-                self._clock.serve(self._nodes.graph.readers)
+                self._clock.rebuild(self._nodes.graph.readers)
                 self._nodes_have_run = True
             if starting or not self.is_watching or has_changed:
                 self.answers.see_links(self._prompts.links(), time.monotonic())

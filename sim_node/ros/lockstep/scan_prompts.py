@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sim_node.core.model import PERSON
-from sim_node.ros.commands import Channel, Commands
+from sim_node.ros.commands import Channel, CommandSubscribers
 from sim_node.ros.messages.names import names_in, stacked_topic
 from sim_node.ros.messages.readings import LaserScans
 from sim_node.ros.messages.stacked import Stacked
@@ -22,7 +22,7 @@ class _Scan:
 
 
 class ScanPrompts:
-    def __init__(self, commands: Commands, publishers: Publishers) -> None:
+    def __init__(self, commands: CommandSubscribers, publishers: Publishers) -> None:
         self._commands, self._publishers = commands, publishers
         # By the name of its cmd_vel channel. A stacked group counts as one robot.
         self.robots: dict[str, _Scan | None] = {}

@@ -10,13 +10,13 @@ from collections.abc import Callable, Collection, Iterable
 import psutil
 from rclpy.utilities import get_rmw_implementation_identifier
 
-from sim_node.ros import participants
+from sim_node.ros.dds import participants
+from sim_node.ros.dds.subscriptions import FleetNode
 from sim_node.ros.lockstep.answers import listed
 from sim_node.ros.lockstep.graph import UNNAMED, Graph, Participant, graph_signature, name_of
 from sim_node.ros.lockstep.idle import IdleWatch, can_watch
+from sim_node.ros.nav2.remote_parameters import get_parameter, set_parameter
 from sim_node.ros.preload.reports import TimerReports
-from sim_node.ros.remote_parameters import get_parameter, set_parameter
-from sim_node.ros.subscriptions import FleetNode
 
 log = logging.getLogger("sim")
 

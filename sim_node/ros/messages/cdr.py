@@ -122,14 +122,14 @@ class CdrReader:
         self._offset = start + size * count
         return 4 + start
 
-    def take(self, code: str, count: int = 1) -> Sequence:
+    def read(self, code: str, count: int = 1) -> Sequence:
         return struct.unpack_from(f"{self._order}{count}{code}", self._message, self._advance(code, count))
 
     def skip_text(self) -> None:
-        self._advance("B", self.take("I")[0])
+        self._advance("B", self.read("I")[0])
 
     def sequence(self, code: str) -> np.ndarray:
-        (count,) = self.take("I")
+        (count,) = self.read("I")
         if not count:
             return np.empty(0)
         return np.frombuffer(self._message, self._order + code, count, self._advance(code, count))

@@ -25,33 +25,33 @@ def read_twist(message: bytes, message_type: str) -> tuple[float, ...]:
         return _SIX_DOUBLES.unpack_from(message, 4)
     reader = CdrReader(message)
     if message_type == TWIST_STAMPED:
-        reader.take("i", 2)
+        reader.read("i", 2)
         reader.skip_text()
-    return tuple(reader.take("d", 6))
+    return tuple(reader.read("d", 6))
 
 
 def read_ackermann(message: bytes) -> np.ndarray:
     """Speed and steering angle. The rates that it asks for are left to the drive's own limits."""
     reader = CdrReader(message)
-    reader.take("i", 2)
+    reader.read("i", 2)
     reader.skip_text()
-    steering, _, speed = reader.take("f", 3)
+    steering, _, speed = reader.read("f", 3)
     return np.array([speed, steering], np.float64)
 
 
 def read_float_array(message: bytes) -> np.ndarray:
     reader = CdrReader(message)
-    for _ in range(reader.take("I")[0]):
+    for _ in range(reader.read("I")[0]):
         reader.skip_text()
-        reader.take("I", 2)
-    (padding,) = reader.take("I")
+        reader.read("I", 2)
+    (padding,) = reader.read("I")
     return reader.sequence("d")[padding:].astype(np.float64)
 
 
 def read_goal(message: bytes) -> tuple[str, list[float]]:
     """A PoseStamped's frame, and its x, y and yaw. A quaternion of zeros stands for any yaw."""
     reader = CdrReader(message)
-    reader.take("i", 2)
+    reader.read("i", 2)
     frame = reader.sequence("B").tobytes().rstrip(b"\0").decode(errors="replace")
-    x, y, _, *turn = reader.take("d", 7)
+    x, y, _, *turn = reader.read("d", 7)
     return frame, [x, y, 2 * math.atan2(turn[2], turn[3])] if any(turn) else [x, y]

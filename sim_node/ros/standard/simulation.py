@@ -43,7 +43,7 @@ class SimulationServices:
         simulation = self._runner.simulation
         if not self._runner.paused:
             return SimulationState.STATE_PLAYING
-        if (change := self._changes.take()) and change.is_reset:
+        if (change := self._changes.pop()) and change.is_reset:
             self._is_stopped = False
         stopped = self._is_stopped and not simulation.steps
         return SimulationState.STATE_STOPPED if stopped else SimulationState.STATE_PAUSED
@@ -63,7 +63,7 @@ class SimulationServices:
         elif wanted == SimulationState.STATE_STOPPED:
             self._runner.pause()
             self._reset_scope(Scope.SCOPE_ALL)
-            self._changes.take()
+            self._changes.pop()
             self._is_stopped = True
         elif wanted == SimulationState.STATE_QUITTING:
             self._runner.stop()

@@ -39,7 +39,7 @@ class SpawningServices:
 
     def spawned(self) -> dict[str, Spawn]:
         """What has been spawned since the last reset and is still there."""
-        model, was_reset = self._simulation.view.model, (change := self._changes.take()) and change.is_reset
+        model, was_reset = self._simulation.view.model, (change := self._changes.pop()) and change.is_reset
         self._spawned = {name: spawn for name, spawn in self._spawned.items() if model.has(name) and not was_reset}
         return dict(self._spawned)
 

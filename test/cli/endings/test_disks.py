@@ -13,7 +13,7 @@ from support.worlds import ROOT, SIM, load, sim
 
 ONE_KERNEL = """
 import numpy as np
-from sim_node.engine.kernels.runaways import first_runaway
+from sim_node.engine.kernels.physics.runaways import first_runaway
 print(first_runaway(np.array([[0.0, 0, 0], [9, 0, 0]]), np.zeros(2), 1.0))
 """
 

@@ -12,8 +12,8 @@ import trimesh
 
 from sim_node import Simulation
 from sim_node.cli.recordings import export
-from sim_node.frontends.viewer import palette
 from sim_node.frontends.viewer.replay import Replay
+from sim_node.frontends.viewer.scene import palette
 from sim_node.recording.loader import Recording
 from sim_node.recording.recorded import RecordedPlayback
 from sim_node.recording.recorder import Recorder

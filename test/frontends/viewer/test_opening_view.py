@@ -7,10 +7,10 @@ import pytest
 
 from sim_node import Simulation
 from sim_node.cli.recordings import Format, export
-from sim_node.frontends.viewer import metrics
 from sim_node.frontends.viewer.frame import FrameBuilder
 from sim_node.frontends.viewer.live import Viewer
-from sim_node.frontends.viewer.scores import with_scores
+from sim_node.frontends.viewer.panel import metrics
+from sim_node.frontends.viewer.panel.scores import with_scores
 from sim_node.recording.recorded import RecordedPlayback
 from sim_node.recording.recorder import Recorder
 from sim_node.simulation.runner import Runner

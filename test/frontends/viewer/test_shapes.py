@@ -12,13 +12,13 @@ import trimesh
 
 from sim_node import Simulation
 from sim_node.core import resources
-from sim_node.frontends.viewer import tables
-from sim_node.frontends.viewer.driving import full_twist
 from sim_node.frontends.viewer.frame import FrameBuilder
 from sim_node.frontends.viewer.html import chosen_frames
-from sim_node.frontends.viewer.models import Models
-from sim_node.frontends.viewer.picking import picked
-from sim_node.frontends.viewer.plots import MAX_POINTS, History
+from sim_node.frontends.viewer.input.driving import full_twist
+from sim_node.frontends.viewer.input.picking import picked
+from sim_node.frontends.viewer.panel import tables
+from sim_node.frontends.viewer.panel.plots import MAX_POINTS, History
+from sim_node.frontends.viewer.scene.models import Models
 from sim_node.maps.prisms import filling, with_rim
 from support.worlds import LIDAR, load
 

@@ -10,11 +10,11 @@ import pytest
 
 from sim_node import Simulation
 from sim_node.core import resources
-from sim_node.frontends.viewer import metrics
 from sim_node.frontends.viewer.frame import FrameBuilder
 from sim_node.frontends.viewer.live import Viewer
-from sim_node.frontends.viewer.scene import SceneDrawing
-from sim_node.frontends.viewer.scores import score_metrics
+from sim_node.frontends.viewer.panel import metrics
+from sim_node.frontends.viewer.panel.scores import score_metrics
+from sim_node.frontends.viewer.scene.stage import SceneDrawing
 from sim_node.frontends.viewer.server import ViewerServer
 from sim_node.scenario.trust import Trust
 from sim_node.simulation.runner import Runner

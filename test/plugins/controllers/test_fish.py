@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sim_node import Array, Controller, InputError, Simulation, parse_leds, read_bluesim
-from sim_node.engine.kernels.swimming import swim
+from sim_node.engine.kernels.physics.swimming import swim
 from support.worlds import load, sim
 
 SEEDS = pytest.mark.parametrize("seed", range(3))

@@ -11,8 +11,8 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from tf2_msgs.msg import TFMessage
 
+from sim_node.ros.dds.session import message_class
 from sim_node.ros.launch.rviz import RvizSetup
-from sim_node.ros.session import message_class
 from sim_node.scenario.compile import load_scenario
 from support.peer import LATCHED, RELIABLE
 

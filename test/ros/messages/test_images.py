@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from sim_node.ros.driver_messages import RealRobot, inputs_of
+from sim_node.ros.bridge.driver_messages import RealRobot, inputs_of
 from support.descriptions import tf_poses
 from support.messages import decoded
 from support.worlds import load

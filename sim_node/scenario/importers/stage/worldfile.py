@@ -63,7 +63,7 @@ class _Parser:
         self._body(tokens, into, path, 0)
 
     def _body(self, tokens: Iterator[tuple[str, str]], entity: Entity, path: Path, depth: int) -> None:
-        def take(after: str, place: str) -> str:
+        def expect(after: str, place: str) -> str:
             if (token := next(tokens, None)) is None:
                 raise InputError(f"{place}: the file ends after '{after}'. Finish that line, or close its bracket.")
             return token[0]
@@ -75,19 +75,19 @@ class _Parser:
                 raise InputError(
                     f"{place}: expected a name, not '{word[:80]}'. Check the brackets and quotes before it."
                 )
-            following = take(word, place)
+            following = expect(word, place)
             if word == "include":
                 self._include(following.strip('"'), path, place, entity)
             elif word == "define":
-                self._macros[following] = macro = self._made(take(following, place), place, path)
-                if take(macro.label, place) != "(":
+                self._macros[following] = macro = self._made(expect(following, place), place, path)
+                if expect(macro.label, place) != "(":
                     raise InputError(f"{place}: should read `define NAME TYPE ( ... )`. Add the bracket.")
                 self._body(tokens, macro, path, depth + 1)
             elif following == "(":
                 entity.children.append(self._made(word, place, path))
                 self._body(tokens, entity.children[-1], path, depth + 1)
             else:
-                words = list(iter(functools.partial(take, word, place), "]")) if following == "[" else [following]
+                words = list(iter(functools.partial(expect, word, place), "]")) if following == "[" else [following]
                 entity.properties[word] = words, place
                 entity.folder = path.parent if word == "bitmap" else entity.folder
         if depth:

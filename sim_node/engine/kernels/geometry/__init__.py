@@ -1,0 +1,1 @@
+"""Arcs, gaps, and the indices by which walls and neighbours are found."""

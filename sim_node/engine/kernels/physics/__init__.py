@@ -1,0 +1,1 @@
+"""Moving bodies: contacts, tyres, fins and crowds."""

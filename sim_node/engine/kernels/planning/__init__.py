@@ -1,0 +1,1 @@
+"""Paths, goals and collision avoidance."""

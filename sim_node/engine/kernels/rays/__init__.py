@@ -1,0 +1,1 @@
+"""Ray casting: planar fans for lidars and rangers, and grids of rays for images."""

@@ -1,0 +1,76 @@
+"""Neighbours and rays for many copies of a world that share one map and one set of arrays."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sim_node.core.model import OBJECT, Shapes
+from sim_node.engine.kernels.geometry.grid import Grid, fill_grid, new_grid
+from sim_node.engine.kernels.geometry.walls import Walls
+from sim_node.engine.kernels.jit import fixed_kernel
+from sim_node.engine.kernels.rays.fan import Fan
+from sim_node.engine.kernels.rays.planar import Scratch, cast_fans
+from sim_node.engine.kernels.rays.visible_sets import VisibleSets
+
+
+class Gathered(NamedTuple):
+    """Working space for one thread: the bodies of the world at hand."""
+
+    pose: np.ndarray  # (bodies, 3) x, y, yaw in the map frame
+    grid: Grid
+
+
+def new_gathered(bodies: int) -> Gathered:
+    return Gathered(np.empty((bodies, 3)), new_grid(bodies))
+
+
+@fixed_kernel
+def find_pairs_in_worlds(
+    shapes: Shapes, rows: np.ndarray, pose: np.ndarray, margin: float, pairs_out: np.ndarray
+) -> int:
+    """As `find_pairs`, for each robot and the other bodies of its world; `rows` (worlds, bodies) index `pose`.
+
+    `shapes` are those of one world on its own. It has few robots, so trying all is quicker than filling a grid.
+    """
+    found = 0
+    for i in range(rows.shape[1]):
+        for j in range(rows.shape[1]):
+            if shapes.kind[i] == OBJECT or (shapes.kind[j] != OBJECT and j <= i):
+                continue
+            apart = shapes.radius[i] + shapes.radius[j] + margin
+            for world in range(len(rows)):
+                a, b = rows[world, i], rows[world, j]
+                if (pose[a, 0] - pose[b, 0]) ** 2 + (pose[a, 1] - pose[b, 1]) ** 2 <= apart * apart:
+                    if found < len(pairs_out):
+                        pairs_out[found, 0], pairs_out[found, 1] = a, b
+                    found += 1
+    return found
+
+
+@fixed_kernel
+def cast_fans_in_worlds(
+    fan: Fan,
+    mounts: np.ndarray,
+    walls: Walls,
+    sets: VisibleSets,
+    shapes: Shapes,
+    rows: np.ndarray,
+    pose: np.ndarray,
+    first_body: int,
+    gathered: Gathered,
+    scratch: Scratch,
+    ranges_out: np.ndarray,
+) -> None:
+    """`cast_fans` within each world, into ranges_out (worlds, n, mounts, beams).
+
+    Each world is gathered in turn, so `shapes` and `first_body` are those of one world on its own.
+    """
+    for world in range(len(rows)):
+        out, bodies = ranges_out[world], rows.shape[1]
+        for body in range(bodies):
+            for axis in range(3):
+                gathered.pose[body, axis] = pose[rows[world, body], axis]
+        fill_grid(gathered.grid, gathered.pose, shapes.radius)
+        cast_fans(fan, mounts, walls, sets, shapes, gathered.pose, gathered.grid, scratch, first_body, out, 0, bodies)

@@ -1,0 +1,1 @@
+"""Readings that need no rays, and the errors of those that do."""

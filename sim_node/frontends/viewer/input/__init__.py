@@ -1,0 +1,1 @@
+"""The pointer and the keys, and what they ask of the world."""

@@ -1,0 +1,128 @@
+"""An environment's keyword arguments, checked, with their scenario and plug-ins loaded."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from sim_node.core.clock import Clock
+from sim_node.core.errors import InputError, SettingError, suggest
+from sim_node.core.model import ROBOT
+from sim_node.core.params import Count, Fraction, Params, Positive, validate
+from sim_node.core.streams import Streams
+from sim_node.plugins.sensors.lidar import Lidar
+from sim_node.rl.catalogue import choose_many, choose_one
+from sim_node.rl.randomization import RandomizationRanges
+from sim_node.rl.tasks import TASKS
+from sim_node.scenario.compile import Scenario, load_scenario
+from sim_node.scenario.description import Source, plain_copy
+
+MAX_KEPT_MAPS = 256
+
+
+class Settings(Params):
+    overrides: dict[str, Any] | None = Field(None, description="Dotted keys of the scenario, and their values.")
+    maps: list[Any] | None = Field(None, min_length=1, description="Each episode draws one, given as under `map`.")
+    observation: Any = Field("sensors", description="The plug-in that makes the observation.")
+    reward: Any = Field("forward", description="Plug-ins whose rewards are added.")
+    termination: Any = Field(None, description="Plug-ins, any of which ends an episode.")
+    goal: Any = Field(None, description="The plug-in that chooses each episode's goal.")
+    period: Positive | None = Field(None, description="Seconds an action is held; the first lidar's period if absent.")
+    time_limit: Positive = Field(60.0, description="Simulated seconds until an episode is truncated.")
+    action_scale: Annotated[Positive, Field(le=1)] = Field(1.0, description="The share of the limits that 1 asks for.")
+    actions: Literal["speeds", "changes"] = Field(
+        "speeds", description="With `changes`, an action is added to the last command."
+    )
+    scan_noise: tuple[Fraction, Fraction] | None = Field(None, description="Every lidar's dropout and false_hits.")
+    randomize: RandomizationRanges = Field(RandomizationRanges(), description="What is drawn anew for each episode.")
+    render_mode: Literal["rgb_array"] | None = None
+    render_size: Annotated[Count, Field(ge=64, le=8192)] = Field(512, description="Pixels along the longer side.")
+    threads: Annotated[Count, Field(ge=1)] = Field(1, description="The number of threads that cast rays.")
+
+
+class EnvConfig:
+    def __init__(self, source: Source, keywords: Mapping[str, Any]) -> None:
+        if not isinstance(source, str | os.PathLike | Mapping):
+            raise InputError(f"an environment's source is a name, a path or a dict, not {source!r}.")
+        if isinstance(source, str) and source in TASKS:
+            keywords = {**TASKS[source], **keywords}
+            source = keywords.pop("source")
+        self.settings = settings = validate(Settings, dict(keywords))
+        self.scenario = load_scenario(source, settings.overrides)
+        if settings.scan_noise:
+            self.scenario = load_scenario(
+                source, {**(settings.overrides or {}), **self._noisy_lidars(*settings.scan_noise)}
+            )
+        for index, event in enumerate(self.scenario.settings.timeline):
+            if event.spawn or event.delete:
+                problem = "changes who is in the world, which an environment's spaces fix. Teleport a body instead."
+                raise self.scenario.description.error(("timeline", index), problem)
+        description = self.scenario.description
+        self.goal = None if settings.goal is None else choose_one("goal", settings.goal, description)
+        self.observation = choose_one("observation", settings.observation, description)
+        self.rewards = choose_many("reward", settings.reward, description)
+        self.terminations = choose_many("termination", settings.termination, description)
+        self.clock = Clock(self.scenario.settings.step)
+        self._model = self.scenario.first_model
+        self._scenario_on = functools.lru_cache(MAX_KEPT_MAPS)(lambda text: self.scenario.with_map(json.loads(text)))
+        follows_seed = self.scenario.settings.map and self.scenario.settings.map.follows_seed
+        self._maps = settings.maps or ([self.scenario.description.data["map"]] if follows_seed else [])
+        self.draws_maps = bool(self._maps)
+        # So that a mistake shows now, and not hours into training.
+        for each in self._maps[:MAX_KEPT_MAPS]:
+            self.scenario_for(0, each)
+
+    def scenario_for(self, seed: int, chosen: Any = None) -> Scenario:
+        """The scenario of the episode with this seed, on the map that is `chosen` or else on one that it draws."""
+        if chosen is None:
+            if not self._maps:
+                return self.scenario
+            chosen = self._maps[Streams(seed).key("maps") % len(self._maps)]
+        if isinstance(chosen, Mapping) and "generate" in chosen and chosen.get("seed") is None:
+            return self.scenario.with_map({**chosen, "seed": seed})
+        return self._scenario_on(json.dumps(plain_copy(chosen), default=str))
+
+    def _noisy_lidars(self, dropout: float, false_hits: float) -> dict[str, float]:
+        lidars = [
+            f"groups.{group}.sensors.{name}"
+            for group, plan in self.scenario.plans.items()
+            for name, sensor in plan.sensors.items()
+            if issubclass(sensor.cls, Lidar)
+        ]
+        if not lidars:
+            raise SettingError(("scan_noise",), "needs a lidar. Add one, or leave this out.")
+        errors = {"dropout": dropout, "false_hits": false_hits}
+        return {f"{lidar}.{key}": value for lidar in lidars for key, value in errors.items()}
+
+    def groups(self, names: str | Sequence[str] | None) -> list[str]:
+        """The groups named, or else those without a controller, or else all."""
+        plans = {name: plan for name, plan in self.scenario.plans.items() if plan.kind == ROBOT and plan.count}
+        if not plans:
+            raise InputError(f"{self.scenario.description.document.name}: has no robots to control. Add a group.")
+        if not names:
+            return [name for name, plan in plans.items() if not plan.controller] or list(plans)
+        names = [names] if isinstance(names, str) else names
+        for name in names:
+            if name not in plans:
+                raise SettingError(("groups",), f"there is no group '{name}' with robots. {suggest(name, plans)}")
+        return list(dict.fromkeys(names))
+
+    def robot(self, name: str | None) -> tuple[str, int]:
+        """The group and index of a robot, by default the first of the first of `groups`."""
+        if name is None:
+            return self.groups(None)[0], 0
+        group, index = self._model.find(name)
+        if group.kind != ROBOT:
+            raise SettingError(("robot",), f"{name} is an object, which has no drive. Name a robot.")
+        return group.name, index
+
+    def ticks_per_action(self, group: str) -> int:
+        with self.scenario.building():
+            sensors = self.scenario.robots[group].sensors.values()
+        rate = next((sensor.rate for sensor in sensors if sensor.kind == "laser_scan"), None)
+        return max(self.clock.ticks(self.settings.period or (1 / rate if rate else 0)), 1)

@@ -1,0 +1,1 @@
+"""A controller on a real robot."""

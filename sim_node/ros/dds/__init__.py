@@ -1,0 +1,1 @@
+"""Starting rclpy, and what lies under it: domains, discovery and raw subscriptions."""

@@ -1,0 +1,1 @@
+"""Working with Nav2, and standing in for its NavigateToPose."""
