@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>sim</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A fast, repeatable multi-robot simulator for ROS 2</description>
   <maintainer email="maintainers@example.org">The sim maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -66,7 +66,7 @@ def pytest_for_ros() -> str:
 
 
 EXTRAS = {
-    "batch": ["distributed", "jinja2", "matplotlib>=3.6", "scipy", "threadpoolctl"],
+    "batch": ["cryptography", "distributed", "jinja2", "matplotlib>=3.6", "scipy", "threadpoolctl"],
     "hardware": ["jinja2", "matplotlib>=3.6", "rosbags>=0.11", "scipy"],
     "record": ["av>=12", "rosbags>=0.11"],
     "rl": ["gymnasium>=1.1", "pettingzoo>=1.25"],
@@ -76,7 +76,7 @@ EXTRAS = {
 
 setup(
     name="sim",
-    version="0.1.0",
+    version="0.2.0",
     description="A fast, repeatable multi-robot simulator for ROS 2",
     license="Apache-2.0",
     maintainer="The sim maintainers",
@@ -99,7 +99,8 @@ setup(
         # Not used, but `import numba` fails beside an older one, and apt's colcon brings such a one.
         "coverage>=7.6.1",
         "charset-normalizer>=3",
-        "numba>=0.58",
+        # The kernels' cache and their calls without type checks use parts of it that are not public.
+        "numba>=0.58,<0.70",
         "Pillow>=10.1",
         "psutil>=5.9",
         "pycollada>=0.7",
@@ -111,7 +112,8 @@ setup(
         "svgelements>=1.9",
         "trimesh>=4",
         "typer>=0.12",
-        "xacro>=2.0",
+        # We replace how it finds packages and opens files, which is not public.
+        "xacro>=2.0,<3",
         *numpy_and_opencv(),
     ],
     extras_require={

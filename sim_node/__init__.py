@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from sim_node.simulation.field.builder import Field
     from sim_node.simulation.runner import Runner
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Actuator",
     "Array",

@@ -34,4 +34,4 @@ sensors:
     frame: ps
   tof: {type: range, ring_radius: 0.035, range_max: 1.0, rate: 15.625, height: 0, frame: tof}
   imu: {type: imu, rate: 15.625}
-ros: {odom_rate: 15.625, odom_child: base_link, cmd_timeout: null}
+ros: {odom_rate: 15.625, frames: {base: '{link}'}, cmd_timeout: null}

@@ -11,9 +11,10 @@ drive:
   max_acceleration: 7.5
   max_steering: 0.4189
   max_steering_rate: 3.2
+  odometry: {}
 sensors:
   scan:
     {type: lidar, beams: 1081, fov: 4.71238898038469, range_min: 0.06, range_max: 10.0, rate: 40, mount: [0.275, 0, 0], height: 0.12, frame: laser}
   imu: {type: imu, rate: 50}
   joint_states: {type: encoders, rate: 20}
-ros: {odom_rate: 50, odom_child: base_link}
+ros: {odom_rate: 50, frames: {base: '{link}'}}

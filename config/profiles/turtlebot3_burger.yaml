@@ -3,7 +3,7 @@
 version: 1
 description: ROBOTIS TurtleBot3 Burger with the LDS-01 lidar.
 body: {radius: 0.1, height: 0.16, mass: 1.0}
-drive: {type: differential, max_speed: 0.22, max_turn_rate: 2.84, track: 0.160, wheel_radius: 0.033}
+drive: {type: differential, max_speed: 0.22, max_turn_rate: 2.84, track: 0.160, wheel_radius: 0.033, odometry: {}}
 sensors:
   scan:
     {type: lidar, beams: 360, range_min: 0.12, range_max: 3.5, rate: 5, mount: [-0.032, 0, 0], height: 0.172, frame: base_scan}

@@ -3,7 +3,7 @@
 version: 1
 description: ROBOTIS TurtleBot3 Waffle or Waffle Pi with the LDS-01 lidar.
 body: {radius: 0.15, height: 0.11, mass: 1.8}
-drive: {type: differential, max_speed: 0.26, max_turn_rate: 1.82, track: 0.287, wheel_radius: 0.033}
+drive: {type: differential, max_speed: 0.26, max_turn_rate: 1.82, track: 0.287, wheel_radius: 0.033, odometry: {}}
 sensors:
   scan:
     {type: lidar, beams: 360, range_min: 0.12, range_max: 3.5, rate: 5, mount: [-0.064, 0, 0], height: 0.122, frame: base_scan}

@@ -12,6 +12,7 @@ drive:
   track: 0.233
   wheel_radius: 0.03575
   joints: [left_wheel_joint, right_wheel_joint]
+  odometry: {}
 sensors:
   scan:
     type: lidar
@@ -27,4 +28,4 @@ sensors:
   bumper: {type: bumper, rate: 20, fov: 3.141592653589793}
   joint_states: {type: encoders, rate: 20}
   battery_state: {type: battery, rate: 1, capacity: 1.8, voltage: 14.4, idle_current: 0.5, drive_current: 0.7}
-ros: {odom_rate: 62, odom_child: base_link}
+ros: {odom_rate: 62, frames: {base: '{link}'}}

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sim_node.batch.packed_code import PackedModule, importable, local_modules
-from sim_node.core import resources
 from sim_node.core.errors import InputError
+from sim_node.io.local_paths import short_name
 from sim_node.plugins.files import plugins_reading
 from sim_node.scenario.compile import Scenario
 from sim_node.scenario.packing import PackedScenario, pack, unpacking
@@ -47,17 +46,9 @@ class Bundle:
 
     def fingerprints(self) -> dict[str, str]:
         """Each file's SHA-256, under a name that stays when the project or sim's install is moved."""
-        share, folder = resources.share(), self.scenario.folders[0]
-
-        def is_built_in(path: str) -> bool:
-            return any(Path(path).is_relative_to(share / part) for part in ("config", "maps"))
-
-        def label(path: str) -> str:
-            if is_built_in(path):
-                return f"built-in {os.path.relpath(path, share)}"
-            return os.path.relpath(path, self.scenario.cwd if is_built_in(folder) else folder)
-
-        return {label(path): sha for path, sha in self.scenario.files.items()}
+        folder = self.scenario.folders[0]
+        base = self.scenario.cwd if short_name(folder).startswith("built-in ") else folder
+        return {short_name(path, base): sha for path, sha in self.scenario.files.items()}
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Scenario]:

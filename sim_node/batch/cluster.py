@@ -18,6 +18,8 @@ from sim_node.core.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 CONNECT_SECONDS = 10
+# Dask's HTTP servers cannot be turned off, and would show any user of the machine the runs and the logs.
+NO_PAGES: dict[str, list[str]] = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
 ONE_THREAD = dict.fromkeys(("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -44,7 +46,7 @@ def local_client(workers: int) -> Iterator[Client]:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="sim-batch-", ignore_cleanup_errors=True))
         # A run that has been on two dying workers is set aside and tried alone.
         stack.enter_context(
-            dask.config.set({"distributed.scheduler.allowed-failures": 1, "temporary-directory": scratch})
+            dask.config.set({"distributed.scheduler.allowed-failures": 1, "temporary-directory": scratch, **NO_PAGES})
         )
         with _deaf_to_interrupts():
             cluster = LocalCluster(
@@ -52,6 +54,8 @@ def local_client(workers: int) -> Iterator[Client]:
                 threads_per_worker=1,
                 processes=True,
                 host=LOOPBACK,
+                # Dask runs code for whoever connects, so only those may who have this batch's own TLS key.
+                security=True,
                 scheduler_port=0,
                 dashboard_address=None,
                 # Without a dashboard the scheduler still serves HTTP, and on every interface unless told.

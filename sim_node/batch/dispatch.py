@@ -22,6 +22,8 @@ from sim_node.batch.controller_tests import SuiteVariant
 from sim_node.batch.plan import Variant
 from sim_node.batch.run import Result
 from sim_node.core.errors import SimError
+from sim_node.io.local_paths import with_short_names
+from sim_node.scenario.packing import with_text
 
 
 class Run(NamedTuple):
@@ -116,4 +118,4 @@ def _result(future: Future, run: Run) -> Result | None:
             f"the cluster cannot run sim ({type(error).__name__}: {str(error).partition(chr(10))[0]}). Install the "
             "same sim, with the extra `batch`, for the scheduler and every worker, and repeat the command to resume."
         ) from error
-    return Result(parameters=variant.parameters, seed=seed, **answer)
+    return Result(parameters=variant.parameters, seed=seed, **with_text(answer, with_short_names))

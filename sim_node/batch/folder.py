@@ -16,6 +16,7 @@ from sim_node.batch.plan import Plan, combinations, described, variant_key
 from sim_node.batch.run import Result
 from sim_node.core.errors import InputError, SimError
 from sim_node.core.params import Params, validate
+from sim_node.core.versions import current_versions, differing_versions
 from sim_node.io.documents import read_document
 from sim_node.io.files import write_atomically
 
@@ -29,6 +30,7 @@ log = logging.getLogger("sim")
 class BatchManifest(Params):
     version: int = FORMAT_VERSION
     sim: str
+    libraries: dict[str, str] = {}  # noqa: RUF012 - release 0.1.0 did not note their versions
     name: str
     scenario_data: dict[str, Any] | None
     settings: dict[str, Any]
@@ -138,6 +140,7 @@ def open_folder(path: Path, plan: Plan) -> Iterator[BatchFolder]:
 def _manifest_of(plan: Plan) -> BatchManifest:
     return BatchManifest(
         sim=sim_node.__version__,
+        libraries={name: version for name, version in current_versions().items() if name != "sim"},
         name=plan.name,
         scenario_data=plan.scenario_data,
         settings=plan.settings,
@@ -151,6 +154,8 @@ def _difference(old: BatchManifest, new: BatchManifest) -> str | None:
     """Why the two may not share a table. More seeds and more values of a sweep are no reason."""
     if old.sim != new.sim:
         return f"from sim {old.sim}, and this is {new.sim}"
+    if others := differing_versions(old.libraries, new.libraries):
+        return f"from {others}"
     if old.name != new.name or json.dumps(old.scenario_data) != json.dumps(new.scenario_data):
         return f"of another scenario ({old.name})"
     if old.length != new.length:

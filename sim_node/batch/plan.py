@@ -8,7 +8,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,10 @@ from sim_node.batch.run import run_one, run_within
 from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, PluginError
 from sim_node.core.seeds import MAX_RUNS
+from sim_node.io.local_paths import short_name
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
-from sim_node.scenario.packing import as_plain_data
+from sim_node.scenario.packing import as_plain_data, with_text
 from sim_node.simulation.api import Simulation
 
 # A crowded map may have no room under one seed. Only a variant that starts under none of these is bad input.
@@ -60,8 +61,8 @@ class Variant:
 
     def task(self, seed: int, version: str, out: Path) -> Callable[[], dict[str, Any]]:
         # Inside a partial, Dask does not search the scenario's data for tasks and keys.
-        run = partial(run_within, self.timeout) if self.timeout else run_one
-        return partial(run, *self.bundle.to_data(), seed, self.steps, version)
+        run = partial(run_one, *self.bundle.to_data(), seed, self.steps, version)
+        return partial(run_within, self.timeout, run) if self.timeout else run
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,15 @@ def make_plan(
         if steps is not None:
             raise InputError("--steps is not for a controller test, whose length is in seconds. Use --duration.")
         made = [SuiteVariant.of(Path(source), fixed, each, duration, timeout) for each in combinations(swept)]
-        suite, tests = made[0][0], [variant for _, variant in made]
+        suite, tests = made[0][0], [replace(each, parameters=_stored(each.parameters)) for _, each in made]
         return Plan(
-            Path(source).name, fixed, f"{suite.settings.duration:.15g} s", swept, chosen or suite.seeds, tests, None
+            Path(source).name,
+            _stored(fixed),
+            f"{suite.settings.duration:.15g} s",
+            _stored(swept),
+            chosen or suite.seeds,
+            tests,
+            None,
         )
     variants, lengths = [], set()
     blobs: dict[str, bytes] = {}
@@ -118,13 +125,19 @@ def make_plan(
         seconds = scenario.settings.duration if duration is None else duration
         lengths.add(f"{seconds:.15g} s" if steps is None else f"{steps} steps")
         ticks = Clock(scenario.settings.step).ticks(seconds) if steps is None else steps
-        variants.append(Variant(parameters, Bundle.from_data(data, blobs), ticks, timeout))
+        variants.append(Variant(_stored(parameters), Bundle.from_data(data, blobs), ticks, timeout))
     length = "the swept duration" if "duration" in swept and steps is duration is None else ", ".join(sorted(lengths))
-    if isinstance(source, Mapping):
-        return Plan(
-            "the scenario", fixed, length, swept, chosen or [], variants, as_plain_data(source, importable_name)
-        )
-    return Plan(os.path.basename(source), fixed, length, swept, chosen or [], variants, None)
+    name, own_data = (
+        ("the scenario", as_plain_data(source, importable_name)) if isinstance(source, Mapping) else (source, None)
+    )
+    return Plan(
+        os.path.basename(name), _stored(fixed), length, _stored(swept), chosen or [], variants, _stored(own_data)
+    )
+
+
+def _stored(values: Any) -> Any:
+    """With short names for the files that they name by absolute paths."""
+    return with_text(values, lambda text: short_name(text) if os.path.isabs(text) and os.path.isfile(text) else text)
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import math
-import os
-import signal
-import subprocess
-import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import cv2
@@ -17,6 +12,7 @@ import threadpoolctl
 
 import sim_node
 from sim_node.batch.bundle import Bundle
+from sim_node.core.child_process import ChildProcess, NoAnswer
 from sim_node.core.errors import SimError, describe
 from sim_node.core.params import Params
 from sim_node.simulation.api import Simulation
@@ -38,30 +34,12 @@ def check_version(version: str) -> None:
         raise SimError(f"it has sim {sim_node.__version__}, and the batch was started with {version}")
 
 
-def run_within(
-    timeout: float, data: Any, blobs: Mapping[str, bytes], seed: int, steps: int, version: str
-) -> dict[str, Any]:
-    """`run_one` in a process of its own, because nothing else stops a plug-in that hangs."""
-    check_version(version)
-    request = json.dumps([data, {sha: blob.hex() for sha, blob in blobs.items()}, seed, steps, version, timeout])
-    done = subprocess.run(
-        [sys.executable, "-m", __name__], input=request, stdout=subprocess.PIPE, text=True, check=False
-    )
-    if done.returncode == -signal.SIGALRM:
-        return {"error": f"it had not ended after the time limit of {timeout:g} s."}
-    return json.loads(done.stdout) if done.stdout else {"error": f"its process ended with status {done.returncode}."}
-
-
-def _serve_one_request() -> None:
-    data, blobs, seed, steps, version, timeout = json.load(sys.stdin)
-    # A plug-in's own printing must not get into the answer.
-    with open(os.dup(1), "w") as answer:
-        os.dup2(2, 1)
-        # The kernel ends us then, even if the worker has gone.
-        signal.setitimer(signal.ITIMER_REAL, timeout)
-        json.dump(
-            run_one(data, {sha: bytes.fromhex(each) for sha, each in blobs.items()}, seed, steps, version), answer
-        )
+def run_within(seconds: float | None, job: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """In a process of its own, because nothing else stops a plug-in that hangs."""
+    try:
+        return ChildProcess(job, seconds).result()
+    except NoAnswer as error:
+        return {"error": f"{error}."}
 
 
 def run_one(data: Any, blobs: Mapping[str, bytes], seed: int, steps: int, version: str) -> dict[str, Any]:
@@ -99,7 +77,3 @@ def _plain(value: object) -> int | float | str | None:
     if isinstance(value, int):
         return int(value)
     return None if value is None else str(value)
-
-
-if __name__ == "__main__":
-    _serve_one_request()

@@ -76,7 +76,7 @@ def batch(
     SOURCE may also be a controller test. Each run takes its `duration` unless told.
     Try: sim batch swarm --seeds 0..9 --out results
     """
-    require_extra("batch", "sim batch", "distributed", "jinja2", "matplotlib", "scipy", "threadpoolctl")
+    require_extra("batch", "sim batch", "cryptography", "distributed", "jinja2", "matplotlib", "scipy", "threadpoolctl")
     chosen = chosen_seeds(seed, seeds)
     swept = _sweeps_from(sweeps)
     from sim_node.batch.plan import make_plan

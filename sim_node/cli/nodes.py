@@ -12,26 +12,23 @@ from typing import Annotated
 import typer
 
 from sim_node.cli.options import (
-    LOOPBACK,
     START_HELP,
-    Allow,
     Duration,
     Seed,
-    Settings,
     Snapshots,
-    Threads,
     checked_seconds,
-    load,
     overrides_from,
     snapshot_folder,
 )
-from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
+from sim_node.cli.world_options import WorldOptions, with_world_options
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.optional import require_ros
 from sim_node.ros.lockstep.answers import DEFAULT_TIMEOUT
 
 
+@with_world_options
 def ros(
+    options: WorldOptions,
     context: typer.Context,
     source: Annotated[str | None, typer.Argument(metavar="[SOURCE]", help=f"{START_HELP} swarm if absent.")] = None,
     speed: Annotated[str | None, typer.Option(metavar="X|max", help="Times real time; 1 unless in lockstep.")] = None,
@@ -43,17 +40,6 @@ def ros(
     duration: Duration = None,
     status: Annotated[bool | None, typer.Option(help="A live status line; on a terminal unless told.")] = None,
     snapshots: Snapshots = None,
-    view: View = False,
-    view_host: ViewHost = LOOPBACK,
-    view_port: ViewPort = None,
-    record: Record = None,
-    record_sensors: RecordSensors = "all",
-    record_period: RecordPeriod = None,
-    force: Force = False,
-    seed: Seed = None,
-    settings: Settings = None,
-    allow: Allow = None,
-    threads: Threads = None,
 ) -> None:
     """Run the world as a ROS 2 node. ROS's own arguments go last, after --ros-args."""
     require_ros("sim ros")
@@ -63,22 +49,19 @@ def ros(
 
     if not lockstep_timeout > 0:
         raise InputError(f"--lockstep-timeout is a number of seconds above 0, not {lockstep_timeout}.")
-    watching = Watching(view, view_host, view_port, record, record_sensors, record_period, force)
     run_world(
-        lambda scenario, ros_seed: load(
-            source or scenario, ros_seed if seed is None else seed, settings, threads, allow
-        ),
+        lambda scenario, ros_seed: options.load(source or scenario, ros_seed),
         Options(
             speed,
             LockstepOptions(lockstep_timeout) if lockstep else None,
             paused,
             context.obj,
-            snapshot_folder(snapshots, allow),
+            snapshot_folder(snapshots, options.allow),
             os.environ.get(REPORTS_VARIABLE),
         ),
         checked_seconds("--duration", duration),
         sys.stdout.isatty() if status is None else status,
-        watching.attached,
+        options.attached,
     )
 
 

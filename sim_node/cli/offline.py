@@ -70,7 +70,7 @@ def render(
     """Draw the world from above. With --steps or --duration, run first and draw the paths too."""
     import numpy as np
 
-    from sim_node.frontends.pictures import draw
+    from sim_node.simulation.pictures import draw
 
     simulation = load(source, seed, settings, allow=allow)
     total, pose = steps_of(simulation, steps, duration, 0), simulation.view.bodies.pose

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from sim_node.cli.options import LOOPBACK, Allow, Threads
-from sim_node.cli.watching import ViewHost, ViewPort, require_viewer
+from sim_node.cli.world_options import ViewHost, ViewPort, require_viewer
 from sim_node.core.errors import InputError
 from sim_node.core.optional import require_extra
 

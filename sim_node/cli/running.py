@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from sim_node.cli.options import LOOPBACK, Allow, Duration, Seed, Settings, Start, Steps, Threads, load, steps_of
-from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
+from sim_node.cli.options import Duration, Start, Steps, steps_of
+from sim_node.cli.world_options import WorldOptions, with_world_options
 from sim_node.io.files import check_writable
 from sim_node.simulation.pacing import parse_speed
 from sim_node.simulation.runner import FrontEnd, Runner
@@ -61,7 +61,9 @@ class _Course(FrontEnd):
             self.after_step()
 
 
+@with_world_options
 def run(
+    options: WorldOptions,
     source: Start,
     steps: Steps = None,
     duration: Duration = None,
@@ -72,17 +74,6 @@ def run(
         Path | None, typer.Option(metavar="PREFIX", help="Write Bluesim's PREFIX_meta.txt and PREFIX_data.txt.")
     ] = None,
     save: Annotated[Path | None, typer.Option(metavar="F.snapshot", help="Save a snapshot at the end.")] = None,
-    view: View = False,
-    view_host: ViewHost = LOOPBACK,
-    view_port: ViewPort = None,
-    record: Record = None,
-    record_sensors: RecordSensors = "all",
-    record_period: RecordPeriod = None,
-    force: Force = False,
-    seed: Seed = None,
-    settings: Settings = None,
-    allow: Allow = None,
-    threads: Threads = None,
 ) -> None:
     """Run without ROS, as fast as possible.
 
@@ -92,21 +83,20 @@ def run(
     from sim_node.recording.logs.metrics import MetricsLog
     from sim_node.simulation.snapshots import check_replaceable
 
-    watching = Watching(view, view_host, view_port, record, record_sensors, record_period, force)
-    pace = parse_speed(speed or (1 if view else "max"))
+    pace = parse_speed(speed or (1 if options.view else "max"))
     if save:
         check_replaceable(save.expanduser())
         check_writable(save.expanduser())
     # What a user's plug-in prints must not get into the JSON.
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout), contextlib.ExitStack() as stack:
-        simulation = load(source, seed, settings, threads, allow)
-        runner, is_endless = Runner(simulation, pace), view and steps is None and duration is None
+        simulation = options.load(source)
+        runner, is_endless = Runner(simulation, pace), options.view and steps is None and duration is None
         usual = simulation.scenario.settings.duration
         course = _Course(runner, math.inf if is_endless else steps_of(simulation, steps, duration, usual))
         stack.enter_context(on_interrupt(course.stop))
         writers: list[tuple[Any, Path | None]] = [(MetricsLog, log), (BluesimLogger, bluesim_log)]
         course.logs = [stack.enter_context(contextlib.closing(cls(simulation, path))) for cls, path in writers if path]
-        stack.enter_context(watching.attached(runner))
+        stack.enter_context(options.attached(runner))
         started = time.perf_counter()
         course.run()
         elapsed, metrics = time.perf_counter() - started, simulation.metrics()

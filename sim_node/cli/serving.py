@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sim_node.cli.options import LOOPBACK, Allow, Seed, Settings, Snapshots, Start, Threads, load, snapshot_folder
-from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
+from sim_node.cli.options import LOOPBACK, Snapshots, Start, snapshot_folder
+from sim_node.cli.world_options import WorldOptions, with_world_options
 from sim_node.core.errors import InputError
 from sim_node.core.optional import require_ros
 from sim_node.simulation.pacing import parse_speed
@@ -45,7 +46,9 @@ def joined_runner(
         yield runner
 
 
+@with_world_options
 def serve(
+    options: WorldOptions,
     context: typer.Context,
     source: Start,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = PORT,
@@ -56,17 +59,6 @@ def serve(
     speed: Annotated[str | None, typer.Option(metavar="X|max", help="Times real time; 1, or max with --sync.")] = None,
     ros: Annotated[bool, typer.Option("--ros", help="Run the ROS 2 node on the same world.")] = False,
     snapshots: Snapshots = None,
-    view: View = False,
-    view_host: ViewHost = LOOPBACK,
-    view_port: ViewPort = None,
-    record: Record = None,
-    record_sensors: RecordSensors = "all",
-    record_period: RecordPeriod = None,
-    force: Force = False,
-    seed: Seed = None,
-    settings: Settings = None,
-    allow: Allow = None,
-    threads: Threads = None,
 ) -> None:
     """Serve the world as JSON over TCP, in Flakysworld's protocol. Try: sim serve flaky"""
     if ros:
@@ -79,16 +71,13 @@ def serve(
     from sim_node.frontends.tcp.server import TcpServer
     from sim_node.simulation.signals import on_interrupt
 
-    def load_world(ros_seed: int | None) -> Simulation:
-        return load(source, ros_seed if seed is None else seed, settings, threads, allow)
-
-    watching = Watching(view, view_host, view_port, record, record_sensors, record_period, force)
-    folder = snapshot_folder(snapshots, allow)
+    load_world = functools.partial(options.load, source)
+    folder = snapshot_folder(snapshots, options.allow)
     with (
         contextlib.closing(SocketListener(host, port)) as listener,
         joined_runner(load_world, speed or ("max" if sync else None), context.obj if ros else None, folder) as runner,
         on_interrupt(runner.stop),
-        watching.attached(runner),
+        options.attached(runner),
     ):
         runner.front_ends.append(TcpServer(runner, listener, sync, folder))
         print(f"listening on {address_text(listener.host, listener.port)}", flush=True)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sim_node.cli.options import Duration, Seeds, Settings, Timeout, chosen_seeds, overrides_from
-from sim_node.core.errors import InputError
 
 if TYPE_CHECKING:
     from sim_node.testing.trial import TrialResult
@@ -52,23 +51,16 @@ def test(
 ) -> None:
     """Run your nodes against a scenario, and check what the robots do. Exits with 1 if a seed fails."""
     from sim_node.ros.dds.domains import PRIVATE_DOMAINS
-    from sim_node.testing.jobs import run_seeds
-    from sim_node.testing.junit import write_junit
+    from sim_node.testing.jobs import run_test
     from sim_node.testing.suite import Suite
 
     chosen, outcomes = chosen_seeds(seed, seeds), []
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         suite = Suite(file, overrides=overrides_from(settings), duration=duration, timeout=timeout)
-        suite.load_ros()
-        try:
-            out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{out}: cannot be made a folder ({error.strerror}). Choose another --out.") from None
         jobs = jobs or min(_cores(), len(PRIVATE_DOMAINS) // 2)
-        for outcome in run_seeds(suite, chosen or suite.seeds, out, jobs, repeat):
+        for outcome in run_test(suite, chosen or suite.seeds, out, jobs, repeat):
             outcomes.append(outcome)
             _tell(outcome)
-        write_junit(outcomes, out / f"{suite.name}.xml")
         passed = sum(outcome.passed for outcome in outcomes)
         print(f"{passed} of {len(outcomes)} seeds passed; report in {out / suite.name}.xml")
     if as_json:

@@ -45,12 +45,13 @@ class Schedule:
     """Says on which ticks a periodic event falls. Tick 0 always has one."""
 
     def __init__(self, events_per_tick: Fraction) -> None:
-        self._events, self._ticks = min(events_per_tick, Fraction(1)).as_integer_ratio()
+        # Its pattern repeats after `cycle` ticks.
+        self._events, self.cycle = min(events_per_tick, Fraction(1)).as_integer_ratio()
 
     def due(self, tick: int) -> bool:
-        return tick * self._events % self._ticks < self._events
+        return tick * self._events % self.cycle < self._events
 
     @property
     def period(self) -> float:
         """Mean ticks between events."""
-        return self._ticks / self._events
+        return self.cycle / self._events

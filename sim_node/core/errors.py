@@ -85,6 +85,9 @@ def describe(error: BaseException) -> str:
     """An exception from a user's code on one line, with the last place in that code that it came through."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "<frozen" not in frame.filename]
     local = [frame for frame in frames if "-packages" not in frame.filename]
-    own = [frame for frame in local if not frame.filename.startswith(_LIBRARY_FOLDERS)] or local or frames
+    own = [frame for frame in local if not frame.filename.startswith(_LIBRARY_FOLDERS)]
+    if isinstance(error, SimError) and not own:
+        return str(error)
+    own = own or local or frames
     place = f" ({own[-1].filename}:{own[-1].lineno})" if own and not isinstance(error, SyntaxError) else ""
     return f"{type(error).__name__}: {error}{place}"

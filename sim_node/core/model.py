@@ -13,10 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sim_node.core.errors import UnknownName, suggest
+from sim_node.core.streams import name_key
 
 # What a body can touch, as bits.
 WALL, ROBOT, OBJECT, PERSON = 1, 2, 4, 8
 KINDS = {"wall": WALL, "robot": ROBOT, "object": OBJECT, "person": PERSON}
+_PER_NUMBER = 0xA0761D6478BD642F  # odd, so that no two numbers give one key
 
 
 # What is the same for a whole group. Named after the attributes of a GroupModel and of its Body.
@@ -92,6 +94,15 @@ class Roster:
     def names_in(self, group: str) -> tuple[str, ...]:
         return tuple(self.given_names.get(number) or f"{group}_{number}" for number in self.numbers.tolist())
 
+    def name_keys(self, group: str) -> np.ndarray:
+        """(n,) uint64 that follow from the members' names alone, though most of those are never spelt out."""
+        keys = np.uint64(name_key(group)) + self.numbers.astype(np.uint64) * np.uint64(_PER_NUMBER)
+        for index in np.flatnonzero(np.isin(self.numbers, list(self.given_names))).tolist() if self.given_names else ():
+            stem, _, number = (name := self.given_names[self.numbers[index]]).rpartition("_")
+            is_numbered = number.isdecimal() and number == str(int(number))
+            keys[index] = (name_key(stem) + int(number) * _PER_NUMBER) % 2**64 if is_numbered else name_key(f"={name}")
+        return keys
+
     def with_one_more(self, name: str | None, namespace: str | None = None) -> Roster:
         given = {**self.given_names, self.next_number: name} if name else self.given_names
         namespaces = {**self.namespaces, self.next_number: namespace} if namespace else self.namespaces
@@ -128,6 +139,10 @@ class GroupModel:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return self.roster.names_in(self.name)
+
+    @cached_property
+    def name_keys(self) -> np.ndarray:
+        return self.roster.name_keys(self.name)
 
     @cached_property
     def index_of(self) -> dict[str, int]:
@@ -233,6 +248,11 @@ class Model:
         numbers = np.concatenate([np.empty(0, np.int64), *(group.roster.numbers for group in self.groups.values())])
         return np.column_stack([self.per_body("group_number"), numbers])
 
+    @cached_property
+    def name_keys(self) -> np.ndarray:
+        """(n,) uint64, the part of each body's random key that comes from its name."""
+        return np.concatenate([np.empty(0, np.uint64), *(group.name_keys for group in self.groups.values())])
+
     def has(self, name: str) -> bool:
         return any(name in group.index_of for group in self.groups.values())
 
@@ -244,6 +264,8 @@ class Model:
         known = [known for group in self.groups.values() for known in group.names[:1000]]
         raise UnknownName(f"there is no robot or object named '{name}'. {suggest(name, known)}")
 
+    def group_of(self, row: int) -> GroupModel:
+        return next(group for group in self.groups.values() if row < group.rows.stop)
+
     def name_of(self, row: int) -> str:
-        group = next(group for group in self.groups.values() if row < group.rows.stop)
-        return group.name_of(row - group.rows.start)
+        return (group := self.group_of(row)).name_of(row - group.rows.start)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import inspect
 import math
 import re
 import reprlib
@@ -30,11 +29,6 @@ class Params(BaseModel):
     """Settings that are checked once and never change. Unknown keys and NaN are refused."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
-
-
-def is_inherited(params: Params, base: type[Params], name: str) -> bool:
-    """Whether a setting is the one that `base` declares, and not a user's own with the same name."""
-    return next(cls for cls in type(params).__mro__ if name in inspect.get_annotations(cls)) is base
 
 
 def not_a_switch(value: Any) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,8 @@ class Array:
     shape: tuple[int, ...] = ()
     dtype: DTypeLike = np.float64
     fill: float = 0
+    # How a metric combines all rows, such as np.add. `Plugin.overall` then counts the deleted robots too.
+    overall: np.ufunc | None = None
 
 
 class Arrays:
@@ -62,7 +64,8 @@ class State:
     def __init__(self) -> None:
         self.arrays: dict[str, np.ndarray] = {}
         self._owners: dict[str, str] = {}
-        self.fills: dict[str, float] = {}  # what each array holds at first
+        self._declared: dict[str, Array] = {}
+        self.deleted: dict[str, float] = {}  # what the bodies that have gone count for in the metrics
         self._bytes = 0
         # Arrays that can be worked out from the others, such as images. Digests and snapshots leave them out.
         self.derived: set[str] = set()
@@ -83,7 +86,7 @@ class State:
             given = self._given.get(f"{prefix}/{name}")
             made[name] = np.full(shape, array.fill, array.dtype) if given is None else given
             self.arrays[f"{prefix}/{name}"] = made[name]
-            self._owners[f"{prefix}/{name}"], self.fills[f"{prefix}/{name}"] = owner, array.fill
+            self._owners[f"{prefix}/{name}"], self._declared[f"{prefix}/{name}"] = owner, array
             if made[name].dtype.hasobject:
                 raise TypeError(f"{prefix}/{name} must hold numbers, not Python objects")
         return Arrays(made)
@@ -104,6 +107,7 @@ class State:
 
     def copy_rows(self, old: State, moves: Mapping[str, tuple[Any, Any]]) -> None:
         """Take over an older state. `moves` gives each owner's (old rows, new rows)."""
+        self.deleted = dict(old.deleted)
         for name, source in old.arrays.items():
             if name not in self.arrays or self._owners[name] not in (WHOLE_WORLD, *moves):
                 continue
@@ -112,12 +116,20 @@ class State:
             else:
                 old_rows, new_rows = moves[self._owners[name]]
                 self.arrays[name][new_rows] = source[old_rows]
+                if self._declared[name].overall and len(old_rows) < len(source):
+                    self.deleted[name] = self.overall(name, np.delete(source, old_rows, 0))
+
+    def overall(self, name: str, rows: np.ndarray) -> float:
+        """These rows of an array combined as it declares, together with those that have been deleted."""
+        declared = self._declared[name]
+        assert declared.overall
+        return declared.overall.reduce(rows, None, initial=self.deleted.get(name, declared.fill)).item()
 
     def clear_row(self, owner: str, row: int) -> None:
         """Give one member of a group the values that it had at first."""
         for name, array in self.arrays.items():
             if self._owners[name] == owner:
-                array[row] = self.fills[name]
+                array[row] = self._declared[name].fill
 
     @property
     def stored(self) -> dict[str, np.ndarray]:
@@ -133,11 +145,10 @@ class State:
             name: array for name, array in self.arrays.items() if self._owners[name] not in (ALL_BODIES, WHOLE_WORLD)
         }
 
-    def digest(self, tick: int, without: Collection[str] = (), more: Mapping[str, np.ndarray] | None = None) -> str:
-        total = hashlib.sha256(str(tick).encode())
-        arrays = {**self.arrays, **(more or {})}
-        for name in sorted(arrays.keys() - without - self.derived):
-            array = arrays[name]
-            total.update(f"{name}{array.shape}".encode())
-            total.update(array.reshape(-1).view(np.uint8).data)
-        return total.hexdigest()
+
+def digest_of(tick: int, arrays: Mapping[str, np.ndarray]) -> str:
+    total = hashlib.sha256(str(tick).encode())
+    for name, array in sorted(arrays.items()):
+        total.update(f"{name}{array.shape}".encode())
+        total.update(array.reshape(-1).view(np.uint8).data)
+    return total.hexdigest()

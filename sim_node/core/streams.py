@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 from collections.abc import Mapping
 
 import numpy as np
 
 Position = tuple[int, int, int, int]
+
+
+@functools.lru_cache(4096)
+def name_key(name: str) -> int:
+    """64 random bits that follow from a name."""
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], "little")
 
 
 class Streams:
@@ -24,15 +31,8 @@ class Streams:
     def fresh(self, name: str, key: int = 0) -> np.random.Generator:
         """A stream that starts anew, so that it does not matter when or whether it is used."""
         # NumPy would turn the whole number into these words, slowly.
-        words = np.frombuffer(self._digest(name, key), "<u4")
+        words = np.frombuffer(hashlib.sha256(f"{self.seed}/{name}/{key}".encode()).digest(), "<u4")
         return np.random.Generator(np.random.PCG64(words if words[-1] else int.from_bytes(words.data, "little")))
-
-    def key(self, name: str, key: int = 0) -> int:
-        """62 random bits, from which a kernel works out its own random numbers."""
-        return int.from_bytes(self._digest(name, key), "little") % 2**62
-
-    def _digest(self, name: str, key: int) -> bytes:
-        return hashlib.sha256(f"{self.seed}/{name}/{key}".encode()).digest()
 
     def positions(self) -> dict[str, Position]:
         states = {name: stream.bit_generator.state for name, stream in self.running.items()}

@@ -38,6 +38,11 @@ def yaw_of(matrix: np.ndarray) -> float:
     return math.atan2(matrix[1, 0], matrix[0, 0])
 
 
+def yaw_of_quaternion(x: float, y: float, z: float, w: float) -> float:
+    """It need not have unit length."""
+    return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
 def rpy_of(matrix: np.ndarray) -> tuple[float, float, float]:
     level = math.hypot(matrix[0, 0], matrix[1, 0])
     if level < 1e-9:

@@ -15,7 +15,6 @@ from sim_node.engine.kernels.geometry.gaps import TOUCH
 from sim_node.engine.kernels.physics.placement import HITS_WALL, Placed, nothing_placed, place
 from sim_node.engine.world import TOLERANCE, World
 from sim_node.maps.polygon_map import sample_inside
-from sim_node.maps.tank import Tank
 
 # Random places leave this gap, so that nothing starts in contact.
 GAP = 10 * TOUCH
@@ -49,12 +48,12 @@ def place_all(world: World, starts: Mapping[str, Start]) -> None:
 def _shapes(world: World) -> Shapes:
     """Things in a tank pass over and through each other."""
     shapes = world.physics.shapes
-    return shapes._replace(radius=shapes.radius * np.nan) if isinstance(world.map, Tank) else shapes
+    return shapes._replace(radius=shapes.radius * np.nan) if world.map.depth else shapes
 
 
 def heights(world: World, group: GroupModel, start: Start, key: int) -> np.ndarray:
     """(n,) starting heights: random in a tank, and otherwise the body's bottom."""
-    if not isinstance(world.map, Tank):
+    if not world.map.depth:
         return np.full(group.count, group.body.bottom)
     low, high = start.z or (0, world.map.depth)
     return world.streams.fresh(f"{group.name}/heights", key).uniform(low, high, group.count)
@@ -119,9 +118,7 @@ def _place_at_random(world: World, group: GroupModel, start: Start, placed: Plac
         return
     reach = group.body.inradius
     area = world.zones[start.zone].buffer(2 * group.body.radius).area if start.zone else world.map.free_area
-    could_fit = (
-        isinstance(world.map, Tank) or not group.body.solid or (group.rows.stop - first) * math.pi * reach**2 <= area
-    )
+    could_fit = world.map.depth or not group.body.solid or (group.rows.stop - first) * math.pi * reach**2 <= area
     rng, refused = world.streams.fresh(f"{group.name}/placement"), 0
     scene = (_shapes(world), world.bodies.pose, world.map.walls, placed)
     while could_fit and row < group.rows.stop and refused < MAX_REJECTIONS:

@@ -13,20 +13,20 @@ import numpy as np
 import shapely
 
 from sim_node.core import limits
-from sim_node.core.clock import Clock
+from sim_node.core.clock import Clock, Schedule
 from sim_node.core.errors import InputError, PluginError
-from sim_node.core.model import Model
+from sim_node.core.model import KINDS, ROBOT, GroupModel, Model
 from sim_node.core.state import ALL_BODIES, Arrays, State
 from sim_node.core.streams import Streams
 from sim_node.core.workers import Workers
 from sim_node.engine.kernels.geometry.gaps import gaps_around
 from sim_node.engine.kernels.physics.runaways import first_runaway
 from sim_node.engine.physics.base import BODY_ARRAYS, Physics
+from sim_node.engine.robot_rng import RobotRng
 from sim_node.engine.scene import Scene
 from sim_node.maps.base import Map, MapRoute
 from sim_node.maps.floor import Floor
 from sim_node.maps.pictures import Picture
-from sim_node.maps.tank import Tank
 
 # Bodies may be put down touching; an overlap under this, in metres, is rounding.
 TOLERANCE = 1e-7
@@ -86,7 +86,7 @@ def declare_bodies(state: State, model: Model) -> Arrays:
 
 class World:
     def __init__(self, model: Model, surroundings: Surroundings, seed: int, workers: Workers) -> None:
-        self.model, self.workers = model, workers
+        self.model, self.surroundings, self.workers = model, surroundings, workers
         self.map, self.zones = surroundings.map, surroundings.zones
         self.routes, self.floor, self.pictures = surroundings.routes, surroundings.floor, surroundings.pictures
         self.clock = Clock(model.step)
@@ -99,6 +99,29 @@ class World:
         self.floor_marks: list[Callable[[slice, np.ndarray, np.ndarray], None]] = []
         self.has_motor = np.zeros(model.body_count, np.bool_)  # the static bodies that move by themselves, as doors do
         self._scene: Scene | None = None
+        # Worlds that share the clock have all begun on multiples of this many ticks. With 0, they began together.
+        self.stagger = 0
+
+    def robot_rng(self, group: GroupModel, name: str) -> RobotRng:
+        return RobotRng(self.bodies.random_key[group.rows], self.clock, name)
+
+    def own_ticks(self, group: GroupModel) -> Any:
+        """The ticks since each member's world began, as one number or (n,)."""
+        return self.clock.tick - self.bodies.born[group.rows] if self.stagger else self.clock.tick
+
+    def phases(self, schedule: Schedule, group: GroupModel) -> list[tuple[int, Any]]:
+        """The places in a schedule's cycle at which a group's worlds are, each with the members that are there."""
+        if self.stagger % schedule.cycle == 0:
+            return [(self.clock.tick % schedule.cycle, slice(None))]
+        phases = self.own_ticks(group) % schedule.cycle
+        return [(phase, np.flatnonzero(phases == phase)) for phase in np.unique(phases).tolist()]
+
+    def due(self, schedule: Schedule, group: GroupModel) -> bool | np.ndarray:
+        """Whether a schedule has an event now for a whole group, or else for which members it has."""
+        if self.stagger % schedule.cycle == 0:
+            return schedule.due(self.clock.tick)
+        due = np.flatnonzero(schedule.due(self.own_ticks(group) % schedule.cycle))
+        return due if len(due) else False
 
     def move(self) -> None:
         """Advance the bodies and the clock by one step."""
@@ -109,6 +132,17 @@ class World:
         self.physics.step()
         self.clock.tick += 1
         self._scene = None
+
+    def totals(self, rows: Any = slice(None)) -> dict[str, float]:
+        """What the robots in these rows add up to, together with those that have been deleted."""
+        bodies, robots = self.bodies, np.arange(self.model.body_count)[rows][self.model.shapes.kind[rows] == ROBOT]
+        own = {
+            "distance": bodies.travelled[robots].sum(),
+            "ticks": (self.clock.tick - bodies.born[robots]).sum(),
+            "collisions": bodies.collisions[robots].sum(),
+            **dict(zip(KINDS, bodies.collisions_by_kind[robots].sum(axis=0))),
+        }
+        return {name: total.item() + self.state.deleted.get(name, 0) for name, total in own.items()}
 
     def scene(self) -> Scene:
         """The bodies as they stand now, frozen, for casting rays now or later."""
@@ -171,7 +205,7 @@ class World:
         """Why a body could not stand at a pose, if it could not."""
         if not self.map.is_open(np.array([pose[:2]]))[0]:
             return "is inside a wall or off the map"
-        if isinstance(self.map, Tank):
+        if self.map.depth:
             return None
         kept = self.bodies.pose[row].copy()
         self.bodies.pose[row] = pose
@@ -194,7 +228,7 @@ class World:
         kept, self.bodies.pose[row] = self.bodies.pose[row].copy(), (x, y, yaw)
         to_movable = self.gaps(row, 0.0)[1] * (self.model.shapes.inverse_mass > 0)
         self.bodies.pose[row] = kept
-        if to_movable.min() < -TOLERANCE and not isinstance(self.map, Tank):
+        if to_movable.min() < -TOLERANCE and not self.map.depth:
             other = self.model.name_of(int(to_movable.argmin()))
             raise InputError(f"{name} at ({x:g}, {y:g}) overlaps {other}. Choose a free place.")
 
@@ -205,7 +239,7 @@ class World:
         if not group.body.static and (obstacle := self.obstacle(row, pose)):
             raise InputError(f"{name} at ({pose[0]:g}, {pose[1]:g}) {obstacle}. Choose a free place.")
         if z is not None:
-            low, top = (0.0, self.map.depth) if isinstance(self.map, Tank) else (group.body.bottom,) * 2
+            low, top = (0.0, self.map.depth) if self.map.depth else (group.body.bottom,) * 2
             if not low <= z <= top:
                 raise InputError(f"{name} cannot be at a height of {z} m. Keep it from {low:g} to {top:g}.")
             self.bodies.z[row] = z

@@ -9,9 +9,9 @@ import av
 import numpy as np
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.animation import FramePainter
 from sim_node.recording.export.destination import staging
 from sim_node.recording.playback import Playback
+from sim_node.simulation.animation import FramePainter
 
 RATE = 30
 

@@ -13,10 +13,10 @@ from sim_node.hardware.drive_search import DOUBTED_FIRST, DriveSearch, Settings,
 from sim_node.hardware.findings import Findings, rounded
 from sim_node.hardware.motion import STILL, Windows
 from sim_node.plugins.base import PluginSpec
-from sim_node.plugins.draws import largest
 from sim_node.plugins.drives.ackermann import Ackermann
 from sim_node.plugins.drives.differential import Differential
 from sim_node.plugins.drives.omnidirectional import Omnidirectional
+from sim_node.plugins.imperfections.draws import largest
 
 FITTED_DRIVES = {"differential": Differential, "omnidirectional": Omnidirectional, "ackermann": Ackermann}
 MIN_MOVING_WINDOWS = 10
@@ -25,6 +25,7 @@ SETTLING = 1.5
 # The usual error, as a share of the speed, above which the commands do not explain the motion.
 UNEXPLAINED = 0.7
 STEERING = {"max_turn_rate": "max_steering", "max_turn_acceleration": "max_steering_rate"}
+# A gain of the steering cannot be told from another wheelbase.
 NOT_FOR_CARS = ("turn_dead_band", "turn_gain", "shared_limit")
 
 

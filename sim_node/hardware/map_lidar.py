@@ -20,7 +20,7 @@ class MapLidar:
         given = spec.params.model_dump(exclude_unset=True)
         lidar = {**given, **{key: each for key, each in AT_ONCE.items() if key in given}, "height": height}
         group = {
-            "body": {"radius": 0.01},
+            "body": {"radius": 0.01, "static": True},  # which may stand where a rough map has a wall
             "sensors": {name: {**lidar, "type": spec.cls}},
             "ros": {"base_height": plan.ros.base_height},
         }
@@ -31,18 +31,11 @@ class MapLidar:
         rays = self._simulation.view.fleets[GROUP].sensors[name].info.rays
         assert rays
         self.rays, self.walls = rays, self._simulation.view.map.walls.segments
-        self._home = self._simulation.groups[GROUP].pose2d[0]
 
     def scan_from(self, pose: np.ndarray) -> np.ndarray:
-        """(beams,) m, with NaN for a miss. A teleport would refuse a pose that a rough map puts into a wall."""
-        self._put(self._home)
-        self._simulation.step()  # for fresh noise
-        self._put(pose)
-        self._simulation.engine.refresh_sensors()
-        ranges, is_hit = self.rays.decode(self._simulation.groups[GROUP].read(self._name)[0])
+        """(beams,) m, with NaN for a miss."""
+        robot = self._simulation.groups[GROUP]
+        self._simulation.place(robot.names[0], pose.tolist())
+        self._simulation.step()
+        ranges, is_hit = self.rays.decode(robot.read(self._name)[0])
         return np.where(is_hit, ranges, np.nan)
-
-    def _put(self, pose: np.ndarray) -> None:
-        world = self._simulation.engine.world
-        world.bodies.pose[0] = pose
-        world.displaced()

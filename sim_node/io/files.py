@@ -12,7 +12,7 @@ import tempfile
 import threading
 import unicodedata
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,7 @@ import psutil
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError, suggest
+from sim_node.io.local_paths import spellings
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 
@@ -93,17 +94,23 @@ class AssetStore(Files):
     # By absolute path on the machine that read them.
     contents: dict[str, bytes] = field(default_factory=dict)
     found: set[str] = field(default_factory=set)  # files that exist, whether or not they were read
-    moved: Sequence[tuple[str, str]] = ()  # folders here, such as the home, with what they were on that machine
+    # The files of a stored scenario, by the `spellings` under which they were asked for on the machine that stored it.
+    aliases: dict[str, str] = field(default_factory=dict)
+    asked: dict[str, str] = field(default_factory=dict)  # those that were found here, by their paths as written
     sealed: bool = False  # whether it must do without the disk
 
     def key(self, path: Path) -> str:
-        plain = Path(os.path.normpath(os.path.join(self.cwd, path)))
-        elsewhere = [there / plain.relative_to(here) for here, there in self.moved if plain.is_relative_to(here)]
-        return next((key for key in map(str, [plain, *elsewhere]) if key in self.found), str(plain))
+        plain = os.path.normpath(os.path.join(self.cwd, path))
+        if plain in self.found or not self.aliases:
+            return plain
+        written = spellings(os.path.join(self.cwd, path), os.getcwd(), os.path.expanduser("~"))
+        return next((self.aliases[each] for each in written if each in self.aliases), plain)
 
     def is_file(self, path: Path) -> bool:
         if (key := self.key(path)) not in self.found and not self.sealed and super().is_file(path):
             self.found.add(key)
+        if key in self.found:
+            self.asked[os.path.join(self.cwd, path)] = key
         return key in self.found
 
     def missing(self, path: Path) -> str:
@@ -115,7 +122,7 @@ class AssetStore(Files):
         if (key := self.key(path)) not in self.contents:
             if self.sealed:
                 raise InputError(f"{path}: {self.missing(path)}")
-            self.contents[key] = super().read_bytes(path, max_bytes)
+            self.contents[key], self.asked[os.path.join(self.cwd, path)] = super().read_bytes(path, max_bytes), key
             self.found.add(key)
         _check_size(path, len(self.contents[key]), max_bytes)
         return self.contents[key]

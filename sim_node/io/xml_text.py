@@ -1,4 +1,4 @@
-"""XML as robot and world files have it: prefixes need no declaration, and every element knows its place."""
+"""XML as robots, worlds and drawings have it: prefixes need no declaration, and every element knows its place."""
 
 from __future__ import annotations
 
@@ -13,7 +13,11 @@ from sim_node.core.errors import InputError
 
 
 class Tag(ElementTree.Element):
-    place = ""  # the file and the line
+    file, line = "", 0
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: <{self.tag}>: {problem}")
@@ -58,28 +62,37 @@ class Tag(ElementTree.Element):
 def parse_tags(text: str, name: str) -> Tag:
     """Nothing outside the text is ever read."""
     builder, parser = ElementTree.TreeBuilder(Tag), expat.ParserCreate()
-    depth, count = 0, 0
+    parser.specified_attributes, depth, count, expansions = True, 0, 0, []
+
+    def refuse(problem: str) -> InputError:
+        return InputError(f"{name}:{parser.CurrentLineNumber}: {problem}")
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal depth, count
         depth, count = depth + 1, count + 1
+        if depth > limits.NESTING:
+            raise refuse(f"is nested more than {limits.NESTING} deep. Use fewer levels.")
+        if count > limits.XML_ELEMENTS:
+            raise refuse(f"has more than {limits.XML_ELEMENTS:,} elements. Use fewer.")
         element = cast(Tag, builder.start(tag, attributes))
-        element.place = f"{name}:{parser.CurrentLineNumber}"
-        if depth > limits.NESTING or count > limits.XML_ELEMENTS:
-            raise element.error(
-                f"makes more than {limits.XML_ELEMENTS:,} elements, or {limits.NESTING} levels. Use fewer."
-            )
+        element.file, element.line = name, parser.CurrentLineNumber
 
     def end(tag: str) -> None:
         nonlocal depth
         depth -= 1
         builder.end(tag)
 
-    def refuse(entity: str, *_: object) -> None:
-        raise InputError(f"{name}:{parser.CurrentLineNumber}: declares the entity '{entity}'. Write its text in place.")
+    # Some drawing programs abbreviate namespaces and styles as entities, which stay far below the limits.
+    def declare(entity: str, is_parameter: bool, value: str | None, *_: object) -> None:
+        if is_parameter or value is None or "&" in value:
+            raise refuse(f"the entity '{entity}' refers to a file or to other entities. Write its text in place.")
+        expansions.append(len(value) * text.count(f"&{entity};"))
+        if sum(expansions) > limits.CHARACTERS_FROM_ENTITIES or len(expansions) > limits.ENTITIES:
+            most = f"{limits.ENTITIES} entities, or {limits.CHARACTERS_FROM_ENTITIES:,} characters from them"
+            raise refuse(f"the entity '{entity}' makes more than {most}. Write their text in place.")
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, refuse
+    parser.CharacterDataHandler, parser.EntityDeclHandler = builder.data, declare
     try:
         parser.Parse(without_declaration(text), True)
     except expat.ExpatError as error:

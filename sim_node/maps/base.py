@@ -11,6 +11,7 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Literal
 
+import cv2
 import numpy as np
 import shapely
 
@@ -32,6 +33,14 @@ class Occupancy:
     cells: np.ndarray  # (rows, columns) int8: 0 to 100, or -1 for unknown
     resolution: float  # m per cell
     origin: tuple[float, float, float]  # x, y, yaw in the map frame
+
+    def hollowed(self) -> Occupancy:
+        """With the insides of obstacles unknown, as SLAM leaves them.
+
+        In a filled obstacle, a scan that is off by decimetres fits as well as the true one, and AMCL cannot tell.
+        """
+        is_inside = cv2.erode((self.cells == OCCUPIED).view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_)
+        return Occupancy(np.where(is_inside, np.int8(UNKNOWN), self.cells), self.resolution, self.origin)
 
     def _rotation(self) -> np.ndarray:
         cos, sin = math.cos(self.origin[2]), math.sin(self.origin[2])
@@ -67,6 +76,7 @@ class Map(ABC):
     zones: Mapping[str, shapely.Geometry] = MappingProxyType({})
     routes: Sequence[MapRoute] = ()
     unknown_is_solid = False
+    depth = 0.0  # m of water; 0 for the ground
     # Each is multiplied by that of the body that meets the wall.
     wall_friction, wall_restitution = 1.0, 1.0
     wall_height, wall_color = WALL_HEIGHT, WALL_COLOR
@@ -109,7 +119,7 @@ class Map(ABC):
     @property
     @abstractmethod
     def occupancy(self) -> Occupancy:
-        """The map as a grid for /map. An image is decoded as Nav2 decodes it."""
+        """The map as a grid for /map. A user's Nav2 map is as Nav2 decodes it, and any other is `hollowed`."""
 
     @property
     def explored(self) -> Occupancy:

@@ -10,13 +10,8 @@ import numpy as np
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.maps.base import FREE, OCCUPIED, UNKNOWN, Map, Occupancy
-from sim_node.maps.grid_regions import GridRegion, choose_start_region, region_around
+from sim_node.maps.grid_regions import GridRegion, choose_start_region, find_indoors, region_around
 from sim_node.maps.regions import GIVEN, StartRegion, inside_error
-
-# A start region with this share of the free cells that join it has lost only a fringe of unexplored grey.
-NEARLY_ALL_EXPLORED = 0.9
-# Cells of grey along a wall that a body on explored floor may overhang.
-FRINGE_WIDTH = 2
 
 
 class GridMap(Map):
@@ -28,9 +23,13 @@ class GridMap(Map):
         *,
         unexplored: np.ndarray | None = None,
         inside: tuple[float, float] | None = None,
+        is_drawn: bool = False,
     ) -> None:
-        """`unexplored` is (rows, columns) booleans: free cells that are really unknown. `inside` is x and y in m."""
-        self.name, self.unknown_is_solid = name, unknown_is_solid
+        """`unexplored` is (rows, columns) booleans: free cells that are really unknown. `inside` is x and y in m.
+
+        A map `is_drawn` unless it is one that a user's map server may publish too.
+        """
+        self.name, self.unknown_is_solid, self._is_drawn = name, unknown_is_solid, is_drawn
         self._occupancy = self._explored = occupancy
         self._inside_cell = None if inside is None else _cell_at(occupancy, inside)
         # A start on the grey says that it is floor after all.
@@ -45,7 +44,7 @@ class GridMap(Map):
         if self._open.size > limits.WALL_SEGMENTS // 4 and _corners(self._open) > limits.WALL_SEGMENTS:
             problem = f"its walls have more than {limits.WALL_SEGMENTS:,} straight edges"
             raise InputError(f"{name}: {problem}. Remove speckles and dithering, or scale it down.")
-        self._candidates: dict[tuple[GridRegion, float], np.ndarray] = {}
+        self._candidates: dict[float, np.ndarray] = {}
         if inside is not None:
             self._check_inside(inside)
 
@@ -60,9 +59,9 @@ class GridMap(Map):
             return
         raise inside_error(self.name, inside, problem, choose_start_region(self._explored, self._floor()))
 
-    @property
+    @cached_property
     def occupancy(self) -> Occupancy:
-        return self._occupancy
+        return self._occupancy.hollowed() if self._is_drawn else self._occupancy
 
     @property
     def explored(self) -> Occupancy:
@@ -100,52 +99,20 @@ class GridMap(Map):
         if self._inside_cell is None:
             return choose_start_region(self._explored, self._floor())
         row, column = self._inside_cell
+        indoors = find_indoors(self._explored, self._floor())
+        if indoors and indoors.contains(self._explored.to_map(np.array([[column, row]]) + 0.5))[0]:
+            return StartRegion(indoors, GIVEN)
         return StartRegion(region_around(self._explored, self._floor(), column, row), GIVEN)
 
-    @cached_property
-    def _with_fringe(self) -> GridRegion | None:
-        """The start region and the free grey that joins it, if there is some but not much."""
-        region = self.start_region.region
-        assert isinstance(region, GridRegion)
-        if self._explored is self._occupancy:
-            return None
-        column, row = int(region.low[0] + region.mask[0].argmax()), int(region.low[1])
-        joined = region_around(self._occupancy, self._occupancy.cells == FREE, column, row)
-        return joined if NEARLY_ALL_EXPLORED * joined.area <= region.area < joined.area else None
-
-    def _cells_with_clearance(self, region: GridRegion, clearance: float) -> np.ndarray:
-        if (region, clearance) not in self._candidates:
-            # With a fringe, the region's own cells only sort and replace draws, and a quicker estimate will do.
-            exact = self._with_fringe in (None, region)
-            self._candidates[region, clearance] = region.cells_with_clearance(clearance, exact)
-        return self._candidates[region, clearance]
-
     def _sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
-        region = self.start_region.region
-        assert isinstance(region, GridRegion)
-        candidates = self._cells_with_clearance(region, clearance)
-        if not len(candidates):
+        if clearance not in self._candidates:
+            region = self.start_region.region
+            assert isinstance(region, GridRegion)
+            self._candidates[clearance] = region.cells_with_clearance(clearance)
+        if not len(candidates := self._candidates[clearance]):
             return np.empty((0, 2))
-        if self._with_fringe is None:
-            cells = rng.choice(candidates, count)
-        else:
-            # Released seeds drew from the fringe too. Only the draws that fall on it are made again, and from
-            # another stream, so that every other start stays where it was.
-            cells = rng.choice(self._cells_with_clearance(self._with_fringe, clearance), count)
-            stray = ~self._is_on_floor(cells, candidates)
-            cells[stray] = np.random.default_rng(cells[:64]).choice(candidates, np.count_nonzero(stray))
-        row, column = np.divmod(cells, self._open.shape[1])
+        row, column = np.divmod(rng.choice(candidates, count), self._open.shape[1])
         return self._occupancy.to_map(np.column_stack([column, row]) + rng.random((count, 2)))
-
-    def _is_on_floor(self, cells: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        """Whether each of (n,) flat indices is in the start region, at or beside one of the rising `candidates`."""
-        columns, reach = self._open.shape[1], 0 if self.unknown_is_solid else FRINGE_WIDTH
-        near = np.zeros(len(cells), bool)
-        for row in range(-reach, reach + 1):
-            low, high = (np.maximum(cells + np.array([row * columns + end]), 0) for end in (-reach, reach + 1))
-            near |= candidates.searchsorted(low.astype(np.uint32)) < candidates.searchsorted(high.astype(np.uint32))
-        centres = self._occupancy.to_map(np.column_stack(np.divmod(cells, columns)[::-1]) + 0.5)
-        return near & self.start_region.region.contains(centres)
 
 
 def _cell_at(grid: Occupancy, point: tuple[float, float]) -> tuple[int, int] | None:

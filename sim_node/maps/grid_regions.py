@@ -20,8 +20,13 @@ MAIN_DRAWING_SHARE = 2 / 3
 MIN_DRAWING_SPAN, MIN_DRAWING_FLOOR_SHARE = 1 / 3, 0.5
 # Only the largest regions are compared, because a noisy map has thousands.
 MAX_REGIONS = 8
+# A door is this many metres wide at most, and all of a building's doors are this share of its outline at most.
+MAX_DOOR, MAX_OPEN_SHARE = 2.5, 0.1
+# The floor behind them has this share of the box round all the walls.
+MIN_INDOOR_SHARE = 0.4
 
 AT_ORIGIN = "the enclosed region that holds the origin"
+INDOORS = "the inside of a building that is not shut"
 IN_DRAWING = "the largest region inside the drawing"
 BETWEEN_OUTLINES = "the region between the drawing's outlines"
 
@@ -39,13 +44,13 @@ def border_of(image: np.ndarray) -> np.ndarray:
 class GridRegion(Region):
     def __init__(self, grid: Occupancy, mask: np.ndarray, column: int, row: int) -> None:
         """`mask` is (rows, columns) booleans over the bounding box, whose lowest cell is at `column` and `row`."""
-        self._grid, self.mask = grid, mask
+        self.grid, self.mask = grid, mask
         self.low = np.array([column, row])
         self.high = self.low + mask.shape[::-1]
         self.area = np.count_nonzero(mask) * grid.resolution**2
 
     def contains(self, points: np.ndarray) -> np.ndarray:
-        cells = np.floor(self._grid.to_cells(points))
+        cells = np.floor(self.grid.to_cells(points))
         in_box = ((cells >= self.low) & (cells < self.high)).all(axis=1)
         column, row = np.where(in_box[:, None], cells - self.low, 0).astype(np.int64).T
         return in_box & self.mask[row, column]
@@ -53,18 +58,15 @@ class GridRegion(Region):
     @cached_property
     def widest_circle(self) -> tuple[float, float, float]:
         _, distance, _, cell = cv2.minMaxLoc(distance_to_edge(self.mask, cv2.DIST_MASK_3))
-        x, y = self._grid.to_map(np.array([self.low + cell]) + 0.5)[0].tolist()
-        return x, y, (distance - 0.5) * self._grid.resolution
+        x, y = self.grid.to_map(np.array([self.low + cell]) + 0.5)[0].tolist()
+        return x, y, (distance - 0.5) * self.grid.resolution
 
-    def cells_with_clearance(self, clearance: float, exact: bool = True) -> np.ndarray:
+    def cells_with_clearance(self, clearance: float) -> np.ndarray:
         """(n,) rising flat indices into the whole grid, of the cells that may have this many metres to the edge."""
-        # On the whole grid: the transform is in single precision, so on a large map a crop could round differently.
-        whole = np.zeros(self._grid.cells.shape, bool)
-        whole[self.low[1] : self.high[1], self.low[0] : self.high[0]] = self.mask
-        distance = distance_to_edge(whole, cv2.DIST_MASK_PRECISE if exact else cv2.DIST_MASK_5)
         # No point of a cell is further from the edge than its centre is from the next centre outside.
-        roomy = whole & (distance >= clearance / self._grid.resolution)
-        return np.flatnonzero(roomy).astype(np.uint32)
+        roomy = self.mask & (distance_to_edge(self.mask, cv2.DIST_MASK_PRECISE) >= clearance / self.grid.resolution)
+        row, column = np.divmod(np.flatnonzero(roomy).astype(np.uint32), np.uint32(self.mask.shape[1]))
+        return (row + np.uint32(self.low[1])) * np.uint32(self.grid.cells.shape[1]) + column + np.uint32(self.low[0])
 
     def surrounds(self, other: GridRegion) -> bool:
         """Judged by bounding boxes."""
@@ -78,6 +80,34 @@ def region_around(grid: Occupancy, floor: np.ndarray, column: int, row: int) -> 
     return GridRegion(grid, filled[y : y + height, x : x + width] == 2, x, y)
 
 
+def find_indoors(grid: Occupancy, floor: np.ndarray, least_share: float = MIN_INDOOR_SHARE) -> GridRegion | None:
+    """The inside of a building that doors or cracks join to the floor around it, if there is one."""
+    if border_of(floor).mean() < MARGIN_BORDER_SHARE or floor.all():
+        return None
+    # Outdoors is what a disc that fits through no door can sweep, coming from beyond the border.
+    x, y, width, height = cv2.boundingRect((~floor).view(np.uint8))
+    reach = min(MAX_DOOR / grid.resolution, min(width, height) / 2) / 2
+    window, rim = np.s_[y : y + height, x : x + width], int(reach) + 2
+    padded = np.pad(floor[window], rim, constant_values=True)
+    roomy = (cv2.distanceTransform(padded.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) > reach).astype(np.uint8)
+    cv2.floodFill(roomy, None, (0, 0), (2,))
+    outdoors = cv2.distanceTransform((roomy != 2).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) <= 1.03 * reach + 1.5
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((padded & ~outdoors).view(np.uint8), connectivity=4)
+    if len(stats) < 2:
+        return None
+    left, low, across, up, cells = stats[label := 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())].tolist()
+    indoors = labels == label
+    doors = np.count_nonzero(
+        cv2.dilate(indoors.view(np.uint8), np.ones((3, 3), np.uint8)).view(np.bool_) & padded & outdoors
+    )
+    is_large = (
+        cells >= least_share * width * height and max(up / len(floor), across / floor.shape[1]) >= MIN_DRAWING_SPAN
+    )
+    if not (is_large and 0 < doors <= MAX_OPEN_SHARE * 2 * (across + up)):
+        return None
+    return GridRegion(grid, indoors[low : low + up, left : left + across], x + left - rim, y + low - rim)
+
+
 def choose_start_region(grid: Occupancy, floor: np.ndarray) -> StartRegion:
     """`floor` is (rows, columns) booleans, not all false. The largest region wins unless there is a reason."""
     regions = _Regions(grid, floor)
@@ -86,6 +116,15 @@ def choose_start_region(grid: Occupancy, floor: np.ndarray) -> StartRegion:
         chosen, reason = origin, AT_ORIGIN
     else:
         chosen, reason = _inside_margin(regions, largest) or (largest, LARGEST)
+    is_margin = regions.border_share[largest] >= MARGIN_BORDER_SHARE
+    # A building's closed rooms are smaller than the rest of it, which its open door has joined to the margin.
+    if (
+        is_margin
+        and reason != AT_ORIGIN
+        and (indoors := find_indoors(grid, floor))
+        and (chosen == largest or indoors.area > regions[chosen].area)
+    ):
+        return StartRegion(indoors, INDOORS, _outdoors(regions[largest], indoors))
     runner_up = _runner_up(regions, chosen, largest, origin)
     return StartRegion(regions[chosen], reason, regions[runner_up] if runner_up else None)
 
@@ -140,6 +179,15 @@ class _Regions:
         if np.count_nonzero(shape & (self.labels[window] > 0)) < MIN_DRAWING_FLOOR_SHARE * np.count_nonzero(shape):
             return None
         return GridRegion(self._grid, shape, x, y)
+
+
+def _outdoors(whole: GridRegion, indoors: GridRegion) -> GridRegion | None:
+    """The rest of a region, if that is the larger part, and so may have been meant."""
+    if whole.area < 2 * indoors.area:
+        return None
+    mask, (x, y), (rows, columns) = whole.mask.copy(), indoors.low - whole.low, indoors.mask.shape
+    mask[y : y + rows, x : x + columns] &= ~indoors.mask
+    return GridRegion(whole.grid, mask, *whole.low)
 
 
 def _origin_wins(regions: _Regions, origin: int, largest: int) -> bool:

@@ -138,7 +138,7 @@ def _geometry(settings: MapSettings, folder: Path, files: Files) -> Map:
         if settings.negate:
             raise SettingError(("map", "negate"), "is for images. Remove it.")
         grid = read_movingai(files.read_text(path), path, settings.resolution or 1.0, settings.origin or (0, 0, 0))
-        return GridMap(str(path), grid, inside=settings.inside)
+        return GridMap(str(path), grid, inside=settings.inside, is_drawn=True)
     document = parse_map_text(files.read_text(path), path)
     if is_nav2_data(document.data):
         return _image_map(path, *read_nav2(document, path.parent, files), settings, files)
@@ -159,7 +159,8 @@ def _image_map(path: Path, image: Path, decoding: Nav2File, settings: MapSetting
     else:
         occupancy, grey = decode_image(image, decoding, files)
     unexplored = grey.cells if grey else None
-    grid_map = GridMap(str(path), occupancy, settings.unknown == "solid", unexplored=unexplored, inside=settings.inside)
+    is_drawn, is_solid = is_bare or path in resources.maps().values(), settings.unknown == "solid"
+    grid_map = GridMap(str(path), occupancy, is_solid, unexplored=unexplored, inside=settings.inside, is_drawn=is_drawn)
     warnings = []
     if grid_map.explored is not occupancy and (not is_bare or settings.inside is None):
         warnings.append(grey_warning(grey, has_thresholds=not is_bare))

@@ -114,16 +114,19 @@ def _cell_for_each_grey(settings: Nav2File) -> np.ndarray:
 
 def export_nav2(world_map: Map, path: Path) -> Path:
     """Write a loaded map as the simulator treats it: unexplored grey is unknown, or a wall if that is solid."""
-    return write_nav2(world_map.explored, path, world_map.unknown_is_solid)
+    grid = world_map.explored
+    if world_map.unknown_is_solid:
+        grid = Occupancy(np.where(grid.cells == UNKNOWN, np.int8(OCCUPIED), grid.cells), grid.resolution, grid.origin)
+    return write_nav2(grid.hollowed(), path)
 
 
-def write_nav2(occupancy: Occupancy, path: Path, unknown_is_solid: bool = False) -> Path:
+def write_nav2(occupancy: Occupancy, path: Path) -> Path:
     """Write `path` and a PGM image beside it, which is returned. Every distribution reads them alike."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"{path}: a Nav2 map's name ends in .yaml. Use {path.with_suffix('.yaml').name}.")
     image = path.with_suffix(".pgm")
     cells = occupancy.cells[::-1]
-    grey = np.select([cells == OCCUPIED, cells == UNKNOWN], [0, 0 if unknown_is_solid else 205], 254).astype(np.uint8)
+    grey = np.select([cells == OCCUPIED, cells == UNKNOWN], [0, 205], 254).astype(np.uint8)
     write_atomically(image, cv2.imencode(".pgm", grey)[1].tobytes())
     origin = ", ".join(np.format_float_positional(value, 12, trim="0") for value in occupancy.origin)
     lines = [

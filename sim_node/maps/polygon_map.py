@@ -7,13 +7,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 import shapely
 from shapely.geometry.polygon import orient
 from shapely.ops import polylabel
 
+from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.maps.base import FREE, OCCUPIED, Map, MapRoute, Occupancy
+from sim_node.maps.grid_regions import INDOORS, MIN_DRAWING_SPAN, MIN_INDOOR_SHARE, find_indoors
 from sim_node.maps.regions import GIVEN, LARGEST, RIVAL_AREA_SHARE, Region, StartRegion, inside_error
 
 GRID_RESOLUTION = 0.05
@@ -60,6 +63,8 @@ class PolygonRegion(Region):
 
 
 class PolygonMap(Map):
+    least_indoor_share = MIN_INDOOR_SHARE
+
     def __init__(
         self,
         name: str,
@@ -105,9 +110,30 @@ class PolygonMap(Map):
         divided = self.open_space.difference(shapely.MultiLineString(self.thin_walls).buffer(1e-6))
         return sorted(map(PolygonRegion, parts(divided, shapely.Polygon)), key=lambda region: -region.area)
 
+    @cached_property
+    def indoors(self) -> PolygonRegion | None:
+        """The inside of a building that doors or cracks join to the floor around it."""
+        largest = self._regions[0].polygon
+        # Most maps are ruled out without a grid: some piece of such a building's wall is long, and stands free.
+        longest = max((ring.length for ring in largest.interiors), default=0.0)
+        if longest < MIN_DRAWING_SPAN * self._frame.length or math.prod(self.grid_shape) > limits.PIXELS:
+            return None
+        grid, size = self.occupancy, self._resolution
+        inner = Occupancy(grid.cells[1:-1, 1:-1], size, (grid.origin[0] + size, grid.origin[1] + size, 0.0))
+        if not (found := find_indoors(inner, inner.cells == FREE, self.least_indoor_share)):
+            return None
+        (outline,), _ = cv2.findContours(found.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        area = (
+            mended(inner.to_map(outline[:, 0] + found.low + 0.5))
+            .buffer(size / 2, join_style="mitre")
+            .intersection(largest)
+        )
+        return max(map(PolygonRegion, parts(area, shapely.Polygon)), key=lambda region: region.area, default=None)
+
     def start_inside(self, point: tuple[float, float]) -> None:
         """Make the region that holds a point the start region."""
-        given = next((region for region in self._regions if shapely.contains_xy(region.polygon, *point)), None)
+        regions = [*filter(None, [self.indoors]), *self._regions]
+        given = next((region for region in regions if shapely.contains_xy(region.polygon, *point)), None)
         if given is None:
             problem = "is in a wall of" if shapely.intersects_xy(self._frame, *point) else "is beyond the edge of"
             raise inside_error(self.name, point, problem, self.start_region)
@@ -117,6 +143,8 @@ class PolygonMap(Map):
     def start_region(self) -> StartRegion:
         if self._given_region:
             return StartRegion(self._given_region, GIVEN)
+        if self.indoors and 2 * self.indoors.area > self._regions[0].area:
+            return StartRegion(self.indoors, INDOORS)
         return StartRegion(self._regions[0], LARGEST, self._runner_up)
 
     @cached_property
@@ -136,7 +164,9 @@ class PolygonMap(Map):
 
     def _sample(self, rng: np.random.Generator, count: int, clearance: float) -> np.ndarray:
         if clearance not in self._samplers:
-            self._samplers[clearance] = (self._given_region or self._regions[0]).polygon.buffer(-clearance)
+            region = self.start_region.region
+            assert isinstance(region, PolygonRegion)
+            self._samplers[clearance] = region.polygon.buffer(-clearance)
         return sample_inside(self._samplers[clearance], rng, count)
 
     @property
@@ -152,7 +182,7 @@ class PolygonMap(Map):
         edges = grid.to_cells(self.walls.segments.reshape(-1, 2)).reshape(-1, 4)
         grid.cells[_centres_left_of(edges, shape)] = FREE
         _mark_slim_walls(grid.cells, edges)
-        return grid
+        return grid.hollowed()
 
 
 def sample_inside(region: shapely.Geometry, rng: np.random.Generator, count: int) -> np.ndarray:

@@ -13,10 +13,10 @@ import svgelements
 
 from sim_node.core import limits
 from sim_node.core.errors import InputError, SettingError
+from sim_node.io.xml_text import Tag, parse_tags
 from sim_node.maps.complexity import TOO_MANY_VERTICES, check_outlines
 from sim_node.maps.layout import MapLayout, Notice, Obstacle, Place, RouteKind, WrittenRoute
 from sim_node.maps.svg_shapes import Shape, SvgError, length, shapes_in, view_box
-from sim_node.maps.xml_tree import Element, parse_xml
 
 # Inkscape keeps a copy's id unique by adding -2, -2-7 and so on.
 _COPY = r"(?:-\d+)*"
@@ -36,7 +36,9 @@ _EXAMPLES = (
 
 def read_svg(text: str, name: str) -> MapLayout:
     """The page's lower left corner becomes the origin, and y points up."""
-    root = parse_xml(text, name)
+    root = parse_tags(text, name)
+    for element in root.iter():
+        element.tag = element.tag.rpartition(":")[2]
     try:
         if root.tag != "svg":
             raise SvgError(root, "is not an SVG drawing. The outermost element should be <svg>.")
@@ -53,9 +55,9 @@ def read_svg(text: str, name: str) -> MapLayout:
     return layout
 
 
-def _page(root: Element) -> tuple[list[float], list[Notice]]:
+def _page(root: Tag) -> tuple[list[float], list[Notice]]:
     box = view_box(root)
-    is_sized = all("%" not in root.attributes.get(key, "%") for key in ("width", "height"))
+    is_sized = all("%" not in root.attrib.get(key, "%") for key in ("width", "height"))
     size = [length(root, "width"), length(root, "height")] if is_sized else None
     if box is None:
         if size is None or min(size) < 1e-3:
@@ -70,7 +72,7 @@ def _page(root: Element) -> tuple[list[float], list[Notice]]:
     return box, [Notice(Place(("viewBox",), root.line), problem)]
 
 
-def _check_intricacy(root: Element, shapes: list[Shape]) -> None:
+def _check_intricacy(root: Tag, shapes: list[Shape]) -> None:
     """Decoration is never read, so it may be as intricate as it likes."""
     walls = [shape for shape in shapes if _WALL.fullmatch(shape.label.lower())]
     others = [
@@ -115,7 +117,7 @@ def _fill(layout: MapLayout, shapes: list[Shape]) -> None:
             layout.routes.append(WrittenRoute(_place(shape), who, np.concatenate(shape.lines), *ids))
         elif single := _SINGLE.fullmatch(label):
             singles.setdefault(single[1], []).append((single[2], shape))
-        elif "poi" not in shape.element.attributes.get("class", "").split():
+        elif "poi" not in shape.element.attrib.get("class", "").split():
             for near in difflib.get_close_matches(label, _EXAMPLES, 1, 0.8):
                 layout.notices.append(Notice(_place(shape), f"is not read. Did you mean '{near}'?"))
     for kind, labelled in zones.items():

@@ -15,12 +15,10 @@ import svgelements
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.numbers import decimal_comma
+from sim_node.io.xml_text import Tag
 from sim_node.maps.complexity import TOO_MANY_VERTICES
 from sim_node.maps.polygon_map import mended
-from sim_node.maps.xml_tree import Element
 
-LABEL = "http://www.inkscape.org/namespaces/inkscape label"
-LINK = "http://www.w3.org/1999/xlink href"
 SHAPES = ("rect", "circle", "ellipse", "line", "polyline", "polygon", "path")
 GROUPS = ("svg", "g", "a", "switch")
 # A curve is sampled this finely, then thinned until it strays this many metres.
@@ -34,13 +32,13 @@ _ARGUMENTS = {"matrix": (6,), "translate": (1, 2), "scale": (1, 2), "rotate": (1
 class SvgError(InputError):
     """A fault in one element, found by code that does not know the file."""
 
-    def __init__(self, element: Element, problem: str) -> None:
+    def __init__(self, element: Tag, problem: str) -> None:
         super().__init__(f"{element.line}: <{element.tag}>: {problem}")
 
 
 @dataclass(frozen=True)
 class Shape:
-    element: Element
+    element: Tag
     label: str
     matrix: svgelements.Matrix  # from its own units to the map frame
 
@@ -62,7 +60,7 @@ class Shape:
     @property
     def written_points(self) -> int:
         """About how many points its text has, which is known long before they are read."""
-        text = self.element.attributes.get("d" if self.element.tag == "path" else "points", "")
+        text = self.element.attrib.get("d" if self.element.tag == "path" else "points", "")
         numbers = sum(1 for _ in itertools.islice(re.finditer(_NUMBER, text), 2 * limits.VERTICES + 2))
         return max(numbers // 2, text.count("z") + text.count("Z"))
 
@@ -79,7 +77,7 @@ class Shape:
         if len(lines) == 1:
             return mended(lines[0])
         rings = [np.vstack([line, line[:1]]) for line in lines]
-        attributes = self.element.attributes
+        attributes = self.element.attrib
         even_odd = "evenodd" in attributes.get("fill-rule", "") + attributes.get("style", "")
         outlines = [shapely.LineString(ring) for ring in rings]
         faces = shapely.polygonize([shapely.union_all(outlines)]).geoms
@@ -123,9 +121,9 @@ def _numbers(text: str) -> list[float] | None:
     return None if re.sub(_NUMBER, "", text).strip(", \t\n") else [float(n) for n in re.findall(_NUMBER, text)]
 
 
-def length(element: Element, key: str) -> float:
+def length(element: Tag, key: str) -> float:
     """An attribute in user units, 0 if absent. A unit after the number means nothing, as upstream."""
-    text = element.attributes.get(key, "0")
+    text = element.attrib.get(key, "0")
     number = re.fullmatch(rf"\s*({_NUMBER})\s*(?:px|mm|cm|m|in|pt|pc)?\s*", text)
     if not number and (problem := decimal_comma(text[:40].rstrip("ptxmcin"))):
         raise SvgError(element, f"{key}: {problem}")
@@ -134,18 +132,18 @@ def length(element: Element, key: str) -> float:
     return float(number[1])
 
 
-def view_box(element: Element) -> list[float] | None:
+def view_box(element: Tag) -> list[float] | None:
     """x, y, width and height, in user units."""
-    if "viewBox" not in element.attributes:
+    if "viewBox" not in element.attrib:
         return None
-    box = _numbers(element.attributes["viewBox"]) or []
+    box = _numbers(element.attrib["viewBox"]) or []
     if len(box) != 4 or min(box[2:]) < 1e-3 or max(map(abs, box)) > limits.METRES:
         raise SvgError(element, 'viewBox should be x, y, width and height. Write it as in "0 0 40 30.5".')
     return box
 
 
-def _path_of(element: Element) -> svgelements.Path:
-    tag, attributes = element.tag, element.attributes
+def _path_of(element: Tag) -> svgelements.Path:
+    tag, attributes = element.tag, element.attrib
 
     def sizes(*keys: str) -> list[float]:
         return [length(element, key) for key in keys]
@@ -169,8 +167,8 @@ def _path_of(element: Element) -> svgelements.Path:
     return svgelements.Path(kind(*points) if points and len(points) % 2 == 0 else "")
 
 
-def _own_matrix(element: Element) -> svgelements.Matrix:
-    text, matrix = element.attributes.get("transform", "").strip(), svgelements.Matrix()
+def _own_matrix(element: Tag) -> svgelements.Matrix:
+    text, matrix = element.attrib.get("transform", "").strip(), svgelements.Matrix()
     # svgelements passes over what it cannot read, which would leave a wall in the wrong place.
     for step in [] if text == "none" else re.findall(r"[^\s,][^)]*\)?", text):
         call = re.fullmatch(r"(\w+)\s*\((.*)\)", step, re.DOTALL)
@@ -181,36 +179,35 @@ def _own_matrix(element: Element) -> svgelements.Matrix:
     return matrix
 
 
-def _viewport(element: Element) -> svgelements.Matrix:
+def _viewport(element: Tag) -> svgelements.Matrix:
     """From the units inside a clone or an inner <svg> to those around it."""
     x, y, box = length(element, "x"), length(element, "y"), view_box(element)
-    if box is None or not {"width", "height"} <= set(element.attributes):
+    if box is None or not {"width", "height"} <= set(element.attrib):
         return svgelements.Matrix.translate(x, y)
-    size, aspect = (length(element, "width"), length(element, "height")), element.attributes.get("preserveAspectRatio")
+    size, aspect = (length(element, "width"), length(element, "height")), element.attrib.get("preserveAspectRatio")
     return svgelements.Matrix(svgelements.Viewbox.viewbox_transform(x, y, *size, *box, aspect))
 
 
-def _all(element: Element) -> Iterator[Element]:
-    yield element
-    for child in element.children:
-        yield from _all(child)
+def _prefixed(element: Tag, name: str) -> str:
+    """An attribute such as inkscape:label, under whichever prefix the drawing gives its namespace."""
+    return next((value for key, value in element.items() if key.endswith(f":{name}")), "")
 
 
-def shapes_in(root: Element, to_map: svgelements.Matrix) -> Iterator[Shape]:
+def shapes_in(root: Tag, to_map: svgelements.Matrix) -> Iterator[Shape]:
     """The drawn shapes in file order, clones included. Definitions, such as arrowheads, are not drawn."""
-    by_id = {element.attributes.get("id"): element for element in _all(root)}
+    by_id = {element.attrib.get("id"): element for element in root.all(".//*")}
     cloned = itertools.count()
     own_matrix = cache(_own_matrix)  # or each clone would read a long transform again
 
-    def visit(element: Element, outer: svgelements.Matrix, clones: tuple[Element, ...], depth: int) -> Iterator[Shape]:
+    def visit(element: Tag, outer: svgelements.Matrix, clones: tuple[Tag, ...], depth: int) -> Iterator[Shape]:
         if clones and (next(cloned) > limits.CLONES or depth > 2 * limits.NESTING):
             raise SvgError(clones[0], f"clones itself, or more than {limits.CLONES:,} elements. Unlink it.")
         if element.tag in SHAPES:
-            label = next(filter(None, (each.attributes.get(LABEL) for each in (*clones, element))), None)
-            label = (label or element.attributes.get("id", ""))[:_MAX_LABEL]
+            label = next(filter(None, (_prefixed(each, "label") for each in (*clones, element))), None)
+            label = (label or element.attrib.get("id", ""))[:_MAX_LABEL]
             yield Shape(element, label.strip(), own_matrix(element) * outer)
         elif element.tag == "use":
-            link = element.attributes.get("href") or element.attributes.get(LINK, "")
+            link = element.attrib.get("href") or _prefixed(element, "href")
             if link.startswith("#") and link[1:] in by_id:
                 inner = _viewport(element) * own_matrix(element) * outer
                 yield from visit(by_id[link[1:]], inner, (*clones, element), depth + 1)
@@ -218,7 +215,7 @@ def shapes_in(root: Element, to_map: svgelements.Matrix) -> Iterator[Shape]:
             inner = own_matrix(element) * outer
             if element.tag == "svg" and element is not root:
                 inner = _viewport(element) * inner
-            for child in element.children:
+            for child in element.all("*"):
                 yield from visit(child, inner, clones, depth + 1)
 
     return visit(root, to_map, (), 0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +14,7 @@ from sim_node.core.errors import PLUGIN_FAILURES, KeyPath, SettingError, SimErro
 from sim_node.core.model import GroupModel
 from sim_node.core.params import Params
 from sim_node.core.state import WHOLE_WORLD, Array
+from sim_node.engine.robot_rng import RobotRng
 from sim_node.engine.world import World
 
 
@@ -25,8 +27,11 @@ class Plugin:
 
     Params: ClassVar[type[Params]] = Params
     params: Any
-    # Set it if each robot's result depends on its own rows alone. One instance may then serve many worlds at once.
+    # Set it if each robot's result depends on its own rows and its `robot_rng` alone. One instance may then serve many
+    # worlds, or several groups, at once.
     many_worlds: ClassVar[bool] = False
+    # Whether its arrays reach the physics, so that a snapshot must hold sane numbers in them.
+    feeds_physics: ClassVar[bool] = False
 
     def __init__(self, params: Any, world: World, path: str, owner: GroupModel | None) -> None:
         self.params, self.world, self.path = params, world, path
@@ -34,6 +39,11 @@ class Plugin:
         rows = owner.count if owner else None
         self.state = world.state.declare(path, self.arrays(), owner.name if owner else WHOLE_WORLD, rows)
         world.plugins.append(self)
+
+    @classmethod
+    def needs_own_world(cls, params: Any) -> bool:
+        """Whether these settings take back `many_worlds`."""
+        return False
 
     def arrays(self) -> Mapping[str, Array]:
         """The state arrays, which become attributes of `self.state`."""
@@ -53,9 +63,13 @@ class Plugin:
         """Figures (n,) to add to its group's `metrics`, with one for each member."""
         return {}
 
+    def overall(self, array: str) -> float:
+        """All rows of an array, combined by its `overall`. Deleted robots still count."""
+        return self.world.state.overall(f"{self.path}/{array}", self.state[array])
+
     @property
     def rng(self) -> np.random.Generator:
-        """This plug-in's own random stream."""
+        """This plug-in's own random stream, which all its robots share."""
         return self.world.streams.get(self.path)
 
 
@@ -69,6 +83,14 @@ class GroupPlugin(Plugin):
     def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
         self.group = group
         super().__init__(params, world, path, group)
+
+    @cached_property
+    def robot_rng(self) -> RobotRng:
+        """Each robot's own random numbers."""
+        return self.world.robot_rng(self.group, self.path.partition("/")[2])
+
+    def on_placed(self, members: slice | np.ndarray) -> None:
+        """Called when members have been placed, before they take their first readings."""
 
 
 @dataclass(frozen=True)
@@ -94,4 +116,5 @@ class PluginSpec:
     @property
     def many_worlds(self) -> bool:
         """A subclass may have added what is not safe, so it has to say so again."""
-        return bool(vars(self.cls).get("many_worlds"))
+        is_exception = getattr(self.cls, "needs_own_world", lambda _: False)
+        return bool(vars(self.cls).get("many_worlds")) and not is_exception(self.params)

@@ -151,7 +151,7 @@ class SensorInfo:
     routes: Sequence[Sequence[tuple[float, float]]] = ()  # a task's waypoints, in the map frame
     shape: tuple[int, ...] | None = None  # follows from the columns and rows if None
     upside_down: bool = False  # whether its frames are rolled over by half a turn
-    exact: bool = False  # whether an array is also published in double precision, as NAME/exact
+    exact: bool = False  # whether an array is published in double precision
     projection: Projection | None = None  # of an image or a point cloud
     optical_frame: str | None = None  # a camera's; NAME_optical_frame if None
     # These come from the settings that every sensor has.
@@ -222,6 +222,10 @@ class SensorInfo:
         if label and label not in column.labels:
             raise UnknownName(f"column '{name}' has no label '{label}'. {suggest(label, column.labels)}")
         return chosen == column.labels[label] if label else chosen
+
+    @property
+    def takes_goals(self) -> bool:
+        return bool(self.number("takes_goals", 0))
 
     @property
     def is_camera(self) -> bool:

@@ -7,7 +7,7 @@ import functools
 import itertools
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,7 +19,6 @@ from sim_node.core.model import Body
 from sim_node.core.transforms import yaw_of
 from sim_node.engine.world import Surroundings
 from sim_node.plugins.base import PluginSpec
-from sim_node.plugins.drives.imperfections import OdometrySettings
 from sim_node.plugins.info import Column, DriveInfo, SensorInfo, WheelInfo, sensor_frames
 
 # A robot that cannot move along some axis can still be pushed along it, and bounds need some width.
@@ -62,8 +61,8 @@ class RobotInfo:
     duration: float = math.inf  # s for which bounds must hold
     # The TF frames that it has anyway, each with its (4, 4) pose on the body, or None if it is not on the body.
     frames: Mapping[str, np.ndarray | None] = field(default_factory=dict)
-
     base_height: float = 0.0  # m from the body's bottom up to base_link
+    held_back: Collection[str] = ()  # the sensors whose readings a fault delays or drops
 
     @property
     def radius(self) -> float:
@@ -95,7 +94,7 @@ class RobotInfo:
                 height = self.body.height / 2 if info.height is None else info.height
                 shared = {"rate": params.rate, "best_effort": params.best_effort}
                 infos[name] = dataclasses.replace(
-                    info, height=height, arrives_late=spec.cls.arrives_late(params), **shared
+                    info, height=height, arrives_late=spec.cls.arrives_late(params) or name in self.held_back, **shared
                 )
         return infos
 
@@ -128,7 +127,7 @@ class RobotInfo:
     def tick_speed(self) -> float:
         """The rad/s that one encoder tick can add to a wheel's measured speed. It is 0 if the encoders are exact."""
         odometry = self.drive_spec.params.odometry
-        if not (isinstance(odometry, OdometrySettings) and odometry.ticks):
+        if not (odometry and odometry.ticks):
             return 0.0
         return math.tau / odometry.ticks / (odometry.window_steps(self.dt) * self.dt)
 

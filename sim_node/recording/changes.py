@@ -15,6 +15,7 @@ from pydantic import Field
 
 from sim_node.core.params import Params
 from sim_node.io.archive import Damaged
+from sim_node.io.local_paths import with_short_names
 from sim_node.scenario.packing import Sha256, Whole
 
 _Three = tuple[float, float, float]
@@ -92,6 +93,14 @@ class _Reset(_Change):
     seed: Annotated[int, Field(ge=0)]
 
 
+class _Restart(_Change):
+    kind: Literal["restart"]
+    name: str
+    seed: Annotated[int, Field(ge=0)]
+    pose: _Three | None
+    fixed: list[str]
+
+
 class _Save(_Change):
     kind: Literal["save"]
 
@@ -119,7 +128,7 @@ class _Digest(_Change):
 
 _AnyChange = Annotated[
     _Command | _Set | _Release | _Teleport | _Place | _Throw | _Spawn | _Delete | _Reset | _Save | _Jump | _BrokenStep
-    | _Goal | _Door | _Digest,
+    | _Restart | _Goal | _Door | _Digest,
     Field(discriminator="kind"),
 ]  # fmt: skip
 
@@ -135,6 +144,8 @@ def frozen(step: int, kind: str, details: Mapping[str, Any]) -> dict[str, Any]:
     if "robots" in change:
         change["robots"] = np.array(details["robots"], np.int64)
         change["values"] = np.array(details.get("values", np.empty((len(change["robots"]), 0))), np.float64)
+    if "message" in change:
+        change["message"] = with_short_names(change["message"])
     if "timeout" in change:
         change["timeout"] = float(details["timeout"]) if details["timeout"] else None
     return change

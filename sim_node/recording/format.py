@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import importlib.metadata
-import platform
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-import sim_node
 from sim_node.core.params import Name, Params, Positive
 from sim_node.scenario.packing import PackedRoster, PackedScenario, Sha256, Whole
 
-RECORDING_VERSION = 2
+RECORDING_VERSION = 3
 
 MANIFEST, READABLE_SCENARIO = "recording.json", "scenario.yaml"
 FILES, STAGES, SNAPSHOTS, PARTS = "files", "stages", "snapshots", "parts"
@@ -28,16 +25,6 @@ def snapshot_name(number: int) -> str:
 
 def stage_name(sha: str) -> str:
     return f"{STAGES}/{sha}.json"
-
-
-def current_versions() -> dict[str, str]:
-    """Whatever may make the same run come out differently."""
-    return {
-        "sim": sim_node.__version__,
-        "python": platform.python_version(),
-        **{package: importlib.metadata.version(package) for package in ("numpy", "numba", "pymunk", "shapely")},
-        "platform": f"{platform.system()} {platform.machine()}",
-    }
 
 
 class Manifest(Params):

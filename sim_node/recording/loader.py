@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sim_node.core.errors import InputError, UnknownName, suggest
+from sim_node.engine.zone_events import ZoneEvent
 from sim_node.io.archive import Damaged
 from sim_node.plugins.info import read_column
 from sim_node.recording.folder import RecordingFolder
 from sim_node.recording.parts import StoredPart
 from sim_node.recording.stage import read_stage
 from sim_node.recording.tracks import readings_track
-from sim_node.simulation.zone_events import ZoneEvent
 
 
 class Series(NamedTuple):

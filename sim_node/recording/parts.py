@@ -15,11 +15,11 @@ from sim_node.core.errors import SettingError
 from sim_node.core.limits import INDEX_BYTES
 from sim_node.core.model import Roster
 from sim_node.core.params import validate
+from sim_node.engine.zone_events import ZoneEvent
 from sim_node.io.archive import Archive, Damaged, checked_index, parse_index, write_archive
 from sim_node.recording import changes
 from sim_node.recording.format import RECORDING_VERSION, PartIndex, PartLayout
 from sim_node.scenario.packing import unpack_rosters
-from sim_node.simulation.zone_events import ZoneEvent
 
 LOG = "log.json"
 # What Python needs to hold one small thing, roughly.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sim_node.engine.zone_events import ZoneEvent
 from sim_node.simulation.view import WorldView
-from sim_node.simulation.zone_events import ZoneEvent
 
 
 class Command(NamedTuple):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sim_node.core.errors import SettingError
+from sim_node.engine.zone_events import ZoneEvent
 from sim_node.io.archive import Damaged, Misfit
 from sim_node.recording.folder import RecordingFolder
 from sim_node.recording.format import PartLayout
@@ -21,7 +22,6 @@ from sim_node.recording.tracks import chosen_sensors, readings_track, tracks_of
 from sim_node.scenario import packing
 from sim_node.simulation.snapshots import check_motion, check_routes
 from sim_node.simulation.view import WorldView
-from sim_node.simulation.zone_events import ZoneEvent
 
 
 class RecordedPlayback(Playback):

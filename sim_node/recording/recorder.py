@@ -16,6 +16,7 @@ import yaml
 
 from sim_node.core.errors import InputError, SimError, describe
 from sim_node.core.model import KINDS
+from sim_node.core.versions import current_versions
 from sim_node.io.files import write_atomically
 from sim_node.recording import changes, format
 from sim_node.recording.folder import check_room, make_room
@@ -24,7 +25,7 @@ from sim_node.recording.stage import stored_stage
 from sim_node.recording.tracks import check_sensor_names, chosen_sensors, tracks_of
 from sim_node.recording.writer import PartWriter
 from sim_node.scenario.compile import Scenario
-from sim_node.scenario.packing import pack, pack_rosters
+from sim_node.scenario.packing import Packer, pack_rosters
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.events import Change, Listener
 
@@ -106,9 +107,9 @@ class _Follower(Listener):
 
     def _begin(self, is_fresh: bool, force: bool) -> None:
         simulation = self._simulation
-        scenario, _ = pack(simulation.scenario)
+        scenario, _ = Packer(simulation.scenario).packed()
         manifest = format.Manifest.model_construct(
-            versions=format.current_versions(),
+            versions=current_versions(),
             scenario=scenario,
             seed=simulation.seed,
             dt=simulation.dt,
@@ -152,7 +153,7 @@ class _Follower(Listener):
         """The layout and the tracks of the world as it is now."""
         self._view = view = self._simulation.view
         if view.scenario is not self._scenario:
-            packed, files = pack(view.scenario)
+            packed, files = Packer(view.scenario).packed()
             stage = stored_stage(view, packed)
             self._scenario, self._stage = view.scenario, hashlib.sha256(stage).hexdigest()
             self._keep_files(files)

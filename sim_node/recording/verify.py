@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from sim_node.core.errors import InputError, PluginError, SimError
+from sim_node.core.versions import current_versions, differing_versions
 from sim_node.io.archive import Damaged
 from sim_node.recording import format
 from sim_node.recording.folder import RecordingFolder
 from sim_node.recording.parts import StoredPart
 from sim_node.scenario import packing
+from sim_node.scenario.migrations import REVISION
 from sim_node.scenario.trust import Trust
 from sim_node.simulation.api import Simulation
 
@@ -46,6 +47,8 @@ class _Rerun:
         # What the timeline did is among the recorded changes.
         self._simulation.timeline.is_playing = False
         self._step, self._verdict = manifest.first_step, Verdict()
+        # The digests of another revision cover other arrays, so all that its frames hold is compared instead.
+        self._has_our_arrays = manifest.scenario.revision == REVISION
 
     def run(self) -> Verdict:
         verdict = self._verdict
@@ -59,14 +62,15 @@ class _Rerun:
         return verdict
 
     def _run_part(self, part: StoredPart) -> None:
-        poses = part.tracks(["bodies/pose"])["bodies/pose"] if len(part.steps) else None
+        names = {"bodies/pose", *(() if self._has_our_arrays else part.track_names)}
+        tracks = part.tracks(names) if len(part.steps) else {}
         # The frame taken on closing comes after that step's changes. The last digest covers it.
         frames = iter(range(len(part.steps) - part.is_last))
         frame = next(frames, None)
         for change in [*part.changes(), None]:
-            while poses and frame is not None and (change is None or part.steps[frame] <= change["step"]):
+            while tracks and frame is not None and (change is None or part.steps[frame] <= change["step"]):
                 self._advance(int(part.steps[frame]), part)
-                self._compare(poses.stored[poses.taken[frame]])
+                self._compare({name: track.stored[track.taken[frame]] for name, track in tracks.items()})
                 frame = next(frames, None)
             if change is None:
                 return
@@ -90,20 +94,24 @@ class _Rerun:
         except PluginError as error:
             raise self._differs(f"the next step now fails: {str(error).rstrip('.')}") from error
 
-    def _compare(self, recorded: np.ndarray) -> None:
-        world = self._simulation.view
+    def _compare(self, frame: dict[str, np.ndarray]) -> None:
+        world, recorded = self._simulation.view, frame.pop("bodies/pose")
         if recorded.shape != world.bodies.pose.shape:
             raise self._differs(f"there are {world.model.body_count} bodies, not {len(recorded)}")
         if not np.array_equal(recorded, world.bodies.pose):
             row = int((recorded != world.bodies.pose).any(axis=1).argmax())
             now, then = world.bodies.pose[row].tolist(), recorded[row].tolist()
             raise self._differs(f"{world.model.name_of(row)} is at {now}, not {then}")
+        if frame:
+            self._simulation.engine.finish_readings(images=True)
+        for name, array in frame.items():
+            if name in world.arrays and not np.array_equal(array, world.arrays[name], equal_nan=True):
+                raise self._differs(f"{name} is not the recorded one")
 
     def _differs(self, how: str) -> SimError:
-        now, then = format.current_versions(), self._folder.manifest.versions
-        others = [f"{name} {then[name]} (now {now[name]})" for name in now if then.get(name, now[name]) != now[name]]
+        others = differing_versions(self._folder.manifest.versions, current_versions())
         cause = (
-            f"It was recorded with {', '.join(others)}; verify with those."
+            f"It was recorded with {others}; verify with those."
             if others
             else "Check that your plug-ins are unchanged, and keep their memory and randomness in `state` and `rng`."
         )
@@ -114,8 +122,8 @@ class _Rerun:
         simulation, verdict = self._simulation, self._verdict
         verdict.changes += change["kind"] not in ("digest", "failure", "interrupt")
         match change["kind"]:
-            case "digest":
-                if simulation.engine.digest(self._folder.manifest.scenario.revision) != change["digest"]:
+            case "digest" if self._has_our_arrays:
+                if simulation.digest() != change["digest"]:
                     raise self._differs("the digest is not the recorded one")
                 verdict.digest, verdict.digest_step = change["digest"], self._step
             case "command":
@@ -125,11 +133,12 @@ class _Rerun:
             case "release":
                 simulation.groups[change["group"]].release(change["robots"])
             case "goal":
-                for robot, (x, y, yaw) in zip(
-                    change["robots"].tolist(), np.resize(change["values"], (len(change["robots"]), 3)), strict=True
-                ):
-                    goal = None if math.isnan(x) else [x, y] if math.isnan(yaw) else [x, y, yaw]
-                    simulation.groups[change["group"]].set_goal(goal, [robot])
+                robots, goals = simulation.groups[change["group"]], change["values"]
+                if goals.shape[1:] != (3,) or not set(change["robots"].tolist()) <= set(range(len(robots))):
+                    raise Damaged(self._folder.path, "it has a goal that is for no robot, or is no pose")
+                robots.send_goals(change["robots"], goals)
+            case "restart":
+                simulation.restart(change["name"], change["seed"], change["pose"], change["fixed"])
             case "door":
                 simulation.open_door(change["name"], change["is_open"])
             case "teleport":

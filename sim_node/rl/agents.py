@@ -3,21 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sim_node.core.errors import SettingError, check_known
 from sim_node.core.model import KINDS
+from sim_node.core.streams import Streams
 from sim_node.engine.kernels.episodes import finite_ranges
 from sim_node.engine.world import World
 from sim_node.plugins.controllers.base import Robots
 from sim_node.plugins.info import Rays, read_column
-from sim_node.rl.randomization import DomainRandomization
 from sim_node.scenario.compile import Scenario
-from sim_node.simulation.engine import Engine
+from sim_node.simulation.api import Simulation
 from sim_node.simulation.group_runtime import GroupRuntime, robots_of
+
+
+class EpisodeStreams(dict[int, np.random.Generator]):
+    """Each agent's own stream for this episode. It is made only if it is used, since that takes as long as a step."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seeds: dict[int, tuple[int, str]] = {}
+
+    def begin(self, agent: int, seed: int, name: str) -> None:
+        self._seeds[agent] = seed, name
+        self.pop(agent, None)
+
+    def __missing__(self, agent: int) -> np.random.Generator:
+        seed, name = self._seeds[agent]
+        return self.setdefault(agent, Streams(seed).fresh(f"{name}/episode"))
 
 
 class Agents:
@@ -25,14 +40,15 @@ class Agents:
 
     def __init__(
         self,
-        engine: Callable[[], Engine],
+        simulation: Simulation,
         group: str,
         members: np.ndarray,
         period: float,
         time_limit: float,
-        randomization: DomainRandomization,
+        sensors: list[str],
     ) -> None:
-        self._engine, self._group, self._randomization = engine, group, randomization
+        self._simulation, self._group, self.handle = simulation, group, simulation.groups[group]
+        self.sensors = sensors  # those that the scenario gave them, without what the environment has added
         self.count = len(members)
         self.members = members  # (n,) indices in the group
         self.rows = self.runtime.group.rows.start + members  # (n,) in the arrays of `world.bodies`
@@ -41,7 +57,7 @@ class Agents:
         self.world_rows = np.broadcast_to(rows[:, None], (len(rows), self.count // len(rows), rows.shape[1])).reshape(
             self.count, -1
         )
-        self.robots = robots_of(engine().scenario, group, self.count)
+        self.robots = robots_of(simulation.scenario, group, self.count)
         self._rays = self.robots.range_finders
         self._projected = {name: each.projection for name, each in self.robots.info.sensors.items() if each.projection}
         self._ends: dict[str, Any] = {
@@ -54,19 +70,19 @@ class Agents:
         self.contact = np.zeros(self.count, np.uint32)  # bits: the kinds touched during the last step
         self.goal = np.zeros((self.count, 2))  # m, map frame
         self.arrived = np.zeros(self.count, np.bool_)
-        self.random: dict[int, np.random.Generator] = {}  # each agent's own stream for this episode
+        self.random = EpisodeStreams()
 
     @property
     def scenario(self) -> Scenario:
-        return self._engine().scenario
+        return self._simulation.scenario
 
     @property
     def world(self) -> World:
-        return self._engine().world
+        return self._simulation.engine.world
 
     @property
     def runtime(self) -> GroupRuntime:
-        return self._engine().runtimes[self._group]
+        return self._simulation.engine.runtimes[self._group]
 
     @property
     def pose(self) -> np.ndarray:
@@ -83,7 +99,7 @@ class Agents:
         return self.contact & sum(KINDS[kind] for kind in set(kinds or KINDS)) != 0
 
     def read(self, sensor: str) -> np.ndarray:
-        """(n, ...) a sensor's readings, or `odom`. Ranges are finite, and have this episode's noise."""
+        """(n, ...) a sensor's readings, or `odom`. Ranges are finite."""
         if "." in sensor:
             return read_column(sensor, self.read, self.robots.info.sensors)
         if not (rays := self._rays.get(sensor)):
@@ -97,7 +113,6 @@ class Agents:
             finite_ranges(ranges, self.members, nearest, farthest, values)
         else:
             values = rays.finite(ranges[self.members])
-        self._randomization.add_noise(values, sensor, rays, self.steps)
         return values
 
     def _finite_image(self, sensor: str) -> np.ndarray:

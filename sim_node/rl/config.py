@@ -14,10 +14,9 @@ from sim_node.core.clock import Clock
 from sim_node.core.errors import InputError, SettingError, suggest
 from sim_node.core.model import ROBOT
 from sim_node.core.params import Count, Fraction, Params, Positive, validate
-from sim_node.core.streams import Streams
-from sim_node.plugins.sensors.lidar import Lidar
+from sim_node.core.streams import name_key
 from sim_node.rl.catalogue import choose_many, choose_one
-from sim_node.rl.randomization import RandomizationRanges
+from sim_node.rl.randomization import Randomization, RandomizationRanges, scan_noise_overrides
 from sim_node.rl.tasks import TASKS
 from sim_node.scenario.compile import Scenario, load_scenario
 from sim_node.scenario.description import Source, plain_copy
@@ -46,7 +45,14 @@ class Settings(Params):
 
 
 class EnvConfig:
-    def __init__(self, source: Source, keywords: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        source: Source,
+        keywords: Mapping[str, Any],
+        robot: str | None = None,
+        groups: str | Sequence[str] | None = None,
+    ) -> None:
+        """The agents are one `robot`, or else whole `groups`. An empty list of those stands for the usual ones."""
         if not isinstance(source, str | os.PathLike | Mapping):
             raise InputError(f"an environment's source is a name, a path or a dict, not {source!r}.")
         if isinstance(source, str) and source in TASKS:
@@ -54,10 +60,6 @@ class EnvConfig:
             source = keywords.pop("source")
         self.settings = settings = validate(Settings, dict(keywords))
         self.scenario = load_scenario(source, settings.overrides)
-        if settings.scan_noise:
-            self.scenario = load_scenario(
-                source, {**(settings.overrides or {}), **self._noisy_lidars(*settings.scan_noise)}
-            )
         for index, event in enumerate(self.scenario.settings.timeline):
             if event.spawn or event.delete:
                 problem = "changes who is in the world, which an environment's spaces fix. Teleport a body instead."
@@ -68,7 +70,14 @@ class EnvConfig:
         self.rewards = choose_many("reward", settings.reward, description)
         self.terminations = choose_many("termination", settings.termination, description)
         self.clock = Clock(self.scenario.settings.step)
-        self._model = self.scenario.first_model
+        self.agents = self._agents(robot, groups)  # their indices in each group, in one world
+        self.own_sensors = {group: list(self.scenario.plans[group].sensors) for group in self.agents}
+        self.randomizations = {group: Randomization(settings.randomize, self.scenario, group) for group in self.agents}
+        overrides = scan_noise_overrides(self.scenario, *settings.scan_noise) if settings.scan_noise else {}
+        for group, randomization in self.randomizations.items():
+            needed = self.goal.cls.overrides(self.goal.params, self.scenario.plans[group]) if self.goal else {}
+            overrides |= {**randomization.overrides, **{f"groups.{group}.{key}": each for key, each in needed.items()}}
+        self.scenario = self.scenario.with_overrides(overrides) if overrides else self.scenario
         self._scenario_on = functools.lru_cache(MAX_KEPT_MAPS)(lambda text: self.scenario.with_map(json.loads(text)))
         follows_seed = self.scenario.settings.map and self.scenario.settings.map.follows_seed
         self._maps = settings.maps or ([self.scenario.description.data["map"]] if follows_seed else [])
@@ -82,24 +91,24 @@ class EnvConfig:
         if chosen is None:
             if not self._maps:
                 return self.scenario
-            chosen = self._maps[Streams(seed).key("maps") % len(self._maps)]
+            chosen = self._maps[name_key(f"{seed}/maps") % len(self._maps)]
         if isinstance(chosen, Mapping) and "generate" in chosen and chosen.get("seed") is None:
             return self.scenario.with_map({**chosen, "seed": seed})
         return self._scenario_on(json.dumps(plain_copy(chosen), default=str))
 
-    def _noisy_lidars(self, dropout: float, false_hits: float) -> dict[str, float]:
-        lidars = [
-            f"groups.{group}.sensors.{name}"
-            for group, plan in self.scenario.plans.items()
-            for name, sensor in plan.sensors.items()
-            if issubclass(sensor.cls, Lidar)
-        ]
-        if not lidars:
-            raise SettingError(("scan_noise",), "needs a lidar. Add one, or leave this out.")
-        errors = {"dropout": dropout, "false_hits": false_hits}
-        return {f"{lidar}.{key}": value for lidar in lidars for key, value in errors.items()}
+    def _agents(self, robot: str | None, groups: str | Sequence[str] | None) -> dict[str, Sequence[int]]:
+        if groups is not None:
+            if robot is not None:
+                raise InputError("`robot` controls one robot of each world, and `group` many. Keep one of them.")
+            return {name: range(self.scenario.plans[name].count) for name in self._groups(groups)}
+        if robot is None:
+            return {self._groups(None)[0]: [0]}
+        group, index = self.scenario.first_model.find(robot)
+        if group.kind != ROBOT:
+            raise SettingError(("robot",), f"{robot} is an object, which has no drive. Name a robot.")
+        return {group.name: [index]}
 
-    def groups(self, names: str | Sequence[str] | None) -> list[str]:
+    def _groups(self, names: str | Sequence[str] | None) -> list[str]:
         """The groups named, or else those without a controller, or else all."""
         plans = {name: plan for name, plan in self.scenario.plans.items() if plan.kind == ROBOT and plan.count}
         if not plans:
@@ -111,15 +120,6 @@ class EnvConfig:
             if name not in plans:
                 raise SettingError(("groups",), f"there is no group '{name}' with robots. {suggest(name, plans)}")
         return list(dict.fromkeys(names))
-
-    def robot(self, name: str | None) -> tuple[str, int]:
-        """The group and index of a robot, by default the first of the first of `groups`."""
-        if name is None:
-            return self.groups(None)[0], 0
-        group, index = self._model.find(name)
-        if group.kind != ROBOT:
-            raise SettingError(("robot",), f"{name} is an object, which has no drive. Name a robot.")
-        return group.name, index
 
     def ticks_per_action(self, group: str) -> int:
         with self.scenario.building():

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from sim_node.core.errors import InputError, PluginError, SettingError, SimError, describe
-from sim_node.core.streams import Streams
 from sim_node.engine.kernels.episodes import add_contacts, add_finite, begin_step, clip_finite, find_endings
 from sim_node.plugins.base import PluginSpec
 from sim_node.rl.agents import Agents
 from sim_node.rl.config import EnvConfig
 from sim_node.rl.plugins import TaskPlugin
-from sim_node.rl.randomization import DomainRandomization
-from sim_node.simulation.engine import Engine
+from sim_node.simulation.api import Simulation
 
 Observed = np.ndarray | dict[str, np.ndarray]
 NOT_FINITE = "it returned NaN or an infinity. Return finite numbers."
@@ -27,22 +25,23 @@ class Episodes:
     def __init__(
         self,
         config: EnvConfig,
-        engine: Callable[[], Engine],
+        simulation: Simulation,
         group: str,
         members: np.ndarray,
         ticks: int,
     ) -> None:
         """An action lasts `ticks`."""
-        settings, drive = config.settings, engine().runtimes[group].drive
+        settings, drive = config.settings, simulation.engine.runtimes[group].drive
         self.ticks, self.has_goal = ticks, config.goal is not None
         self.most_steps = math.ceil(config.clock.ticks(settings.time_limit) / ticks)
         self._scale = settings.action_scale * np.array(drive.limits(drive.params))
         # As in robot_sf, changes never take a robot with a speed into reverse.
         self._accumulates, self._most = settings.actions == "changes", np.array(drive.limits(drive.params))
         self._least = -self._most * np.array([drive.raw_topic is not None, *[True] * (len(self._most) - 1)])
-        self._randomization = DomainRandomization(settings.randomize, config.clock, len(members), len(self._scale))
         period = ticks * config.clock.step
-        self.agents = Agents(engine, group, members, period, settings.time_limit, self._randomization)
+        self.agents = Agents(simulation, group, members, period, settings.time_limit, config.own_sensors[group])
+        self._randomization = config.randomizations[group]
+        self._drawn = self._randomization.drawn(self.agents)
         self._commands = np.zeros_like(self.agents.action)
 
         # The goal comes first, because the others read it.
@@ -55,8 +54,8 @@ class Episodes:
         self._updated = [plugin for plugin in self._plugins if type(plugin).update is not TaskPlugin.update]
         self.action_space = spaces.Box(-1, 1, self._scale.shape)
         self._action_ends = -np.ones(len(self._scale)), np.ones(len(self._scale))
-        # A command that nothing delays or loses holds until the next.
-        self.commands_once = not self._randomization.delays and not engine().scenario.faults
+        # A command that no fault can lose holds until the next.
+        self.commands_once = not simulation.scenario.faults
         with config.observation.building():
             self.observation_space = space = self._observation.space()
             if not all(isinstance(box, spaces.Box) for box in (space.values() if _is_dict(space) else [space])):
@@ -76,14 +75,15 @@ class Episodes:
         """Start episodes for the agents `which`, who have just been placed with these seeds. Some may have `goals`."""
         agents = self.agents
         for agent, seed, name in zip(which.tolist(), seeds, names):
-            agents.random[agent] = Streams(seed).fresh(f"{name}/episode")
-            self._randomization.draw(agent, agents.random[agent])
-            agents.steps[agent] = agents.action[agent] = agents.contact[agent] = agents.arrived[agent] = 0
-            self._commands[agent], agents.previous_pose[agent] = 0, agents.world.bodies.pose[agents.rows[agent]]
+            agents.random.begin(agent, seed, name)
+        agents.steps[which] = agents.action[which] = agents.contact[which] = agents.arrived[which] = 0
+        self._commands[which], agents.previous_pose[which] = 0, agents.world.bodies.pose[agents.rows[which]]
+        if self._randomization.varies:
+            self._drawn = self._randomization.drawn(agents)
         for plugin in self._plugins:
             _call(plugin, "reset", which)
-            for agent, goal in (goals or {}).items() if plugin is self._plugins[0] else ():
-                agents.goal[agent] = goal
+            if goals and plugin is self._plugins[0]:
+                _call(plugin, "choose", np.array(list(goals)), np.array(list(goals.values())))
 
     def checked(self, actions: Any, shape: tuple[int, ...], whose: str) -> np.ndarray:
         """Actions from outside, which must have a shape, as (n, k) finite numbers that are clipped to the space."""
@@ -104,15 +104,11 @@ class Episodes:
         agents = self.agents
         agents.action[:] = actions
         begin_step(agents.rows, agents.world.bodies.pose, agents.previous_pose, agents.contact)
-        asked, shares = agents.action * self._scale, self._randomization.limits
-        if self._accumulates:
-            self._commands = np.clip(self._commands + asked, self._least * shares, self._most * shares)
-        else:
-            self._commands = asked * shares
+        asked = agents.action * self._scale
+        self._commands = np.clip(self._commands + asked, self._least, self._most) if self._accumulates else asked
 
     def send_commands(self) -> None:
-        commands = self._randomization.delay(self._commands) if self._randomization.delays else self._commands
-        self.agents.runtime.command(self.agents.members, commands, None)
+        self.agents.handle.hold(self.agents.members, self._commands)
 
     def after_tick(self) -> None:
         add_contacts(self.agents.rows, self.agents.world.bodies.contact, self.agents.contact)
@@ -161,7 +157,8 @@ class Episodes:
     def info(self) -> dict[str, np.ndarray]:
         """New arrays with a row for each agent."""
         agents = self.agents
-        info = {"pose": agents.pose, "collided": agents.contact != 0, **self._randomization.drawn()}
+        info = {"pose": agents.pose, "collided": agents.contact != 0}
+        info |= {name: values.copy() for name, values in self._drawn.items()}
         if self.has_goal:
             info.update(goal=agents.goal.copy(), is_success=agents.arrived & ~info["collided"])
         return info
@@ -170,19 +167,26 @@ class Episodes:
         """One row of `info`, with single numbers as Python's own."""
         agents, collided = self.agents, self.agents.contact.item(agent) != 0
         pose = agents.world.bodies.pose[agents.rows.item(agent)].copy()
-        info = {"pose": pose, "collided": collided, **self._randomization.drawn_for(agent)}
+        noise, limits, delay = self._drawn.values()
+        info = {
+            "pose": pose,
+            "collided": collided,
+            "noise": noise.item(agent),
+            "limits": limits[agent].copy(),
+            "delay": delay.item(agent),
+        }
         if self.has_goal:
             info.update(goal=agents.goal[agent].copy(), is_success=agents.arrived.item(agent) and not collided)
         return info
 
 
-def advance(step: Callable[[], None], groups_episodes: Sequence[Episodes]) -> None:
+def advance(simulation: Simulation, groups_episodes: Sequence[Episodes]) -> None:
     """Run the world for as long as the held actions last."""
     for tick in range(groups_episodes[0].ticks):
         for episodes in groups_episodes:
             if not (tick and episodes.commands_once):
                 episodes.send_commands()
-        step()
+        simulation.step()
         for episodes in groups_episodes:
             episodes.after_tick()
 

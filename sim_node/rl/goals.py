@@ -1,10 +1,10 @@
-"""Where agents are to go."""
+"""A random goal for each episode. The robots' own `goals` task draws it, holds it, and says when it is reached."""
 
 from __future__ import annotations
 
 import functools
 import logging
-import weakref
+import math
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,10 @@ from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, SettingError, check_known
-from sim_node.core.streams import Streams
-from sim_node.engine.free_space import FreeSpace
-from sim_node.engine.kernels.episodes import find_arrivals, first_goal
-from sim_node.maps.polygon_map import sample_inside
+from sim_node.engine.kernels.planning.goals import SHUT_IN
+from sim_node.engine.known_map import walls_alone
 from sim_node.rl.plugins import Goal
-
-# Goals are picked among places that are found once, because asking the map takes longer than a step.
-MIN_DRAWS, MAX_DRAWS, DRAWS_PER_SQUARE_METRE = 20_000, 1_000_000, 100
-# A few tries are enough on a small map; on a large one, most places are too far away.
-TRIES = (32, 1024)
-# Each map's places, since worlds that draw a map for each episode meet it again.
-_KNOWN: weakref.WeakKeyDictionary[Any, dict] = weakref.WeakKeyDictionary()
+from sim_node.scenario.plans import GroupSpec
 
 
 @functools.cache
@@ -42,63 +34,58 @@ class Point(Goal):
         radius: kinds.Size = Field(0.2, description="The robot has arrived when its centre is within this many metres.")
         zone: str | None = Field(None, description="Draw it from this zone, at any distance.")
 
-    def setup(self) -> None:
-        check_known(("zone",), "zone", self.params.zone, self.agents.world.zones)
-        if self.params.distance[0] >= self.params.distance[1]:
-            raise SettingError(("distance",), "should be a least and then a greater most, as in [1, 5].")
-        shapes, rows = self.agents.world.model.shapes, self.agents.world_rows[0]
-        room = 2 * self.agents.robots.radius
-        self._static = np.flatnonzero(shapes.inverse_mass[rows] == 0)
-        self._kept_off = shapes.radius[rows[self._static]] + room
-        world, radius, zone = self.agents.world, self.agents.robots.info.body.inradius, self.params.zone
-        known, key = _KNOWN.setdefault(world.map, {}), (room, radius, zone and world.zones[zone])
-        if key not in known:
-            places, space = self._find_places(room), FreeSpace(world.map.walls, radius)
-            known[key] = places, space, space.region_of(places)
-        self._places, self._space, self._regions = known[key]
+    params: Params
 
-    def _find_places(self, room: float) -> np.ndarray:
-        """(m,) x + iy in the map frame; the same for every seed."""
-        world, zone, rng = self.agents.world, self.params.zone, Streams(0).fresh("goals")
-        if zone is None:
-            draws = min(max(round(world.map.free_area * DRAWS_PER_SQUARE_METRE), MIN_DRAWS), MAX_DRAWS)
-            points = world.map.sample(rng, draws, room)
-        else:
-            points = sample_inside(world.zones[zone], rng, MIN_DRAWS)
-            points = points[world.map.is_open(points)]
-        if not len(points):
-            raise SettingError((), f"there is no free place in {zone or world.map.name}. Use a roomier zone or map.")
-        return points[:, 0] + 1j * points[:, 1]
+    @classmethod
+    def overrides(cls, params: Params, group: GroupSpec) -> dict[str, Any]:
+        own = group.sensors.get("goal")
+        return {f"{'.'.join(map(str, own.keys[2:])) if own else 'goals'}.tolerance": params.radius}
+
+    def setup(self) -> None:
+        agents, params, radius = self.agents, self.params, self.agents.robots.radius
+        check_known(("zone",), "zone", params.zone, agents.world.zones)
+        if params.distance[0] >= params.distance[1]:
+            raise SettingError(("distance",), "should be a least and then a greater most, as in [1, 5].")
+        self._known = walls_alone(agents.world.map)
+        if not len(self._known.goal_places(radius, agents.world.zones[params.zone] if params.zone else None)):
+            raise SettingError(
+                (), f"there is no free place in {params.zone or agents.world.map.name}. Use a roomier zone or map."
+            )
+        self._wanted = (0.0, math.inf, 0.0) if params.zone else (*params.distance, 2 * radius)
+        self._static = agents.world_rows[:, agents.world.model.shapes.inverse_mass[agents.world_rows[0]] == 0]
 
     def reset(self, which: np.ndarray) -> None:
         agents = self.agents
-        places = np.ascontiguousarray(agents.world.bodies.pose[:, :2]).view(np.complex128)[:, 0]
-        starts, obstacles = places[agents.rows[which]], places[agents.world_rows[which[:, None], self._static]]
-        for agent, start, own in zip(which.tolist(), starts.tolist(), obstacles):
-            goal = self._draw(agents.random[agent], start, np.ascontiguousarray(own))
-            agents.goal[agent] = goal.real, goal.imag
+        goals, picks = agents.runtime.goals.draw(
+            agents.members[which], self._known, self.params.zone, self._wanted, self._static[which]
+        )
+        for row in (picks < 0).nonzero()[0].tolist():
+            goals[row, :2] = self._in_its_pocket(int(which[row]), picks[row] == SHUT_IN)
+        self._send(which, goals)
 
-    def _draw(self, rng: np.random.Generator, start: complex, obstacles: np.ndarray) -> complex:
-        least, most = (0.0, np.inf) if self.params.zone else self.params.distance
-        region, is_shut_in = self._space.region_at(start), False
-        for tries in (*TRIES, None):
-            picks = rng.integers(len(self._places), size=tries) if tries else rng.permutation(len(self._places))
-            wanted = start, region, (least, most), obstacles, self._kept_off
-            pick, ruled_out = first_goal(self._places, self._regions, picks, *wanted)
-            if pick >= 0:
-                return self._places[pick]
-            is_shut_in |= ruled_out
-        if is_shut_in and not self.params.zone:
+    def choose(self, which: np.ndarray, goals: np.ndarray) -> None:
+        self._send(which, np.column_stack([goals, np.full(len(goals), math.nan)]))
+
+    def _send(self, which: np.ndarray, goals: np.ndarray) -> None:
+        self.agents.handle.send_goals(self.agents.members[which], goals)
+        self.agents.goal[which] = goals[:, :2]
+
+    def _in_its_pocket(self, agent: int, is_shut_in: bool) -> np.ndarray:
+        agents, zone, (least, most) = self.agents, self.params.zone, self.params.distance
+        pose = agents.pose[[agent]]
+        start = f"({pose[0, 0]:.2f}, {pose[0, 1]:.2f})"
+        if is_shut_in and not zone:
             _warn_of_pocket()
-            return rng.choice(self._space.places_in(region))
+            grid = self._known.grid(agents.robots.radius)
+            return agents.random[agent].choice(grid.places_in(grid.region_of(pose)[0]))
         if is_shut_in:
-            problem = f"no gap that the robot fits leads from ({start.real:.2f}, {start.imag:.2f})"
-            raise InputError(f"goal: {problem} to zone '{self.params.zone}'. Give the robot a `zone` to start in.")
-        if self.params.zone:
-            raise InputError(f"goal: static bodies fill zone '{self.params.zone}'. Move them, or widen the zone.")
-        where = f"{least:g} to {most:g} m from ({start.real:.2f}, {start.imag:.2f})"
-        raise InputError(f"goal: there is no free place {where}. Change the goal's `distance`.")
+            problem = f"no gap that the robot fits leads from {start} to zone '{zone}'"
+            raise InputError(f"goal: {problem}. Give the robot a `zone` to start in.")
+        if zone:
+            raise InputError(f"goal: static bodies fill zone '{zone}'. Move them, or widen the zone.")
+        raise InputError(
+            f"goal: there is no free place {least:g} to {most:g} m from {start}. Change the goal's `distance`."
+        )
 
     def update(self) -> None:
-        agents = self.agents
-        find_arrivals(agents.rows, agents.world.bodies.pose, agents.goal, self.params.radius, agents.arrived)
+        self.agents.runtime.goals.state.at_goal.take(self.agents.members, out=self.agents.arrived)

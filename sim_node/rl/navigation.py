@@ -71,6 +71,7 @@ class Navigation(Observation):
             None, ge=1, le=3600, description="The number of sectors. Each beam is one if absent."
         )
 
+    params: Params
     needs_goal = True
 
     def setup(self) -> None:

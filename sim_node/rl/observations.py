@@ -50,6 +50,8 @@ class Image(Observation):
     class Params(kinds.Params):
         sensor: str | None = Field(None, description="The sensor's name. It is the group's first if absent.")
 
+    params: Params
+
     def setup(self) -> None:
         if not (usable := [name for name, info in self.agents.robots.info.sensors.items() if info.projection]):
             raise SettingError((), "needs a camera or a lidar3d. Add one to the group.")
@@ -71,8 +73,10 @@ class Sensors(Observation):
             None, min_length=1, description="The sensors to observe. All are observed if absent."
         )
 
+    params: Params
+
     def setup(self) -> None:
-        known = list(self.agents.runtime.readings)
+        known = [*self.agents.sensors, "odom"]
         self._names: list[str] = self.params.names or known
         for name in self._names:
             check_known(("names",), "sensor", name, known)
@@ -89,6 +93,8 @@ class Ranges(Observation):
 
     class Params(kinds.Params):
         sensor: str | None = Field(None, description="The sensor's name. It is the group's first if absent.")
+
+    params: Params
 
     def setup(self) -> None:
         self._name, self._sensor = range_finder(self.agents.robots, self.params.sensor)

@@ -33,10 +33,7 @@ class SimParallelEnv(pettingzoo.ParallelEnv, EzPickle):
         self, source: Source, *, groups: str | Sequence[str] | None = None, respawn: bool = False, **settings: Any
     ) -> None:
         EzPickle.__init__(self, source, groups=groups, respawn=respawn, **settings)
-        config = EnvConfig(source, settings)
-        self._world = Worlds(
-            config, {group: range(config.scenario.plans[group].count) for group in config.groups(groups)}
-        )
+        self._world = Worlds(config := EnvConfig(source, settings, groups=groups or []))
         self._places, self._respawn, self._steps = dict(zip(self._world.names, self._world.places)), respawn, 0
         self.possible_agents = list(self._places)
         self.agents: list[str] = []
@@ -85,7 +82,7 @@ class SimParallelEnv(pettingzoo.ParallelEnv, EzPickle):
         world = self._world
         for episodes, held in zip(world.episodes, self._gathered(actions)):
             episodes.hold(held)
-        advance(world.step, world.episodes)
+        advance(world.simulation, world.episodes)
         rewards, terminated, truncated = map(self._by_agent, zip(*(episodes.judge() for episodes in world.episodes)))
         infos, self._steps = self._infos(), self._steps + 1
         if self._respawn:

@@ -9,6 +9,7 @@ import numpy as np
 
 from sim_node.core import params as kinds
 from sim_node.rl.agents import Agents
+from sim_node.scenario.plans import GroupSpec
 
 
 class TaskPlugin:
@@ -33,6 +34,17 @@ class TaskPlugin:
 
 class Goal(TaskPlugin):
     """Writes `agents.goal` in `reset`, and `agents.arrived` in `update`."""
+
+    can_be_chosen: ClassVar[bool] = True  # by the option `goal` of a reset
+
+    @classmethod
+    def overrides(cls, params: Any, group: GroupSpec) -> dict[str, Any]:
+        """What it needs of the agents' group, by dotted keys within that."""
+        return {}
+
+    def choose(self, which: np.ndarray, goals: np.ndarray) -> None:
+        """Give these agents the goals (k, 2), in place of those from `reset`."""
+        self.agents.goal[which] = goals
 
 
 class Observation(TaskPlugin):

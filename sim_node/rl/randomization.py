@@ -1,83 +1,78 @@
-"""Noise, limits and delay that each agent draws anew for each episode."""
+"""`randomize` and `scan_noise`, as overrides of the robots' own imperfections."""
 
 from __future__ import annotations
 
-import zlib
 from typing import Any
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from sim_node.core.clock import Clock
-from sim_node.core.params import Fraction, NonNegative, Params
-from sim_node.engine.kernels.sensors.range_noise import add_range_noise
-from sim_node.plugins.faults.command_latency import delayed
-
-MAX_DELAY = 60.0
+from sim_node.core.errors import SettingError
+from sim_node.core.params import Params
+from sim_node.engine.kernels.motors import SPEED
+from sim_node.plugins.imperfections.draws import DrawnAmount, DrawnFraction, DrawnSeconds
+from sim_node.plugins.imperfections.motors import roles_of
+from sim_node.rl.agents import Agents
+from sim_node.scenario.compile import Scenario
 
 
 class RandomizationRanges(Params):
     """Each is a lowest and a highest value, or one value for every episode."""
 
-    noise: tuple[NonNegative, NonNegative] = Field((0.0, 0.0), description="Standard deviation of ranges, in m.")
-    limits: tuple[Fraction, Fraction] = Field((1.0, 1.0), description="The share left of each of the drive's limits.")
-    delay: tuple[NonNegative, NonNegative] = Field((0.0, 0.0), description="Seconds until an action takes effect.")
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _one_value(cls, value: Any) -> Any:
-        return (value, value) if isinstance(value, int | float) else value
-
-    @field_validator("*")
-    @classmethod
-    def _ordered(cls, ends: tuple[float, float]) -> tuple[float, float]:
-        if ends[0] > ends[1]:
-            raise ValueError(f"should start with its lowest value, as in [{ends[1]:g}, {ends[0]:g}]")
-        return ends
-
-    @field_validator("delay")
-    @classmethod
-    def _in_seconds(cls, ends: tuple[float, float]) -> tuple[float, float]:
-        if ends[1] > MAX_DELAY:
-            raise ValueError(f"is in seconds, up to {MAX_DELAY:g}")
-        return ends
+    noise: DrawnAmount | None = Field(None, description="Standard deviation of ranges, in m.")
+    limits: DrawnFraction | None = Field(None, description="The share left of the drive's limits.")
+    delay: DrawnSeconds | None = Field(None, description="Seconds until an action takes effect.")
 
 
-class DomainRandomization:
-    def __init__(self, ranges: RandomizationRanges, clock: Clock, count: int, fields: int) -> None:
-        self._ranges, self._step = ranges, clock.step
-        self._fewest, self._most = (clock.ticks(seconds) for seconds in ranges.delay)
-        self._noise = np.zeros(count)  # m
-        self._keys = np.zeros(count, np.uint64)
-        self.limits = np.ones((count, fields))
-        self._delay = np.zeros(count, np.int64)  # ticks
-        self._line = np.zeros((count, self._most + 1, fields))  # commands on their way
-        self._ticks, self.delays = 0, self._most > 0
+def _sensors(scenario: Scenario, group: str, setting: str, *kinds: str) -> list[str]:
+    with scenario.building():
+        robot = scenario.robots[group]
+        names = [name for name, info in robot.sensors.items() if info.kind in kinds]
+    return [name for name in names if hasattr(robot.sensor_specs[name].params, setting)]
 
-    def draw(self, agent: int, rng: np.random.Generator) -> None:
-        """Takes as many numbers whatever the ranges are, so that they change no goal."""
-        noise, delay, key, *limits = rng.random(3 + self.limits.shape[1]).tolist()
-        (quietest, loudest), (weakest, strongest) = self._ranges.noise, self._ranges.limits
-        self._noise[agent] = quietest + noise * (loudest - quietest)
-        self._delay[agent] = self._fewest + int(delay * (self._most - self._fewest + 1))
-        self._keys[agent] = int(key * 2**53)
-        self.limits[agent] = [weakest + share * (strongest - weakest) for share in limits]
-        self._line[agent] = 0
 
-    def drawn(self) -> dict[str, np.ndarray]:
-        return {"noise": self._noise.copy(), "limits": self.limits.copy(), "delay": self._delay * self._step}
+def scan_noise_overrides(scenario: Scenario, dropout: float, false_hits: float) -> dict[str, Any]:
+    lidars = [
+        f"groups.{group}.sensors.{name}"
+        for group in scenario.robots
+        for name in _sensors(scenario, group, "false_hits", "laser_scan")
+    ]
+    if not lidars:
+        raise SettingError(("scan_noise",), "needs a lidar. Add one, or leave this out.")
+    return {
+        f"{lidar}.{key}": value for lidar in lidars for key, value in (("dropout", dropout), ("false_hits", false_hits))
+    }
 
-    def drawn_for(self, agent: int) -> dict[str, Any]:
-        delay = self._delay.item(agent) * self._step
-        return {"noise": self._noise.item(agent), "limits": self.limits[agent].copy(), "delay": delay}
 
-    def delay(self, commands: np.ndarray) -> np.ndarray:
-        """Take this tick's commands (n, k), and return those that arrive now."""
-        self._ticks += 1
-        return delayed(self._line, self._ticks, commands, self._delay)
+class Randomization:
+    """For one group."""
 
-    def add_noise(self, ranges: np.ndarray, name: str, sensor: Any, steps: np.ndarray) -> None:
-        """The same sensor gets the same noise throughout one step, however often it is read."""
-        if self._ranges.noise[1]:
-            keys = self._keys + steps.astype(np.uint64) + np.uint64(zlib.crc32(name.encode()) << 32)
-            add_range_noise(ranges, self._noise, keys, sensor.range_min, sensor.range_max)
+    def __init__(self, ranges: RandomizationRanges, scenario: Scenario, group: str) -> None:
+        fields = scenario.robots[group].drive.command_fields
+        noisy = _sensors(scenario, group, "noise", "laser_scan", "range")
+        if ranges.noise is not None and not noisy:
+            raise SettingError(("randomize", "noise"), f"needs a lidar or a range sensor in group '{group}'. Add one.")
+        gains = ["gain" if role == SPEED else "turn_gain" for role in roles_of(fields)]
+        # The group's settings for which each range stands.
+        keys = {"noise": [f"sensors.{name}.noise" for name in noisy], "delay": ["drive.motors.delay"]}
+        self._keys = {**keys, "limits": [f"drive.motors.{gain}" for gain in gains]}
+        self._ranges, self._group = ranges.model_dump(exclude_none=True), group
+        self.overrides = {
+            f"groups.{group}.{key}": value for name, value in self._ranges.items() for key in self._keys[name]
+        }
+        self.varies = bool(self._ranges)
+
+    def drawn(self, agents: Agents) -> dict[str, np.ndarray]:
+        """What the agents have now: (n,) `noise` of the first sensor, (n, k) `limits` and (n,) `delay`."""
+
+        def value(name: str, key: str, usual: float) -> np.ndarray:
+            if not isinstance(given := self._ranges.get(name, usual), tuple):
+                return np.full(agents.count, given)
+            block, _, setting = key.rpartition(".")
+            return agents.world.state.arrays[f"{self._group}/{block.replace('.', '/')}/draws/{setting}"][agents.members]
+
+        return {
+            "noise": value("noise", next(iter(self._keys["noise"]), ""), 0.0),
+            "limits": np.column_stack([value("limits", key, 1.0) for key in self._keys["limits"]]),
+            "delay": value("delay", self._keys["delay"][0], 0.0),
+        }

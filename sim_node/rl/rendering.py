@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sim_node.frontends.pictures import MAX_SCANS, SCAN, ZONE, Canvas, draw_background, scan_outline
 from sim_node.maps.base import Map
 from sim_node.rl.config import EnvConfig
 from sim_node.rl.episodes import Episodes
 from sim_node.scenario.compile import Scenario
+from sim_node.simulation.pictures import MAX_SCANS, SCAN, ZONE, Canvas, draw_background, scan_outline
 
 GOAL_PIXELS = 6
 

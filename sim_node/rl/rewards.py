@@ -20,6 +20,8 @@ class Forward(Reward):
 
     Params = PerMetre
 
+    params: PerMetre
+
     def reward(self) -> np.ndarray:
         x, y, yaw = self.agents.previous_pose.T
         pose = self.agents.pose
@@ -30,6 +32,8 @@ class Progress(Reward):
     """Metres by which the goal came nearer, in a straight line."""
 
     Params = PerMetre
+
+    params: PerMetre
     needs_goal = True
 
     def reward(self) -> np.ndarray:
@@ -48,6 +52,8 @@ class Events(Reward):
         robot: kinds.Number = Field(0.0, description="The reward for touching another robot.")
         object: kinds.Number = Field(0.0, description="The reward for touching an object.")
         person: kinds.Number = Field(0.0, description="The reward for touching a person.")
+
+    params: Params
 
     def setup(self) -> None:
         arrived, contact = np.indices((2, 2 ** len(KINDS)))

@@ -25,6 +25,8 @@ def _task_of(agents: Agents) -> Sensor:
 class EndOfRoute(Goal):
     """The goal of the robot's route sensor."""
 
+    can_be_chosen = False
+
     def setup(self) -> None:
         _task_of(self.agents)
 
@@ -40,6 +42,8 @@ class RouteHistory(Observation):
 
     class Params(kinds.Params):
         steps: kinds.Count = Field(3, ge=1, le=100, description="The number of past steps that are observed.")
+
+    params: Params
 
     def setup(self) -> None:
         agents = self.agents

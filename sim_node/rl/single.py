@@ -26,9 +26,8 @@ class SimEnv(gymnasium.Env, EzPickle):
 
     def __init__(self, source: Source, *, robot: str | None = None, **settings: Any) -> None:
         EzPickle.__init__(self, source, robot=robot, **settings)
-        config = EnvConfig(source, settings)
-        group, index = config.robot(robot)
-        self._world = Worlds(config, {group: [index]})
+        config = EnvConfig(source, settings, robot)
+        self._world = Worlds(config)
         (episodes,) = self._world.episodes
         self.observation_space, self.action_space = episodes.observation_space, episodes.action_space
         self._renderer = Renderer(config, [episodes])
@@ -52,7 +51,7 @@ class SimEnv(gymnasium.Env, EzPickle):
         world = self._world
         (episodes,) = world.episodes
         episodes.hold(episodes.checked(action, episodes.action_space.shape, world.names[0]))
-        advance(world.step, world.episodes)
+        advance(world.simulation, world.episodes)
         reward, terminated, truncated = episodes.judge()
         return row_of(episodes.observe(), 0), reward.item(), terminated.item(), truncated.item(), episodes.info_of(0)
 

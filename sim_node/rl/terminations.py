@@ -29,6 +29,8 @@ class Collision(Termination):
             default_factory=list, description="The kinds of contact that end an episode. All do if absent."
         )
 
+    params: Params
+
     def setup(self) -> None:
         self._ends = np.arange(2 ** len(KINDS)) & sum(KINDS[kind] for kind in set(self.params.kinds or KINDS)) != 0
 

@@ -22,7 +22,7 @@ from sim_node.rl.rendering import Renderer
 from sim_node.rl.worlds import Worlds
 from sim_node.scenario.compile import Scenario, checked_seed
 from sim_node.scenario.description import Source
-from sim_node.simulation.engine import runs_many_worlds
+from sim_node.simulation.building import runs_many_worlds
 
 
 class _Batching(Params):
@@ -38,15 +38,6 @@ def _joined(parts: Sequence[Any]) -> Any:
     if isinstance(parts[0], dict):
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return np.concatenate(parts)
-
-
-def _agents_of_one_world(config: EnvConfig, robot: str | None, group: str | None) -> dict[str, Sequence[int]]:
-    if group is None:
-        group, index = config.robot(robot)
-        return {group: [index]}
-    if robot is not None:
-        raise InputError("`robot` controls one robot of each world, and `group` many. Keep one of them.")
-    return {name: range(config.scenario.plans[name].count) for name in config.groups(group)}
 
 
 def _check_size(scenario: Scenario, worlds: int) -> None:
@@ -81,10 +72,9 @@ class SimVectorEnv(VectorEnv, EzPickle):
     ) -> None:
         given = {"num_envs": num_envs, "autoreset_mode": autoreset_mode, "max_episode_steps": max_episode_steps}
         EzPickle.__init__(self, source, robot=robot, group=group, **given, **settings)
-        batching, self._config = validate(_Batching, given), (config := EnvConfig(source, settings))
+        batching, self._config = validate(_Batching, given), (config := EnvConfig(source, settings, robot, group))
         self.num_envs, self._mode = batching.num_envs, batching.autoreset_mode
-        self._robots = _agents_of_one_world(config, robot, group)
-        (self._per_world,) = map(len, self._robots.values())
+        (self._per_world,) = map(len, config.agents.values())
         if self.num_envs % self._per_world:
             raise InputError(f"num_envs counts agents, {self._per_world} to a world. Make it a multiple of that.")
         _check_size(config.scenario, self.num_envs // self._per_world)
@@ -102,8 +92,8 @@ class SimVectorEnv(VectorEnv, EzPickle):
 
     def _lay_out(self, in_one_engine: bool) -> None:
         worlds, self._in_one_engine = self.num_envs // self._per_world, in_one_engine
-        sizes = [worlds] if in_one_engine else [0] * worlds
-        self._shards = [Worlds(self._config, self._robots, size) for size in sizes]
+        sizes = [worlds] if in_one_engine else [1] * worlds
+        self._shards = [Worlds(self._config, size) for size in sizes]
         size = self.num_envs // len(sizes)
         self._slices = [slice(first, first + size) for first in range(0, self.num_envs, size)]
         for episodes in (shard.episodes[0] for shard in self._shards):
@@ -128,9 +118,6 @@ class SimVectorEnv(VectorEnv, EzPickle):
                 self._random[world], _ = seeding.np_random(seeds[world])
         if mask.all():
             super().reset(seed=seeds[0])
-            clock_seed = episode_seed(self.np_random)
-            if self._in_one_engine:
-                self._shards[0].engine().restart_clock(clock_seed)
         self._restart(mask, chosen)
         return self._observe(), _with_masks(self._info(), mask)
 
@@ -174,7 +161,7 @@ class SimVectorEnv(VectorEnv, EzPickle):
         checked = self._shards[0].episodes[0].checked(actions, shape, "the worlds")
         for shard, agents in zip(self._shards, self._slices):
             shard.episodes[0].hold(checked[agents])
-            advance(shard.step, shard.episodes)
+            advance(shard.simulation, shard.episodes)
         reward, terminated, truncated = map(_joined, zip(*(shard.episodes[0].judge() for shard in self._shards)))
         # Worlds that were done have moved along with the rest, which is cheaper than leaving them out.
         self._restart(was_done)

@@ -1,6 +1,6 @@
 """Joins robots that each have a TF tree of their own into one, which is all that one rviz can show.
 
-Its argument is a JSON file that `launching.rviz` writes. Each topic is repeated under `fleet/`, with the robot's
+Its argument is a JSON file that `launch.rviz` writes. Each topic is repeated under `fleet/`, with the robot's
 namespace in front of every frame but the map's.
 """
 

@@ -6,7 +6,6 @@ import functools
 from collections.abc import Callable, Iterator
 
 from sim_node.core.errors import InputError
-from sim_node.plugins.observers.door import Door
 from sim_node.ros.messages.incoming import BOOL, GOAL, read_goal
 from sim_node.ros.messages.names import names_in
 from sim_node.simulation.api import Simulation
@@ -45,7 +44,5 @@ def other_inputs(simulation: Simulation) -> Iterator[tuple[str, FleetView, int, 
     # Lockstep goes by a fleet's settings, so a door takes those of the first.
     for fleet in list(view.fleets.values())[:1]:
         for name, plan in view.scenario.plans.items():
-            for door in (
-                view.model.groups[name].names if any(issubclass(each.cls, Door) for each in plan.observers) else ()
-            ):
+            for door in view.model.groups[name].names if any(each.cls.opens_doors for each in plan.observers) else ():
                 yield f"{door}/open", fleet, 0, f"{door}/open", BOOL, functools.partial(on_door, door)

@@ -5,10 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from sim_node.core.transforms import yaw_of_quaternion
+
 
 def heading(q: Any) -> float:
-    """The yaw of a geometry_msgs Quaternion, which need not have unit length."""
-    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+    """The yaw of a geometry_msgs Quaternion."""
+    return yaw_of_quaternion(q.x, q.y, q.z, q.w)
 
 
 def planar(pose: Any) -> tuple[float, float, float]:

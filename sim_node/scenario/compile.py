@@ -27,7 +27,6 @@ from sim_node.maps.floor import Floor
 from sim_node.maps.load import load_map
 from sim_node.maps.tank import Tank
 from sim_node.plugins.base import PluginSpec
-from sim_node.plugins.faults.base import SensorFault
 from sim_node.plugins.files import plugins_reading
 from sim_node.plugins.info import ActuatorInfo, FleetInfo
 from sim_node.plugins.robot import RobotInfo
@@ -96,10 +95,14 @@ class Scenario:
                 len(self.plans),
                 frames=plan.frames,
                 base_height=plan.ros.base_height,
+                held_back={fault.cls.sensor_name(fault.params) for fault in self.faults_of(name)},
             )
             for name, plan in self.plans.items()
             if plan.drive
         }
+
+    def faults_of(self, group: str) -> list[PluginSpec]:
+        return [fault for fault in self.faults if applies_to(fault, group, self.plans)]
 
     def fleet_info(self, group: str) -> FleetInfo:
         """A sensor that names no columns has no shape yet."""
@@ -109,8 +112,9 @@ class Scenario:
             for name, each in plan.actuators.items()
         }
         period = plan.controller.params.period if plan.controller else None
-        has_faults = any(applies_to(fault, group, self.plans) for fault in self.faults)
-        return FleetInfo(robot.drive, robot.sensors, actuators, bool(plan.controller), period, has_faults)
+        return FleetInfo(
+            robot.drive, robot.sensors, actuators, bool(plan.controller), period, bool(self.faults_of(group))
+        )
 
     @property
     def predators(self) -> list[str]:
@@ -180,6 +184,13 @@ class Scenario:
         if not (self.settings.map and self.settings.map.follows_seed) or seed == self.settings.seed:
             return self
         return self.with_map({**self.description.data["map"], "seed": seed})
+
+    def with_overrides(self, overrides: Mapping[str, Any]) -> Scenario:
+        """With dotted keys set, on the same loaded map."""
+        description = self.description.with_data(plain_copy(self.description.data))
+        for key, value in overrides.items():
+            description.override(key, value)
+        return dataclasses.replace(_compile(description, self.map), surroundings=self.surroundings)
 
     def with_data(self, data: dict[str, Any]) -> Scenario:
         """Other settings on the same loaded map."""
@@ -273,7 +284,7 @@ def applies_to(fault: PluginSpec, group: str, plans: Mapping[str, GroupSpec]) ->
     """Whether a fault names this group or one of its robots, or names none and can strike this group."""
     target, plan = fault.params.robot, plans[group]
     if target is None:
-        return plan.kind == ROBOT and (not issubclass(fault.cls, SensorFault) or fault.params.sensor in plan.sensors)
+        return plan.kind == ROBOT and fault.cls.sensor_name(fault.params) in (None, *plan.sensors)
     if target == group or target in plan.names:
         return True
     is_taken = target in plans or any(target in other.names for other in plans.values())

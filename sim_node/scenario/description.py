@@ -23,7 +23,8 @@ from sim_node.maps.prisms import Prism
 from sim_node.scenario.importers.formats import format_of, import_robot, import_world, is_importable, refuse_other_yaml
 from sim_node.scenario.importers.imported_world import ImportedWorld
 from sim_node.scenario.importers.notes import Notes
-from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION, GroupSettings
+from sim_node.scenario.migrations import with_ros_migrated
+from sim_node.scenario.schema import BODY_SHAPES, FORMAT_VERSION, GroupSettings, goals_block
 from sim_node.scenario.trust import Trust
 
 Source = str | os.PathLike | Mapping[str, Any]
@@ -199,7 +200,7 @@ class Description:
     def with_data(self, data: dict[str, Any]) -> Description:
         """The two share what their data shares, so neither may be overridden afterwards."""
         other = copy.copy(self)
-        other.data, other._profiles = data, dict(self._profiles)
+        other.data, other._profiles, other._overridden = data, dict(self._profiles), list(self._overridden)
         return other
 
     def _spell_out_map(self) -> None:
@@ -227,6 +228,8 @@ class Description:
                 raise InputError(f"{self.document.name}: --set {key}: {keys[0]} has no '{part}'. {hint}")
             else:
                 keys.append(part)
+                if depth == 2 and keys[0] == "groups" and not last:
+                    self._spell_out(str(keys[1]), part, parts[3])
                 if holder.get(part) is None:
                     holder[part] = {}
             if last:
@@ -242,6 +245,14 @@ class Description:
         self._spell_out_map()
         return tuple(keys)
 
+    def _spell_out(self, name: str, key: str, inner: str) -> None:
+        """Write out a group's short form of `goals`, or a list from its profile, so that a part of it can be set."""
+        group = self.data["groups"][name]
+        if key == "goals" or (key not in group and inner.isdigit()):
+            with self.blamed():
+                value = self._resolved_group(name, group).get(key)
+            group[key] = goals_block(value) if key == "goals" else value
+
     def note_origin(self, keys: KeyPath, document: Document, place: KeyPath) -> None:
         """Say that what stands at `keys` was written at `place` in another file."""
         self._origins = [(keys, document, place), *self._origins]
@@ -251,7 +262,7 @@ class Description:
 
     def resolved(self) -> dict[str, Any]:
         """The data with each group laid over the scenario's `ros` and its profile."""
-        data = dict(self.data)
+        data = with_ros_migrated(self.data)
         if isinstance(data.get("groups"), dict):
             data["groups"] = {name: self._resolved_group(name, group) for name, group in data["groups"].items()}
         if (world := self.imported_world()) and world.objects and data["map"].get("objects", True):
@@ -302,7 +313,7 @@ class Description:
                 base.pop(key, None)
         if isinstance(self.data.get("ros"), dict):
             base = merged(base, {"ros": self.data["ros"]})
-        return merged(base, group)
+        return with_ros_migrated(merged(base, group))
 
     def _read_profile(self, name: str, keys: KeyPath, options: dict[str, Any]) -> Document:
         path = self.files.as_written(self.folder_of(name), name)

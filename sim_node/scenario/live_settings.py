@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,6 @@ from pydantic import BaseModel
 
 from sim_node.core.errors import KeyPath, UnknownName, suggest
 from sim_node.scenario.compile import Scenario
-from sim_node.scenario.description import plain_copy
 
 
 def _numbers(params: BaseModel, keys: KeyPath) -> Iterator[tuple[str, Any]]:
@@ -34,12 +32,4 @@ def live_settings(scenario: Scenario) -> dict[str, Any]:
 def with_setting(scenario: Scenario, key: str, value: float) -> Scenario:
     if key not in (known := live_settings(scenario)):
         raise UnknownName(f"'{key}' is no numeric setting of a plug-in. {suggest(key, known)}")
-    description, (section, name, *rest) = (
-        scenario.description.with_data(plain_copy(scenario.description.data)),
-        key.split("."),
-    )
-    if rest[0] == "goals":
-        description.override(f"{section}.{name}.goals", scenario.settings.groups[name].goals)
-    description.override(key, value)
-    changed = scenario.with_data(description.data)
-    return dataclasses.replace(changed, surroundings=scenario.surroundings)
+    return scenario.with_overrides({key: value})

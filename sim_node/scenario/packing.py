@@ -7,6 +7,7 @@ import hashlib
 import inspect
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,10 +22,11 @@ from sim_node.core.params import Name, Params
 from sim_node.io.archive import Damaged
 from sim_node.io.documents import Document
 from sim_node.io.files import AssetStore
+from sim_node.io.local_paths import StoredNames, on_this_machine, spellings
 from sim_node.maps.load import find_map
 from sim_node.scenario.compile import Scenario, compile_description
 from sim_node.scenario.description import Description
-from sim_node.scenario.migrations import current_revision, migrated_settings
+from sim_node.scenario.migrations import REVISION
 from sim_node.scenario.plugins import built_in_name
 from sim_node.scenario.schema import NAMESPACE_PATTERN
 from sim_node.scenario.trust import Trust, name_of_class
@@ -35,12 +37,14 @@ StoredPath = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=4096)]
 
 
 class PackedScenario(Params):
-    """Paths are those of the machine that packed it. They only name its files, which are never looked for on disk."""
+    """Its paths only name its files, which are never looked for on disk. What is stored has `StoredNames`."""
 
     name: str
     data: dict[str, Any]  # with includes, profiles and --set worked in
-    cwd: StoredPath
-    home: StoredPath
+    # If the paths are absolute, as they are on the way to a batch's workers, and in the files of release 0.1.0.
+    cwd: StoredPath | None = None
+    home: StoredPath | None = None
+    aliases: dict[str, StoredPath] = Field(default_factory=dict)  # as in an AssetStore
     folders: list[StoredPath] = Field(min_length=1)
     files: dict[StoredPath, Sha256]
     found: list[StoredPath]  # files that exist, whether or not they were read
@@ -89,7 +93,7 @@ def resolved_data(scenario: Scenario, name_class: Callable[[type], str] = name_o
 def pack(
     scenario: Scenario, name_class: Callable[[type], str] = name_of_class
 ) -> tuple[PackedScenario, dict[str, bytes]]:
-    """Also gives the contents of its files, by their SHA-256."""
+    """For a worker, with absolute paths. Also gives the contents of its files, by their SHA-256."""
     data, store = resolved_data(scenario, name_class), scenario.files
     hashes = {path: hashlib.sha256(content).hexdigest() for path, content in sorted(store.contents.items())}
     packed = PackedScenario.model_construct(
@@ -100,9 +104,76 @@ def pack(
         folders=[store.key(folder) for folder in scenario.description.folders],
         files=hashes,
         found=sorted(store.found),
-        revision=current_revision(),
+        aliases=store.aliases,
+        revision=REVISION,
     )
     return packed, {sha: store.contents[path] for path, sha in hashes.items()}
+
+
+class Packer:
+    """Packs a scenario for storing, with no path of this machine."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._scenario, self._store = scenario, (store := scenario.files)
+        self._folders = [store.key(folder) for folder in scenario.description.folders]
+        self._paths = {path.partition("#")[0] for path in store.found} | store.found
+        self._names = StoredNames([*self._folders, *map(os.path.dirname, store.found)], store.cwd)
+
+    def data(self, scenario: Scenario) -> dict[str, Any]:
+        """Of this scenario, or of one that was made from it. A path that only a user's plug-in knows stays as typed."""
+        data = with_text(resolved_data(scenario), lambda text: self._names.in_text(text, self._paths, False))
+        for group in data["groups"].values():
+            if description := (group.get("ros") or {}).get("description"):
+                group["ros"]["description"] = with_text(description, self._names.in_text)
+        return data
+
+    def packed(self) -> tuple[PackedScenario, dict[str, bytes]]:
+        """Also gives the contents of its files, by their SHA-256."""
+        store, name_of = self._store, self._names.of
+        contents = {
+            name_of(path): _derived_with(path, content, lambda text: self._names.in_text(text, self._paths))
+            for path, content in sorted(store.contents.items())
+        }
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+        aliases = {**store.aliases, **_aliases(store.asked, store.cwd, os.path.expanduser("~"))}
+        packed = PackedScenario.model_construct(
+            name=os.path.basename(self._scenario.description.document.name),
+            data=self.data(self._scenario),
+            aliases={alias: name_of(path) for alias, path in sorted(aliases.items())},
+            folders=list(map(name_of, self._folders)),
+            files=hashes,
+            found=sorted(map(name_of, store.found)),
+            revision=REVISION,
+        )
+        return packed, {hashes[name]: content for name, content in contents.items()}
+
+
+def with_text(value: Any, change: Callable[[str], str]) -> Any:
+    """Plain data, with each text that may hold a path changed."""
+    if isinstance(value, dict):
+        return {with_text(key, change): with_text(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [with_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) and "/" in value else value
+
+
+def _derived_with(path: str, content: bytes, change: Callable[[str], str]) -> bytes:
+    """What an importer has worked out is JSON, and names files. Any other content is the user's own."""
+    if re.search(r"#[0-9a-f]{12}$", path):
+        with contextlib.suppress(ValueError):  # the importer says that it is damaged
+            return json.dumps(with_text(json.loads(content), change)).encode()
+    return content
+
+
+def _aliases(asked: Mapping[str, str], cwd: str, home: str) -> dict[str, str]:
+    return {alias: key for path, key in asked.items() for alias in spellings(path, cwd, home)}
+
+
+def localiser(packed: PackedScenario) -> Callable[[Any], Any]:
+    """What gives a scenario's stored data paths of this machine in place of its `StoredNames`."""
+    # From another working folder, two names could lead to one path.
+    is_apart = len({os.path.normpath(on_this_machine(name)) for name in packed.found}) < len(set(packed.found))
+    return lambda data: with_text(data, lambda text: on_this_machine(text, is_apart))
 
 
 @contextlib.contextmanager
@@ -110,19 +181,28 @@ def unpacking(
     packed: PackedScenario, read_file: Callable[[str], bytes], trust: Trust | None, origin: Path
 ) -> Iterator[Scenario]:
     """Until the block ends the scenario reads its own files alone, and whatever is wrong is laid at `origin`."""
+    if packed.revision > REVISION:
+        raise InputError(f"{origin}: was made by a later sim, whose plug-ins differ. Update sim.")
     by_hash = {sha: read_file(sha) for sha in set(packed.files.values())}
     for path, sha in packed.files.items():
         if hashlib.sha256(by_hash[sha]).hexdigest() != sha:
             raise Damaged(origin, f"its copy of {path} has changed")
-    contents = {path: by_hash[sha] for path, sha in packed.files.items()}
-    # A map or a plug-in may name a file by ~ or by the working directory, which are other folders here.
-    moved = [(os.path.expanduser("~"), packed.home), (os.getcwd(), packed.cwd)]
-    store = AssetStore(packed.cwd, contents, {*packed.found, *contents}, moved, sealed=True)
+    localised = localiser(packed)
+
+    def here(name: str) -> str:
+        return os.path.normpath(localised(name))
+
     try:
-        description = Description(
-            Document(packed.name, migrated_settings(packed.data, packed.revision)), Path(packed.folders[0]), store
+        contents = {here(name): _derived_with(name, by_hash[sha], localised) for name, sha in packed.files.items()}
+        found, aliases = (
+            {*map(here, packed.found), *contents},
+            {alias: here(name) for alias, name in packed.aliases.items()},
         )
-        description.folders, description.trust = [Path(folder) for folder in packed.folders], trust
+        aliases |= _aliases({path: path for path in found}, packed.cwd, packed.home or "/") if packed.cwd else {}
+        store = AssetStore(packed.cwd or os.getcwd(), contents, found, aliases, sealed=True)
+        folders = [Path(here(folder)) for folder in packed.folders]
+        description = Description(Document(packed.name, localised(packed.data)), folders[0], store)
+        description.folders, description.trust = folders, trust
         yield compile_description(description)
     except RecursionError:
         raise Damaged(origin, "its scenario is nested too deeply") from None

@@ -18,7 +18,6 @@ from sim_node.core.params import rgb
 from sim_node.engine.placement import Start
 from sim_node.engine.world import Surroundings
 from sim_node.maps.images import read_colors
-from sim_node.maps.tank import Tank
 from sim_node.plugins.base import PluginSpec
 from sim_node.scenario.description import Description, merged
 from sim_node.scenario.frame_tree import frame_tree
@@ -151,7 +150,7 @@ def _check_fit(plan: GroupSpec, physics: str, surroundings: Surroundings) -> Non
     if physics == "aquatic" and plan.body.bottom:
         raise SettingError((*keys, "body", "bottom"), "is for the ground. In a tank, use `z`.")
     check_known((*keys, "zone"), "zone", zone, surroundings.zones)
-    top = surroundings.map.depth if isinstance(surroundings.map, Tank) else 0.0
+    top = surroundings.map.depth
     if z and not z[0] <= z[1] <= top:
         raise SettingError((*keys, "z"), f"should be [lowest, highest], within a tank's depth of {top:g} m.")
 
@@ -173,7 +172,7 @@ def _check_totals(plans: Mapping[str, GroupSpec]) -> None:
 
 def _check_room(plan: GroupSpec, surroundings: Surroundings) -> None:
     (x0, y0, x1, y1), at_random = surroundings.map.bounds, plan.count - len(plan.start.poses)
-    needs_room = at_random > LEFT_TO_PLACEMENT and plan.body.solid and not isinstance(surroundings.map, Tank)
+    needs_room = at_random > LEFT_TO_PLACEMENT and plan.body.solid and not surroundings.map.depth
     if needs_room and at_random * math.pi * plan.body.inradius**2 > (x1 - x0) * (y1 - y0):
         raise SettingError(
             (*plan.start.keys, "count"),

@@ -221,7 +221,9 @@ class FrameSettings(Params):
     map: FrameName = Field("map", description="The name of the world's frame. It is the same for all groups.")
     odom: FrameName = Field("odom", description="The name of the frame that odometry is measured in.")
     base: FrameName | None = Field(
-        None, description="The name of the odometry's child frame. If absent, `odom_child` decides it."
+        None,
+        description="The name of the odometry's child frame, which is base_footprint if absent. Write '{link}' for "
+        "the body's frame.",
     )
     link: FrameName = Field("base_link", description="The name of the body's frame, in which sensors are mounted.")
 
@@ -265,9 +267,6 @@ class RosSettings(Params):
     )
     odom_rate: Rate = Field(
         10.0, description="The rate of odometry and TF, in Hz. They are also published at the stamp of every scan."
-    )
-    odom_child: Literal["base_footprint", "base_link"] = Field(
-        "base_footprint", description="The child frame of odometry and of its transform."
     )
     odom_variance: tuple[Positive, Positive, Positive] = Field(
         (0.001, 0.001, 0.01),
@@ -338,7 +337,7 @@ class RosSettings(Params):
     @property
     def base_frame(self) -> str:
         """The odometry's child."""
-        return self.frames.base or (self.frames.link if self.odom_child == "base_link" else "base_footprint")
+        return (self.frames.base or "base_footprint").replace("{link}", self.frames.link)
 
     def topic(self, name: str) -> str:
         """For those that the world has once."""
@@ -378,7 +377,7 @@ class ObjectSettings(Params):
         return len(self.poses) or 1 if self.count is None else self.count
 
 
-def _as_goals_block(goals: Any) -> Any:
+def goals_block(goals: Any) -> Any:
     if isinstance(goals, str):
         return {"random": True} if goals == "random" else {"file": goals}
     if isinstance(goals, list):
@@ -390,7 +389,7 @@ def _as_goals_block(goals: Any) -> Any:
     return goals
 
 
-Goals = Annotated[dict[str, Any], BeforeValidator(_as_goals_block)]
+Goals = Annotated[dict[str, Any], BeforeValidator(goals_block)]
 
 
 class GroupSettings(ObjectSettings):

@@ -5,8 +5,9 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,25 +16,25 @@ from sim_node.core.errors import InputError, PluginError, UnknownName, suggest
 from sim_node.core.model import OBJECT, PERSON, ROBOT, Roster
 from sim_node.core.params import check_ros_name
 from sim_node.core.workers import Workers, default_threads
+from sim_node.engine.engine import Engine
 from sim_node.engine.placement import free_pose, heights
+from sim_node.engine.restarts import restart_body
 from sim_node.engine.world import checked_pose, checked_velocity
+from sim_node.engine.zone_events import ZoneEvent
 from sim_node.io.files import remove_leftovers
-from sim_node.plugins.observers.door import BY_NEARNESS, Door
 from sim_node.scenario.compile import Scenario, checked_seed, load_scenario
 from sim_node.scenario.description import Source
 from sim_node.scenario.live_settings import live_settings, with_setting
 from sim_node.scenario.ros_checks import check_namespace
 from sim_node.scenario.trust import Allowed, Trust
-from sim_node.simulation.engine import Engine
+from sim_node.simulation.animation import Animation, FramePainter, animate, as_png
+from sim_node.simulation.building import build_engine, view_of
 from sim_node.simulation.events import EventBus
+from sim_node.simulation.group_runtime import GroupRuntime
 from sim_node.simulation.groups import Bodies, Group, Handles
 from sim_node.simulation.snapshots import Snapshot, check_replaceable, read_snapshot
 from sim_node.simulation.timeline import Timeline
 from sim_node.simulation.view import WorldView
-from sim_node.simulation.zone_events import ZoneEvent
-
-if TYPE_CHECKING:
-    from sim_node.frontends.animation import Animation, FramePainter
 
 
 def _as_floats(pose: Sequence[float]) -> list[float]:
@@ -48,18 +49,22 @@ class Simulation:
     these methods and a group's, and hear of every change from `event_bus`.
     """
 
-    engine: Engine
+    engine: Engine[GroupRuntime]
+    scenario: Scenario  # with the groups and zones that have been added since loading
 
-    def __init__(self, scenario: Scenario, seed: int | None = None, threads: int | None = None) -> None:
-        self._prepare(threads)
+    def __init__(
+        self, scenario: Scenario, seed: int | None = None, threads: int | None = None, worlds: int = 1
+    ) -> None:
+        """Many `worlds` share one set of arrays, and need a scenario for which `runs_many_worlds` holds."""
+        self._prepare(threads, worlds)
         seed = scenario.settings.seed if seed is None else checked_seed(seed)
-        self._scenario = scenario.for_seed(seed)
+        self._first_scenario = scenario.for_seed(seed)
         self.reset(seed)
 
-    def _prepare(self, threads: int | None) -> None:
+    def _prepare(self, threads: int | None, worlds: int = 1) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"threads is a whole number from 1 up, not {threads!r}.")
-        self._workers = Workers(threads or default_threads())
+        self._workers, self._worlds = Workers(threads or default_threads()), worlds
         self.event_bus = EventBus()
         self.timeline = Timeline()
         self._painter: FramePainter | None = None
@@ -89,8 +94,8 @@ class Simulation:
     ) -> Simulation:
         simulation = cls.__new__(cls)
         simulation._prepare(threads)
-        simulation._scenario, engine = read_snapshot(path, trust, simulation._workers, read_file)
-        simulation._replace_engine(engine, "restore")
+        simulation._first_scenario, scenario, engine = read_snapshot(path, trust, simulation._workers, read_file)
+        simulation._replace_engine(scenario, engine, "restore")
         return simulation
 
     def save(self, path: str | os.PathLike) -> None:
@@ -98,34 +103,55 @@ class Simulation:
         path = Path(path).expanduser()
         check_replaceable(path)
         # First, so that a plug-in that cannot be built again leaves no file behind.
-        engine = self._engine_with(self.engine.scenario, self.engine.rosters)
+        engine = self._engine_with(self.scenario, self.engine.rosters)
         remove_leftovers(path.parent)
         self.snapshot().write(path)
-        self._replace_engine(engine, "save")
+        self._replace_engine(self.scenario, engine, "save")
 
     def snapshot(self) -> Snapshot:
-        return Snapshot.of(self._scenario, self.engine)
+        return Snapshot.of(self._first_scenario, self.scenario, self.engine)
 
     def rebuild(self) -> None:
         """What a save does to the run: drop all that the arrays do not hold, such as pymunk's memory of contacts."""
-        self._replace_engine(self._engine_with(self.engine.scenario, self.engine.rosters), "save")
+        self._replace_engine(self.scenario, self._engine_with(self.scenario, self.engine.rosters), "save")
 
     def rewind(self, path: Path, trust: Trust, read_file: Callable[[str], bytes] | None = None) -> None:
         """Restore in place, under front ends that have told their clients of the walls and the step."""
-        trust = trust.with_classes(self.engine.scenario.classes())
-        first, engine = read_snapshot(path, trust, self._workers, read_file)
+        trust = trust.with_classes(self.scenario.classes())
+        first, scenario, engine = read_snapshot(path, trust, self._workers, read_file)
         now, then = self.engine.world, engine.world
         if then.model.step != self.dt or not np.array_equal(then.map.walls.segments, now.map.walls.segments):
             raise InputError(f"{path}: has another map or step than the running world. Start a world from it instead.")
-        self._scenario = first
-        self._replace_engine(engine, "restore")
+        self._first_scenario = first
+        self._replace_engine(scenario, engine, "restore")
 
     def reset(self, seed: int | None = None) -> None:
         """Start again exactly as a fresh load would, with this seed or else the current one. The map stays."""
         seed = self.seed if seed is None else checked_seed(seed)
-        engine = Engine(self._scenario, self._scenario.first_model, seed, self._workers)
-        engine.begin()
-        self._replace_engine(engine, "reset", seed=seed)
+        scenario = self._first_scenario
+        model = scenario.first_model if self._worlds == 1 else scenario.model(worlds=self._worlds)
+        engine = build_engine(scenario, model, seed, self._workers)
+        with scenario.building():
+            engine.begin()
+        self._replace_engine(scenario, engine, "reset", seed=seed)
+
+    def reset_worlds(self, worlds: np.ndarray, seeds: Sequence[int]) -> None:
+        """Start these worlds again, each with its seed, and leave any others alone."""
+        if self._worlds == 1:
+            self.reset(seeds[0])
+            return
+        with self.scenario.building():
+            self.engine.reset_worlds(worlds, seeds)
+
+    def restart(self, name: str, seed: int, pose: Sequence[float] | None = None, fixed: Sequence[str] = ()) -> None:
+        """Start one robot anew, at a pose or else at a random place, while its world goes on.
+
+        Bodies that were put on that pose at random make way, unless they are `fixed`. A refusal changes nothing.
+        """
+        row, *kept = (group.rows.start + index for group, index in map(self.engine.world.model.find, (name, *fixed)))
+        restart_body(self.engine, row, seed, None if pose is None else checked_pose(pose), kept)
+        asked = None if pose is None else _as_floats(pose)
+        self.event_bus.publish("restart", name=name, seed=seed, pose=asked, fixed=list(fixed))
 
     def step(self, steps: int = 1) -> None:
         if operator.index(steps) < 0:
@@ -141,15 +167,10 @@ class Simulation:
             for listener in self.event_bus.listeners:
                 listener.stepped()
 
-    @property
+    @cached_property
     def view(self) -> WorldView:
         """It shows the world as it goes on, until a change that `replaces_view`."""
-        return self.engine.view
-
-    @property
-    def scenario(self) -> Scenario:
-        """With the groups and zones that have been added since loading."""
-        return self.engine.scenario
+        return view_of(self.scenario, self.engine)
 
     @property
     def groups(self) -> Mapping[str, Group]:
@@ -191,8 +212,6 @@ class Simulation:
 
     def render(self, size: int = 640, scans: bool = True) -> np.ndarray:
         """(rows, columns, 3) uint8 RGB of the world from above, with y up and `size` pixels along the longer side."""
-        from sim_node.frontends.animation import FramePainter
-
         if self._painter is None or self._painter.size != size:
             self._painter = FramePainter(size)
         return self._painter.paint(self.view, scans).pixels
@@ -202,14 +221,10 @@ class Simulation:
 
         It plays at `speed` times real time. Without one, a run of more than ten seconds is sped up to take ten.
         """
-        from sim_node.frontends.animation import animate
-
-        return animate(self, duration, speed, size, scans)
+        return animate(lambda: self.view, self.step, duration, speed, size, scans)
 
     def _repr_png_(self) -> bytes:
         """What Jupyter shows for a cell that ends in a simulation."""
-        from sim_node.frontends.animation import as_png
-
         return as_png(self.render())
 
     def __repr__(self) -> str:
@@ -242,19 +257,19 @@ class Simulation:
     def open_door(self, name: str, is_open: bool | None = True) -> None:
         """Hold a door open, or with False shut. None leaves it to open for whoever comes near."""
         group, index = self.engine.world.model.find(name)
-        if not (doors := self.engine.world.plugins_of(Door, group.name)):
+        if not (doors := [each for each in self.engine.group_observers if each.opens_doors and each.group is group]):
             raise InputError(f"{name} is no door. Give its group the observer `door`.")
-        doors[0].state.told[index] = BY_NEARNESS if is_open is None else bool(is_open)
-        self.event_bus.publish("door", name=name, is_open=None if is_open is None else bool(is_open))
+        doors[0].hold(index, is_open := None if is_open is None else bool(is_open))
+        self.event_bus.publish("door", name=name, is_open=is_open)
 
     def settings(self) -> dict[str, float]:
         """The plug-ins' numeric settings, by the dotted keys that `change_setting` takes."""
-        return live_settings(self.engine.scenario)
+        return live_settings(self.scenario)
 
     def change_setting(self, key: str, value: float) -> None:
         """Change one of `settings` in the running world, and for later resets. If it is refused, nothing changes."""
-        scenario = with_setting(self.engine.scenario, key, value)
-        engine = Engine(scenario, scenario.model(self.engine.rosters), self.seed, self._workers)
+        scenario = with_setting(self.scenario, key, value)
+        engine = build_engine(scenario, scenario.model(self.engine.rosters), self.seed, self._workers)
         shapes = [
             {name: array.shape for name, array in each.world.state.arrays.items()} for each in (engine, self.engine)
         ]
@@ -262,11 +277,11 @@ class Simulation:
             raise InputError(f"{key} decides the size of an array, so it cannot change while running. Load anew.")
         engine.continue_from(self.engine)
         engine.world.physics.refresh()
-        if self.engine.scenario is self._scenario:
-            self._scenario = scenario
-        elif key in live_settings(self._scenario):
-            self._scenario = with_setting(self._scenario, key, value)
-        self._replace_engine(engine, "define")
+        if self.scenario is self._first_scenario:
+            self._first_scenario = scenario
+        elif key in live_settings(self._first_scenario):
+            self._first_scenario = with_setting(self._first_scenario, key, value)
+        self._replace_engine(scenario, engine, "define")
 
     def spawn(
         self, kind: str, pose: Sequence[float] | None = None, name: str | None = None, *, namespace: str | None = None
@@ -276,7 +291,7 @@ class Simulation:
         Without a pose it takes a random free place, and without a namespace its ROS topics follow its name.
         If it is refused, nothing changes.
         """
-        scenario, asked = self.engine.scenario, None if pose is None else _as_floats(pose)
+        scenario, asked = self.scenario, None if pose is None else _as_floats(pose)
         if kind not in scenario.plans:
             if kind not in resources.profiles():
                 hint = suggest(kind, [*scenario.plans, *resources.profiles()])
@@ -303,43 +318,40 @@ class Simulation:
             raise InputError(f"there is no room for another {kind}. Give a pose, or delete something first.")
         engine.world.check_static_place(group.names[-1], pose)
         engine.world.teleport(group.names[-1], pose, float(heights(engine.world, group, start, number)[-1]))
-        engine.start_members(kind, slice(-1, None))
-        self._replace_engine(
-            engine, "spawn", group=kind, pose=asked, name=name, **({"namespace": namespace} if namespace else {})
-        )
+        engine.start_members(np.array([group.rows.stop - 1]))
+        self._replace_engine(scenario, engine, "spawn", group=kind, pose=asked, name=name, namespace=namespace)
         return group.names[-1]
 
     def delete(self, name: str) -> None:
         """Remove a robot or object. The others keep their names; later rows of its group move up."""
         group, index = self.engine.world.model.find(name)
-        engine = self._engine_with(
-            self.engine.scenario, {**self.engine.rosters, group.name: group.roster.without(index)}
-        )
+        engine = self._engine_with(self.scenario, {**self.engine.rosters, group.name: group.roster.without(index)})
         engine.refresh_sensors()
-        self._replace_engine(engine, "delete", name=name)
+        self._replace_engine(self.scenario, engine, "delete", name=name)
 
     def define(self, section: str, name: str, settings: Mapping[str, Any] | None) -> None:
         """Add, replace or with None remove an entry of `groups`, `objects` or `zones` in the running world.
 
         Its members start anew at their `poses`, which each must have. If it is refused, nothing changes.
         """
-        scenario = self.engine.scenario.with_entry(section, name, settings)
+        scenario = self.scenario.with_entry(section, name, settings)
         renewed = None if section == "zones" else name
         engine = self._engine_with(scenario, self._rosters_for(scenario, renewed), renewed)
-        if renewed in scenario.plans:
-            for member, pose in zip(
-                engine.world.model.groups[name].names, scenario.plans[name].start.poses, strict=True
-            ):
+        rows = slice(0)
+        if group := engine.world.model.groups.get(renewed or ""):
+            for member, pose in zip(group.names, scenario.plans[name].start.poses, strict=True):
                 engine.world.teleport(member, pose)
-        engine.start_members(renewed or "", slice(None))
-        self._replace_engine(engine, "define")
+            rows = group.rows
+        engine.start_members(np.arange(engine.world.model.body_count)[rows])
+        self._replace_engine(scenario, engine, "define")
 
-    def _replace_engine(self, engine: Engine, change: str, /, **details: Any) -> None:
+    def _replace_engine(self, scenario: Scenario, engine: Engine, change: str, /, **details: Any) -> None:
         for runtime in engine.runtimes.values():
             runtime.events = self.event_bus
-        self.engine = engine
+        self.scenario, self.engine = scenario, engine
+        vars(self).pop("view", None)
         if change in ("reset", "restore"):
-            self.timeline.load(self._scenario)
+            self.timeline.load(self._first_scenario)
         self.event_bus.publish(change, **details)
 
     def _rosters_for(self, scenario: Scenario, renewed: str | None = None) -> dict[str, Roster]:
@@ -354,7 +366,9 @@ class Simulation:
         }
 
     def _engine_with(self, scenario: Scenario, rosters: Mapping[str, Roster], renewed: str | None = None) -> Engine:
-        engine = Engine(scenario, scenario.model(rosters, earlier=self.engine.world.model), self.seed, self._workers)
+        engine = build_engine(
+            scenario, scenario.model(rosters, earlier=self.engine.world.model), self.seed, self._workers
+        )
         engine.continue_from(self.engine, renewed)
         return engine
 

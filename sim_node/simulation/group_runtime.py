@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -21,22 +21,20 @@ from sim_node.core.errors import (
 )
 from sim_node.core.model import GroupModel
 from sim_node.core.state import Array, Arrays
+from sim_node.engine.engine import EVERYONE, Members
 from sim_node.engine.kernels.commands import choose_commands, hold_commands
 from sim_node.engine.known_map import known_map
 from sim_node.engine.world import World
 from sim_node.plugins.actuators.base import Actuator
-from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.base import GroupPlugin, PluginSpec
 from sim_node.plugins.controllers.base import Controller, Robots, decide
-from sim_node.plugins.draws import Draws
 from sim_node.plugins.drives.base import Drive
-from sim_node.plugins.drives.imperfections import MotorSettings
 from sim_node.plugins.faults.base import Fault
-from sim_node.plugins.imperfections.delivery import Delivery
+from sim_node.plugins.imperfections.latency import Latency
 from sim_node.plugins.imperfections.motors import Motors
 from sim_node.plugins.info import FleetInfo, read_column
-from sim_node.plugins.sensors.base import RaySensor, Sensor
-from sim_node.plugins.tasks.goals import Goals
-from sim_node.scenario.compile import Scenario, applies_to
+from sim_node.plugins.sensors.base import Sensor
+from sim_node.scenario.compile import Scenario
 from sim_node.simulation.decisions import DecisionTimes, narrowed
 from sim_node.simulation.events import EventBus
 
@@ -114,13 +112,13 @@ class GroupRuntime:
                 if robot.sensors[name].shape not in (None, self.sensors[name].output.values.shape[1:]):
                     raise SettingError((), "its `reading` and its `describe_output` give different shapes. Keep one.")
         self.faults: list[Fault] = []
-        for spec in (each for each in scenario.faults if applies_to(each, group.name, scenario.plans)):
+        for spec in scenario.faults_of(group.name):
             with spec.building():
                 path = f"{group.name}/faults/{spec.keys[-1]}"
                 self.faults.append(spec.cls(spec.params, world, path, self.drive, self.sensors))
                 self.faults[-1].setup()
         self._add_imperfections()
-        self._draws = [plugin for plugin in world.plugins[first_plugin:] if isinstance(plugin, Draws)]
+        self._plugins: list[GroupPlugin] = world.plugins[first_plugin:]
         self.readings = Readings(self.drive, self.sensors)
         self.controller = self._build_controller(plan.controller) if plan.controller else None
 
@@ -130,32 +128,30 @@ class GroupRuntime:
         self._chosen = np.zeros_like(self.commands.own)
 
     def _add_imperfections(self) -> None:
-        """They come after the faults: nearest to the drive, and last to touch a reading."""
+        """They come after the users' faults: nearest to the drive, and last to touch a reading."""
+
+        def windows(imperfection: str, sensor: str | None = None) -> list[Fault]:
+            return [
+                each
+                for each in self.faults
+                if (each.imperfection, each.sensor_name(each.params)) == (imperfection, sensor)
+            ]
+
         assert self.plan.drive
-        self._deliveries: list[Delivery] = []
+        self.latencies: dict[str, Latency] = {}
         for name, sensor in self.sensors.items():
             if self._sensor_infos[name].arrives_late:
                 with self.plan.sensors[name].building():
-                    self._deliveries.append(Delivery(sensor))
-        self.faults += self._deliveries
-        if isinstance(self.drive.params.motors, MotorSettings):
-            with self.plan.drive.building():
-                self.faults.append(Motors(self.drive))
-
-    def draw_settings(self, members: slice | np.ndarray, seeds: Sequence[int]) -> None:
-        """Give members their own values of the settings that are ranges. `seeds` has one for each of their worlds."""
-        if self._draws and len(numbers := self.group.roster.numbers[members]):
-            if (worlds := self.world.model.worlds) > 1:
-                numbers = numbers % (self.group.count // worlds)
-            each = np.repeat([int(seed) % 2**62 for seed in seeds], len(numbers) // len(seeds))
-            for draws in self._draws:
-                draws.draw(members, each, np.ascontiguousarray(numbers))
+                    self.latencies[name] = Latency(sensor, windows("latency", name), windows("dropout", name))
+        with self.plan.drive.building():
+            self.motors = Motors(self.drive, late) if (late := windows("delay")) or self.drive.params.motors else None
 
     def _build_controller(self, spec: PluginSpec) -> Controller:
         world, robots = self.world, robots_of(self._scenario, self.group.name, self.group.count, self.group.name_of)
         with spec.building():
             self._decision_times = DecisionTimes(spec.params, world, self.group)
-            controller = spec.cls(spec.params, robots, self._decision_times.period, world.state, world.streams)
+            period, rng = self._decision_times.period, world.robot_rng(self.group, "controller")
+            controller = spec.cls(spec.params, robots, period, world.state, world.streams, rng)
             controller.outputs = Arrays({name: actuator.value for name, actuator in self.actuators.items()})
             controller.setup()
         return controller
@@ -180,10 +176,19 @@ class GroupRuntime:
             with spec.building():
                 plugin.link()
 
-    def start_odometry(self, members: slice | np.ndarray = slice(None)) -> None:
+    def start(self, members: Members) -> None:
         """Call once these members have been placed."""
+        for plugin in self._plugins:
+            plugin.on_placed(members)
         if self.plan.ros.odom_origin == "map":
             self.drive.state.odom_pose[members] = self.world.bodies.pose[self.group.rows][members]
+        for sensor in self.sensors.values():
+            try:
+                self._only_for(members, sensor, self._take_reading)
+            except InputError:
+                raise
+            except PLUGIN_FAILURES as error:
+                raise self._failure(sensor, error) from error
 
     def _arriving(self, indices: np.ndarray) -> np.ndarray:
         """Which of the commands for these robots get past the faults."""
@@ -217,10 +222,11 @@ class GroupRuntime:
         self.goals.send(indices, goals)
         self.events.publish("goal", group=self.group.name, robots=indices, values=goals)
 
-    @property
-    def goals(self) -> Goals:
-        for sensor in self.sensors.values():
-            if isinstance(sensor, Goals):
+    @cached_property
+    def goals(self) -> Any:
+        """The task that takes goals from outside."""
+        for name, sensor in self.sensors.items():
+            if self._sensor_infos[name].takes_goals:
                 return sensor
         raise InputError(f"group '{self.group.name}' takes no goals. Give it `goals: []`, or the controller navigate.")
 
@@ -246,56 +252,66 @@ class GroupRuntime:
         try:
             for working in self.faults:
                 working.before_drive(self._chosen)
-            (working := self.drive).apply(self._chosen)
+            working = self.drive
+            if self.motors:
+                self.motors.apply(self._chosen)
+            working.apply(self._chosen)
             for working in self.actuators.values():
                 working.act()
         except PLUGIN_FAILURES as error:
             raise PluginError(f"{working.path} failed at step {self.world.clock.tick}: {describe(error)}") from error
 
-    def sense(self, moved: bool) -> None:
-        """Take the readings that are due, after a step or else at the start."""
-        tick = self.world.clock.tick
-        if moved:
-            self.drive.update_odometry()
+    def sense(self) -> None:
+        """Take the readings that are due after a step."""
+        self.drive.update_odometry()
         for sensor in self.sensors.values():
             try:
-                if moved:
-                    sensor.track()
-                if sensor.schedule.due(tick):
+                sensor.track()
+                if (due := self.world.due(sensor.schedule, self.group)) is True:
                     self._take_reading(sensor)
+                elif due is not False:
+                    self._only_for(due, sensor, self._take_reading)
             except PLUGIN_FAILURES as error:
-                raise PluginError(f"sensor {sensor.path} failed at step {tick}: {describe(error)}") from error
-        for delivery in self._deliveries:
-            delivery.deliver()
+                raise self._failure(sensor, error) from error
+        for latency in self.latencies.values():
+            latency.deliver()
+
+    def _failure(self, sensor: Sensor, error: BaseException) -> PluginError:
+        return PluginError(f"sensor {sensor.path} failed at step {self.world.clock.tick}: {describe(error)}")
 
     def _take_reading(self, sensor: Sensor) -> None:
         sensor.sample()
         sensor.output.tick.fill(self.world.clock.tick)
-        if self.faults:
+        if self.faults or self.latencies:
             sensor.output.fresh.fill(True)
             for fault in self.faults:
                 fault.after_sensing(sensor)
+            if latency := self.latencies.get(sensor.name):
+                latency.hold()
 
-    def take_first_readings(self, members: slice | np.ndarray) -> None:
-        """For members that have just been placed. A sensor serves all at once, so the others get back what they had."""
-        world = self.world
-        for sensor in self.sensors.values():
-            if isinstance(sensor, RaySensor) and sensor.schedule.due(world.clock.tick) and not self.faults:
-                # Reading again would give the others the same.
-                self._take_reading(sensor)
-                continue
-            sensor.read()
-            arrays = [each for holder in (sensor, *self.faults) for each in vars(holder.state).values()]
-            kept = [(array, array.copy()) for array in (*arrays, *vars(sensor.output).values())]
-            self._take_reading(sensor)
-            sensor.read()
-            for array, earlier in kept:
-                earlier[members] = array[members]
-                array[:] = earlier
+    def _only_for(self, members: Any, sensor: Sensor, read: Callable[[Sensor], None]) -> None:
+        """A sensor serves all at once, so the others get back what they had."""
+        holders: list[GroupPlugin] = [*self.faults, *filter(None, [self.latencies.get(sensor.name)])]
+        is_harmless = sensor.is_lazy and not holders and self.world.due(sensor.schedule, self.group) is True
+        if members is EVERYONE or is_harmless:
+            read(sensor)
+            return
+        sensor.read()
+        arrays = [each for holder in (sensor, *holders) for each in vars(holder.state).values()]
+        kept = [(array, array.copy()) for array in (*arrays, *vars(sensor.output).values())]
+        read(sensor)
+        sensor.read()
+        for array, earlier in kept:
+            earlier[members] = array[members]
+            array[:] = earlier
 
-    def refresh_sensors(self) -> None:
-        """Let readings follow a teleport, spawn or delete, except where a fault governs them."""
-        governed = {getattr(fault, "sensor", None) for fault in self.faults}
+    def refresh_sensors(self, members: Members = EVERYONE) -> None:
+        """Let readings follow a teleport, spawn or delete, unless they arrive late."""
+        for name, sensor in self.sensors.items():
+            if name not in self.latencies:
+                self._only_for(members, sensor, lambda each: each.refresh())
+
+    def finish_readings(self, images: bool) -> None:
         for sensor in self.sensors.values():
-            if sensor not in governed:
-                sensor.refresh()
+            if images or not sensor.is_derived:
+                sensor.read()

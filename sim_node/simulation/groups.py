@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from sim_node.core.errors import InputError, UnknownName, suggest
 from sim_node.core.model import GroupModel
+from sim_node.engine.engine import Engine
 from sim_node.engine.kernels.commands import first_bad_row
 from sim_node.plugins.base import Plugin
-from sim_node.simulation.engine import Engine
 from sim_node.simulation.group_runtime import GroupRuntime
 
 # One robot of a group or several, by index or by name. None is all of them.
@@ -23,7 +23,7 @@ Selection = int | str | Sequence[int | str] | np.ndarray | None
 class Bodies:
     """A group of objects or robots. Every array returned is the caller's own copy."""
 
-    def __init__(self, engine: Callable[[], Engine], name: str) -> None:
+    def __init__(self, engine: Callable[[], Engine[GroupRuntime]], name: str) -> None:
         self._engine, self.name = engine, name
 
     @property
@@ -110,6 +110,14 @@ class Group(Bodies):
             raise InputError(f"a timeout is a positive number of seconds, not {timeout!r}.")
         self._runtime.command(indices, commands, None if timeout == math.inf else timeout)
 
+    def hold(self, indices: np.ndarray, commands: np.ndarray) -> None:
+        """`command` without its checks, for a front end that has made them."""
+        self._runtime.command(indices, commands, None)
+
+    def send_goals(self, indices: np.ndarray, goals: np.ndarray) -> None:
+        """`set_goal` without its checks. `goals` (k, 3) has NaN for any yaw, and for no goal."""
+        self._runtime.send_goals(indices, goals)
+
     def set(self, actuator: str, values: ArrayLike, robots: Selection = None) -> None:
         """Give an actuator a value for each robot, or one for all. It holds until it is set again."""
         actuators, indices = self._runtime.actuators, self._indices(robots)
@@ -183,7 +191,7 @@ Handle = TypeVar("Handle", bound=Bodies)
 class Handles(Mapping[str, Handle], Generic[Handle]):
     """The groups of one kind, by name."""
 
-    def __init__(self, engine: Callable[[], Engine], kinds: int, handle: type[Handle]) -> None:
+    def __init__(self, engine: Callable[[], Engine[GroupRuntime]], kinds: int, handle: type[Handle]) -> None:
         self._engine, self._kinds, self._handle = engine, kinds, handle
 
     def __iter__(self) -> Iterator[str]:

@@ -19,13 +19,13 @@ log = logging.getLogger("sim")
 GRACE = 2.0
 INTERRUPTED = 130
 # By name, so that commands which run no world need not import it.
-_ENGINE = "sim_node.simulation.engine"
+_ENGINE = ("sim_node.engine.engine", "sim_node.simulation.building")
 
 
 def _engine_call(frame: FrameType | None) -> FrameType | None:
     """The outermost call into the engine on this stack. Every plug-in runs below one."""
     frames = [each for each, _ in traceback.walk_stack(frame)] if frame else []
-    return next((each for each in reversed(frames) if each.f_globals.get("__name__") == _ENGINE), None)
+    return next((each for each in reversed(frames) if each.f_globals.get("__name__") in _ENGINE), None)
 
 
 @contextlib.contextmanager

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,21 +15,20 @@ import sim_node
 from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.params import Params
+from sim_node.core.state import digest_of
 from sim_node.core.workers import Workers
+from sim_node.engine.engine import Engine
+from sim_node.engine.zone_events import ZoneEvent
 from sim_node.io.archive import Archive, Damaged, Misfit, checked_index, is_archive, write_archive
-from sim_node.plugins.actuators.gripper import Gripper
-from sim_node.plugins.drives.base import Drive
-from sim_node.plugins.faults.command_latency import CommandLatency
 from sim_node.scenario import packing
 from sim_node.scenario.compile import Scenario
-from sim_node.scenario.migrations import migrated_settings
 from sim_node.scenario.packing import PackedRoster, PackedScenario, Sha256, Whole
 from sim_node.scenario.trust import Trust
-from sim_node.simulation.engine import Engine
+from sim_node.simulation.building import build_engine, view_of
+from sim_node.simulation.migrations import digested, migrate_arrays
 from sim_node.simulation.view import WorldView
-from sim_node.simulation.zone_events import ZoneEvent
 
-SNAPSHOT_VERSION = 2
+SNAPSHOT_VERSION = 3
 # Far above any speed, distance or time of a run, and low enough that products of a few do not overflow.
 _MAX_STORED = 1e30
 
@@ -52,6 +51,7 @@ class _Index(Params):
     inside_zones: list[tuple[str, str]]
     uncollected_events: list[tuple[float, str, str, str]]
     forgotten_events: Whole = 0
+    deleted: dict[str, Annotated[float, Field(allow_inf_nan=True)]] = Field(default_factory=dict)  # see `State`
     digest: Sha256
 
 
@@ -62,11 +62,11 @@ class Snapshot:
     files: dict[str, bytes]  # by SHA-256
 
     @classmethod
-    def of(cls, first_scenario: Scenario, engine: Engine) -> Snapshot:
+    def of(cls, first_scenario: Scenario, current: Scenario, engine: Engine) -> Snapshot:
         engine.finish_readings()
-        world, changed = engine.world, engine.scenario is not first_scenario
-        changed_scenario = packing.resolved_data(engine.scenario) if changed else None
-        scenario, files = packing.pack(first_scenario)
+        world, changed = engine.world, current is not first_scenario
+        packer = packing.Packer(first_scenario)
+        (scenario, files), changed_scenario = packer.packed(), packer.data(current) if changed else None
         inside, uncollected = engine.zone_monitor.memory()
         index = _Index.model_construct(
             made_by=sim_node.__version__,
@@ -79,6 +79,7 @@ class Snapshot:
             inside_zones=inside,
             uncollected_events=list(uncollected),
             forgotten_events=engine.zone_monitor.forgotten,
+            deleted=world.state.deleted,
             digest=engine.digest(),
         )
         return cls(index.model_dump(), {name: array.copy() for name, array in world.state.stored.items()}, files)
@@ -107,65 +108,57 @@ def check_replaceable(path: Path) -> None:
 
 def read_snapshot(
     path: Path, trust: Trust, workers: Workers, read_file: Callable[[str], bytes] | None = None
-) -> tuple[Scenario, Engine]:
-    """The scenario for resets, and the engine. `read_file` gives files by their SHA-256, if they lie elsewhere."""
+) -> tuple[Scenario, Scenario, Engine]:
+    """The scenario for resets, that of now, and the engine.
+
+    `read_file` gives files by their SHA-256, if they lie elsewhere.
+    """
     with contextlib.closing(Archive(path, "snapshot")) as archive:
         index = checked_index(archive.index, _Index, "snapshot", SNAPSHOT_VERSION, path)
         read_file = read_file or (lambda sha: archive.file(f"files/{sha}"))
         with packing.unpacking(index.scenario, read_file, trust, path) as first:
-            changed, revision = index.changed_scenario, index.scenario.revision
-            scenario = first if changed is None else first.with_data(migrated_settings(changed, revision))
+            changed = packing.localiser(index.scenario)(index.changed_scenario)
+            scenario = first if changed is None else first.with_data(changed)
             rosters = packing.unpack_rosters(index.rosters, path)
             packing.check_rosters(rosters, scenario, path)
-            engine = Engine(scenario, scenario.model(rosters), index.seed, workers)
-        world, added = engine.world, engine.added_arrays(revision)
-        retired = {name: archive.array(f"state/{name}") for name in _idle_faults(archive, engine, revision)}
-        own = {name: array for name, array in world.state.stored.items() if name not in added}
-        _read_state(archive, own, retired)
-    world.clock.tick = index.tick
-    if engine.digest(revision, retired) != index.digest:
+            engine = build_engine(scenario, scenario.model(rosters), index.seed, workers)
+        names = [name[len("state/") : -len(".npy")] for name in archive.names if name.startswith("state/")]
+        arrays = {name: archive.array(f"state/{name}") for name in names}
+    world, revision = engine.world, index.scenario.revision
+    world.clock.tick, world.state.deleted = index.tick, dict(index.deleted)
+    if digest_of(index.tick, digested(arrays, revision)) != index.digest:
         raise Damaged(path, "its arrays do not give its digest")
-    for name, make in added.items():
-        if make:
-            world.state.arrays[name][...] = make()
+    try:
+        migrate_arrays(arrays, revision, engine)
+    except (LookupError, ValueError, TypeError):
+        raise Misfit(path, "its arrays are not those of the release that wrote it") from None
+    _fill(world.state.stored, arrays, path)
     _check_plugins(engine, path)
+    check_routes(view_of(scenario, engine), path)
     world.streams.move_to(index.streams)
     world.displaced()
     uncollected = [ZoneEvent(*event) for event in index.uncollected_events]
     engine.zone_monitor.recall(index.inside_zones, uncollected, index.forgotten_events)
-    return first, engine
+    return first, scenario, engine
 
 
-def _stored_names(archive: Archive) -> set[str]:
-    return {name[len("state/") : -len(".npy")] for name in archive.names if name.startswith("state/")}
-
-
-def _idle_faults(archive: Archive, engine: Engine, revision: int) -> list[str]:
-    """Revision 1 built a fault that was aimed at `robot_big` for `robot` too, where it struck nobody."""
-    targets = enumerate(fault.params.robot or "" for fault in engine.scenario.faults) if revision == 1 else ()
-    paths = tuple(f"{target.rpartition('_')[0]}/faults/{index}/" for index, target in targets)
-    return [name for name in _stored_names(archive) - engine.world.state.arrays.keys() if name.startswith(paths)]
-
-
-def _read_state(archive: Archive, arrays: Mapping[str, np.ndarray], retired: Collection[str]) -> None:
-    stored = _stored_names(archive).difference(retired)
-    if odd := sorted(stored ^ arrays.keys()):
-        raise Misfit(archive.path, f"it {'holds' if odd[0] in stored else 'lacks'} the array {odd[0]}")
-    for name, array in arrays.items():
-        array[...] = archive.array(f"state/{name}", array.shape, array.dtype)
-        check_motion(name, array, archive.path)
+def _fill(state: Mapping[str, np.ndarray], stored: Mapping[str, np.ndarray], origin: Path) -> None:
+    if odd := sorted(stored.keys() ^ state.keys()):
+        raise Misfit(origin, f"it {'holds' if odd[0] in stored else 'lacks'} the array {odd[0]}")
+    for name, array in state.items():
+        if (found := (stored[name].dtype, stored[name].shape)) != (array.dtype, array.shape):
+            raise Misfit(origin, f"state/{name} holds {found[0]} {found[1]}, not {array.dtype} {array.shape}")
+        array[...] = stored[name]
+        check_motion(name, array, origin)
 
 
 def _check_plugins(engine: Engine, origin: Path) -> None:
     """What our own plug-ins hand to the physics. A user's arrays may hold anything, so they are left alone."""
     for plugin in engine.world.plugins:
-        if isinstance(plugin, Drive | Gripper | CommandLatency) and packing.built_in_name(type(plugin)):
-            # Commands may be as large as they like, because drives limit them.
-            most = np.inf if isinstance(plugin, CommandLatency) else _MAX_STORED
+        if plugin.feeds_physics and type(plugin).__module__.startswith("sim_node."):
             for name, array in vars(plugin.state).items():
-                if array.dtype.kind == "f" and not (np.abs(array) < most).all():
+                if array.dtype.kind == "f" and not (np.abs(array) < _MAX_STORED).all():
                     raise Damaged(origin, f"{plugin.path}/{name} holds numbers that are not finite, or huge")
-    check_routes(engine.view, origin)
 
 
 def check_routes(view: WorldView, origin: Path) -> None:

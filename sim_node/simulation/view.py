@@ -13,12 +13,11 @@ from sim_node.core.workers import Workers
 from sim_node.engine.physics.base import BODY_ARRAYS
 from sim_node.engine.scene import Scene
 from sim_node.engine.world import declare_bodies
-from sim_node.maps.tank import Tank
+from sim_node.engine.zone_events import ZoneEvent
 from sim_node.plugins.info import FleetInfo, Rays, SensorInfo
 from sim_node.plugins.sensors.base import Sensor, cast_rays, output_arrays
 from sim_node.plugins.tasks.base import TASK_ARRAYS, path_ahead
 from sim_node.scenario.compile import Scenario
-from sim_node.simulation.zone_events import ZoneEvent
 
 
 def _under(arrays: Mapping[str, np.ndarray], prefix: str, names: Iterable[str]) -> Arrays:
@@ -32,7 +31,6 @@ class SensorView:
         self.output = _under(world.arrays, f"{self.path}/output", output_arrays(Array(), info.arrives_late))
         self._world = world
         self.task = _under(world.arrays, self.path, TASK_ARRAYS) if info.kind == "task" else None
-        self.reading_range = getattr(sensor, "reading_range", None)  # an older way to give bounds
         self.is_available = True  # false if a recording has left it out
 
     def read(self) -> np.ndarray:
@@ -75,7 +73,7 @@ class FleetView:
 
     @property
     def takes_goals(self) -> bool:
-        return any(sensor.info.number("takes_goals", 0) for sensor in self.sensors.values())
+        return any(sensor.info.takes_goals for sensor in self.sensors.values())
 
     def from_twist(self, twist: np.ndarray) -> np.ndarray:
         """The commands (n, k) that come nearest to (n, 3) twists in the body frame. A fourth column is the climb."""
@@ -134,7 +132,7 @@ class WorldView:
 
     def drawn(self, group: GroupModel) -> np.ndarray:
         """(count,) false for what is used up or absent. On the ground, what is never solid is a mark, and stays."""
-        return self.bodies.solid[group.rows] | (not group.body.solid and not isinstance(self.map, Tank))
+        return self.bodies.solid[group.rows] | (not group.body.solid and not self.map.depth)
 
     def cast(self, rays: Rays, group: GroupModel) -> np.ndarray:
         """(count, rays) metres that these rays would reach now, and inf for a miss."""

@@ -28,6 +28,8 @@ class Expectation:
             description="The name of the robot or group that this applies to. It applies to every robot if absent.",
         )
 
+    params: Any
+
     def __init__(self, params: Any, simulation: Simulation) -> None:
         self.params, self.simulation = params, simulation
         model = self.world.model
@@ -90,6 +92,8 @@ class Reach(Expectation):
             None, description="The time by which it must be reached, in seconds. It is the test's duration if absent."
         )
 
+    params: Params
+
     def setup(self) -> None:
         check_known(("zone",), "zone", self.params.zone, self.world.zones)
         self._arrived: set[str] = set()
@@ -113,6 +117,8 @@ class Clearance(Expectation):
     class Params(Expectation.Params):
         distance: kinds.Positive = Field(description="The least gap that is allowed, in metres.")
 
+    params: Params
+
     def watch(self) -> None:
         for name, row in self.rows().items():
             to_walls, to_bodies = self.simulation.gaps(row, self.params.distance)
@@ -132,6 +138,8 @@ class StopBeforeWall(Expectation):
             0.0, description="The least gap that is allowed between the robot's outline and the wall, in metres."
         )
         furthest: kinds.Positive = Field(1.0, description="The greatest gap that may be left at the end, in metres.")
+
+    params: Params
 
     def watch(self) -> None:
         for name, row in self.rows().items():
@@ -158,6 +166,8 @@ class Metric(Expectation):
         name: str = Field(description="The metric's name, such as distance.")
         min: float | None = Field(None, description="The least value that passes.")
         max: float | None = Field(None, description="The greatest value that passes.")
+
+    params: Params
 
     def __init__(self, params: Any, simulation: Simulation) -> None:
         self.params, self.simulation, self.failure, self.place = params, simulation, None, None

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import dataclasses
-import multiprocessing
-import os
-import signal
-import sys
+import functools
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from sim_node.core.errors import SimError
+from sim_node.core.child_process import ChildProcess, NoAnswer
+from sim_node.core.errors import InputError
 from sim_node.simulation.signals import on_interrupt
+from sim_node.testing.junit import write_junit
 from sim_node.testing.suite import Suite
 from sim_node.testing.trial import TrialResult, run_trial
 
@@ -25,89 +23,63 @@ from sim_node.testing.trial import TrialResult, run_trial
 CLEAN_UP = 15.0
 
 
-@dataclasses.dataclass
-class _Job:
+class _Job(NamedTuple):
     seed: int
     attempt: int
-    process: Any
+    child: ChildProcess
     started: float
-    stopped: float | None = None
-
-    def stop(self) -> None:
-        if self.stopped is None:
-            self.stopped = time.monotonic()
-            self.process.terminate()
-        elif time.monotonic() > self.stopped + CLEAN_UP:
-            self.process.kill()
 
 
-def _work(suite: Suite, seed: int, attempt: int, repeats: int, out: Path, results: Connection) -> None:
-    def end_with_parent() -> None:
-        wait([multiprocessing.parent_process().sentinel])  # type: ignore[union-attr]
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    threading.Thread(target=end_with_parent, name="sim-parent-watch", daemon=True).start()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_DFL)
-    # A plug-in's own printing must not get into the report.
-    os.dup2(2, 1)
-    with contextlib.suppress(KeyboardInterrupt):
-        try:
-            results.send(run_trial(suite, seed, out, attempt, keep_inputs=repeats > 1))
-        except SimError as error:
-            results.send(error)
+def run_test(suite: Suite, seeds: Sequence[int], out: Path, jobs: int = 1, repeats: int = 1) -> Iterator[TrialResult]:
+    """An outcome for each seed, in their order. After the last, they are written to `out` as JUnit's XML."""
+    suite.load_ros()
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{out}: cannot be made a folder ({error.strerror}). Choose another --out.") from None
+    outcomes = []
+    for outcome in _run_seeds(suite, seeds, out, jobs, repeats):
+        outcomes.append(outcome)
+        yield outcome
+    write_junit(outcomes, out / f"{suite.name}.xml")
 
 
-def run_seeds(suite: Suite, seeds: Sequence[int], out: Path, jobs: int, repeats: int) -> Iterator[TrialResult]:
-    """An outcome for each seed, in their order."""
+def _run_seeds(suite: Suite, seeds: Sequence[int], out: Path, jobs: int, repeats: int) -> Iterator[TrialResult]:
     waiting = collections.deque((seed, attempt) for seed in seeds for attempt in range(repeats))
     unreported, ended = collections.deque(seeds), collections.defaultdict[int, dict[int, TrialResult]](dict)
     running: dict[Any, _Job] = {}
     interrupted, limit = threading.Event(), suite.settings.timeout
-    # Forked, so that each run starts with the scenario and the kernels loaded, and without ROS having begun.
-    context = multiprocessing.get_context("fork")
     with on_interrupt(interrupted.set):
         try:
             while unreported and not interrupted.is_set():
                 while waiting and len(running) < jobs:
-                    (seed, attempt), (receiver, sender) = waiting.popleft(), context.Pipe(duplex=False)
-                    process = context.Process(target=_work, args=(suite, seed, attempt, repeats, out, sender))
-                    sys.stdout.flush()
-                    process.start()
-                    sender.close()
-                    running[receiver] = _Job(seed, attempt, process, time.monotonic())
+                    seed, attempt = waiting.popleft()
+                    trial = functools.partial(run_trial, suite, seed, out, attempt, keep_inputs=repeats > 1)
+                    # Forked, so that it starts with the scenario and the kernels loaded, and without ROS having begun.
+                    child = ChildProcess(trial, limit, CLEAN_UP, fork=True)
+                    running[child.connection] = _Job(seed, attempt, child, time.monotonic())
                 for ready in wait(list(running), 0.1):
                     job = running.pop(ready)
-                    ended[job.seed][job.attempt] = _outcome(suite, job, ready)
-                for job in running.values():
-                    if limit and time.monotonic() > job.started + limit:
-                        job.stop()
+                    ended[job.seed][job.attempt] = _outcome(suite, job)
                 while unreported and len(ended[unreported[0]]) == repeats and not interrupted.is_set():
                     attempts = ended.pop(unreported.popleft())
                     yield _compared([attempts[attempt] for attempt in range(repeats)])
         finally:
-            while alive := [job for job in running.values() if job.process.is_alive()]:
-                for job in alive:
-                    job.stop()
-                time.sleep(0.02)
+            for job in running.values():
+                job.child.terminate()
+            for job in running.values():
+                job.child.join()
     if interrupted.is_set():
         raise KeyboardInterrupt
 
 
-def _outcome(suite: Suite, job: _Job, receiver: Any) -> TrialResult:
-    result = None
-    with receiver, contextlib.suppress(EOFError):
-        result = receiver.recv()
-    job.process.join()
-    if isinstance(result, SimError):
-        raise result
-    if job.stopped:
-        problem = f"it had not ended after the time limit of {suite.settings.timeout:g} s"
-    else:
-        problem = f"the world's process ended with status {job.process.exitcode} before the run did"
-    return result or TrialResult(
-        suite.name, job.seed, [problem], "", {}, time.monotonic() - job.started, None, [problem]
-    )
+def _outcome(suite: Suite, job: _Job) -> TrialResult:
+    try:
+        return job.child.result()
+    except NoAnswer as error:
+        ended = f"the world's process ended with status {error.status} before the run did"
+        problem = str(error) if error.status is None else ended
+        return TrialResult(suite.name, job.seed, [problem], "", {}, time.monotonic() - job.started, None, [problem])
 
 
 def _compared(attempts: Sequence[TrialResult]) -> TrialResult:

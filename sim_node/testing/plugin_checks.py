@@ -12,6 +12,7 @@ import numpy as np
 
 from sim_node.core.errors import InputError, PluginError, SimError
 from sim_node.core.optional import require_extra
+from sim_node.engine.engine import Engine
 from sim_node.recording.export.topics import messages_of
 from sim_node.recording.opening import open_playback
 from sim_node.recording.recorder import Recorder
@@ -19,7 +20,7 @@ from sim_node.scenario.compile import Scenario, load_scenario
 from sim_node.scenario.description import Source, merged
 from sim_node.scenario.plugins import PLUGIN_KINDS
 from sim_node.simulation.api import Simulation
-from sim_node.simulation.engine import Engine, runs_many_worlds
+from sim_node.simulation.building import runs_many_worlds
 
 log = logging.getLogger("sim")
 
@@ -141,7 +142,9 @@ class _Checks:
         simulation.reset()
         _command(simulation.engine)
         simulation.step(STEPS)
-        _expect_same(first, _arrays(simulation.engine), "differs in a second run. Draw from self.rng only.")
+        _expect_same(
+            first, _arrays(simulation.engine), "differs in a second run. Draw from self.robot_rng or self.rng only."
+        )
 
     def save_and_restore(self) -> None:
         self._run().save(self.folder / "snapshot")
@@ -196,24 +199,18 @@ class _Checks:
         if not runs_many_worlds(self.scenario):
             log.warning("%s was not checked in many worlds: the scenario has parts that need their own.", self.plugin)
             return
-        alone, results = self._run(), []
-        # Random numbers are drawn for all worlds at once, so then only the neighbours can be varied.
-        is_random = alone.engine.world.streams.running or any(
-            sensor.info.per_value("noise").any() for sensor in alone.view.sensors
+        alone, many = self._run(), Simulation(self.scenario, threads=1, worlds=3)
+        _expect(
+            not alone.engine.world.streams.running, "it draws from self.rng, which worlds share. Use self.robot_rng."
         )
-        for moving in (3, 1):
-            engine = Engine(self.scenario, self.scenario.model(worlds=3), alone.seed, alone.engine.world.workers)
-            engine.reset_worlds(np.arange(3), [alone.seed] * 3)
-            _command(engine)
-            for runtime in engine.runtimes.values():
-                held = np.arange(runtime.group.count // 3 * moving, runtime.group.count)
-                runtime.command(held, np.zeros_like(runtime.commands.outside[held]), None)
-            for _ in range(STEPS):
-                engine.step()
-            results.append({name: array[: len(array) // 3] for name, array in _arrays(engine).items()})
+        many.reset_worlds(np.arange(3), [alone.seed, alone.seed + 1, alone.seed])
+        _command(many.engine)
+        for runtime in many.engine.runtimes.values():
+            held = np.arange(runtime.group.count // 3, runtime.group.count)
+            runtime.command(held, np.zeros_like(runtime.commands.outside[held]), None)
+        many.step(STEPS)
         problem = "depends on other worlds. Use each robot's own rows only, or remove many_worlds = True."
-        _expect_same(results[0], results[1], problem)
-        _expect_same({} if is_random else results[0], _arrays(alone.engine), problem)
+        _expect_same(_arrays(alone.engine), _arrays(many.engine), problem)
 
     def ros(self) -> None:
         """Through a recording, whose messages are the node's own, so that this needs no ROS."""

@@ -17,7 +17,6 @@ from sim_node.core.errors import InputError, SettingError, suggest
 from sim_node.core.optional import require_ros
 from sim_node.core.params import Count, Params, Positive, TopicName, validate
 from sim_node.core.seeds import parse_seeds
-from sim_node.frontends.pictures import PICTURE_SIZE, draw_background
 from sim_node.io.documents import Document, read_document
 from sim_node.io.files import AssetStore
 from sim_node.ros.launch.processes import Process
@@ -27,6 +26,7 @@ from sim_node.ros.preload.library import CLOCK_REMAPPING
 from sim_node.scenario.compile import compile_description
 from sim_node.scenario.description import Description, check_version
 from sim_node.simulation.api import Simulation
+from sim_node.simulation.pictures import PICTURE_SIZE, draw_background
 from sim_node.testing.expectations import EXPECTATIONS, Expectation
 
 FORMAT_VERSION = 1

@@ -18,9 +18,9 @@ import numpy as np
 
 from sim_node.core.errors import InputError, PluginError
 from sim_node.core.optional import require_ros
-from sim_node.frontends.pictures import ALARM, draw_bodies
 from sim_node.recording.recorder import Recorder
 from sim_node.simulation.api import Simulation
+from sim_node.simulation.pictures import ALARM, draw_bodies
 from sim_node.simulation.runner import FrontEnd, Runner
 from sim_node.simulation.signals import on_interrupt
 from sim_node.testing.inputs import InputLog, Inputs

@@ -8,13 +8,13 @@ import pytest
 from sim_node import InputError, Simulation
 from sim_node.core import resources
 from sim_node.core.params import Params
+from sim_node.engine.restarts import respawn_robot
 from sim_node.plugins.drives.differential import Differential
 from sim_node.plugins.sensors.pose import Pose
 from sim_node.recording.export.topics import messages_of
 from sim_node.recording.opening import open_playback
 from sim_node.recording.recorder import Recorder
 from sim_node.simulation.engine import Engine
-from sim_node.simulation.restarts import respawn_robot
 from support.worlds import LIDAR, load, scenario
 
 START = [[0, 2, 0]]

@@ -10,11 +10,11 @@ from gymnasium.utils.env_checker import check_env
 
 from sim_node import InputError, PluginError, Recorder, Simulation
 from sim_node.core import resources
-from sim_node.frontends.pictures import ZONE, Canvas
 from sim_node.recording.verify import verify
 from sim_node.rl import Observation, Reward, SimEnv
 from sim_node.rl.tasks import TASKS
 from sim_node.scenario.trust import Trust
+from sim_node.simulation.pictures import ZONE, Canvas
 from support.worlds import LIDAR, ROOM, scenario, write_yaml
 
 AHEAD = np.array([1.0, 0.0])

@@ -102,7 +102,7 @@ def test_zone_events_agree_with_plain_geometry(seed):
 
 
 def test_events_that_are_lost_are_counted_in_a_warning(monkeypatch, caplog, tmp_path):
-    monkeypatch.setattr("sim_node.simulation.zone_events.MAX_KEPT", 3)
+    monkeypatch.setattr("sim_node.engine.zone_events.MAX_KEPT", 3)
     simulation, _ = load(top={"zones": {"all": {"box": [-2, -1, 8, 5], "events": True}}}, count=5)
     simulation.save(tmp_path / "full.snapshot")
     with caplog.at_level(logging.WARNING):

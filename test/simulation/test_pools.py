@@ -26,15 +26,44 @@ def digests(physics, folder, **changes):
         found += [simulation.groups["g2"].read("scan").tobytes(), simulation.digest(), simulation.metrics()]
     assert Simulation.restore(folder / "s.snapshot").groups["g2"].names == ("g2_0", "g2_1")
     assert np.abs(simulation.groups["g8"].twist).max() > 0
-    return found, len(simulation.engine._stepped)
+    return found, len(simulation.engine.stepped)
 
 
 @pytest.mark.parametrize("physics", ["dynamic", "kinematic"])
 @pytest.mark.parametrize(
-    ("changes", "stepped"),
-    [({}, 3), ({"sensors": {"scan": {"noise": 0.01}}}, 9), ({"drive": {"drift": {"linear": 0.1}}}, 9)],
+    "changes",
+    [
+        {},
+        {"sensors": {"scan": {"beams": 40, "noise": [0.01, 0.02], "dropout": 0.1, "false_hits": 0.1}}},
+        {"drive": {"drift": {"linear": 0.1}}, "controller": {"type": "avoid", "period": 0.1, "jitter": 0.2}},
+        {"realistic": True, "sensors": {"scan": {"beams": 40}}},
+    ],
+    ids=["ideal", "noise", "drift and jitter", "realistic"],
 )
-def test_a_run_is_the_same_with_and_without_them(physics, changes, stepped, tmp_path, monkeypatch):
-    pooled = digests(physics, tmp_path, **changes)
+def test_a_run_is_the_same_with_and_without_them(physics, changes, tmp_path, monkeypatch):
+    pooled, stepped = digests(physics, tmp_path, **changes)
+    assert stepped == 3
     monkeypatch.setattr(pools, "MIN_GROUPS", 100)
-    assert pooled == (digests(physics, tmp_path, **changes)[0], stepped)
+    assert (pooled, 9) == digests(physics, tmp_path, **changes)
+
+
+def test_a_robots_noise_follows_from_its_name_and_not_from_its_group():
+    robot = {"profile": "turtlebot3_burger", "realistic": True}
+    poses, names = [[-2, 0, 0], [2, 0, 1]], ["first_0", "anna"]
+    together = {"all": {**robot, "poses": poses, "names": names}}
+    apart = {"other": {**robot, "poses": poses[1:], "names": names[1:]}, "first": {**robot, "poses": poses[:1]}}
+    readings = []
+    for groups in (together, apart):
+        simulation = Simulation.load({"map": "arena", "groups": groups}, 3)
+        for group in simulation.groups.values():
+            group.command([0.2, 0.3])
+        simulation.step(40)
+        readings.append(
+            {
+                name: [group.read(sensor)[index].tolist() for sensor in ("scan", "imu", "odom")]
+                for group in simulation.groups.values()
+                for index, name in enumerate(group.names)
+            }
+        )
+    assert readings[0] == readings[1]
+    assert readings[0]["anna"][1] != readings[0]["first_0"][1]

@@ -58,12 +58,6 @@ def find_endings(
 
 
 @kernel
-def find_arrivals(rows: np.ndarray, pose: np.ndarray, goal: np.ndarray, radius: float, arrived_out: np.ndarray) -> None:
-    for i, row in enumerate(rows):
-        arrived_out[i] = math.hypot(goal[i, 0] - pose[row, 0], goal[i, 1] - pose[row, 1]) <= radius
-
-
-@kernel
 def measure_progress(
     rows: np.ndarray, pose: np.ndarray, previous: np.ndarray, goal: np.ndarray, weight: float, out: np.ndarray
 ) -> None:
@@ -109,26 +103,3 @@ def finite_ranges(ranges: np.ndarray, members: np.ndarray, low: float, high: flo
     for i, member in enumerate(members):
         for beam in range(np.uint64(ranges.shape[1])):
             out[i, beam] = least(most(ranges[member, beam], low), high)
-
-
-@kernel
-def first_goal(
-    places: np.ndarray,
-    regions: np.ndarray,
-    picks: np.ndarray,
-    start: complex,
-    region: int,
-    distances: tuple[float, float],
-    obstacles: np.ndarray,
-    kept_off: np.ndarray,
-) -> tuple[int, bool]:
-    """The first of `picks` among places x + iy that suits as a goal, or -1; and whether walls ruled any out."""
-    is_shut_in = False
-    for pick in picks:
-        suits = distances[0] <= abs(places[pick] - start) <= distances[1]
-        for k in range(len(obstacles) if suits else 0):
-            suits &= abs(obstacles[k] - places[pick]) >= kept_off[k]
-        if suits and region in (0, np.int64(regions[pick])):
-            return pick, is_shut_in
-        is_shut_in |= suits
-    return -1, is_shut_in

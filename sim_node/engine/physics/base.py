@@ -29,6 +29,8 @@ BODY_ARRAYS = {
     "contact": Array((2,), np.uint32),  # bits: the kinds touched now, the sectors touching now
     "touching": Array((), np.uint32),  # the kinds touched after the last step
     "collisions": Array((), np.int64),  # contacts begun
+    "collisions_by_kind": Array((4,), np.int64),  # the same, with each of the `KINDS`
+    "random_key": Array((), np.uint64),  # see `robot_keys`
     "born": Array((), np.int64),  # the tick at which it was added
     "travelled": Array(),  # m
 }
@@ -47,7 +49,7 @@ class Physics(ABC):
         count = model.body_count
         self._near_wall = np.zeros(count, np.bool_)
         self._before = np.empty((count, 3))
-        self.met = np.zeros((count, 4), np.int64)  # how many bodies of each of the `KINDS` it met in the last step
+        self._met = np.zeros((count, 4), np.int64)  # how many bodies of each of the `KINDS` it met in the last step
         self._grid = new_grid(count)
         self._pairs = np.empty((count + 16, 2), np.int64)
         self._near_pairs, self._any_met = self._pairs[:0], True
@@ -79,17 +81,18 @@ class Physics(ABC):
             row, self._before[row] = self._shifts.pop()
         self._move()
         if self._any_met or len(self._near_pairs):
-            count_meetings(self.contact_shapes, self._before, bodies.pose, self._near_pairs, self.met)
+            count_meetings(self.contact_shapes, self._before, bodies.pose, self._near_pairs, self._met)
             self._any_met = len(self._near_pairs) > 0
         account_for_step(
             self._before,
             bodies.pose,
             bodies.contact,
-            self.met,
+            self._met,
             self.model.step,
             bodies.twist,
             bodies.travelled,
             bodies.collisions,
+            bodies.collisions_by_kind,
             bodies.touching,
         )
 

@@ -1,10 +1,11 @@
-"""Serves the page and its one file, to this computer's browser and to no other site."""
+"""Serves the page and its one file, to its own user's browser and to no other site or user."""
 
 from __future__ import annotations
 
 import errno
 import json
 import re
+import secrets
 import socketserver
 import sys
 from http import HTTPStatus
@@ -25,6 +26,7 @@ HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
 
@@ -50,7 +52,9 @@ class EditorServer(socketserver.ThreadingTCPServer):
         except OSError as error:
             why = "is in use" if error.errno == errno.EADDRINUSE else f"cannot be opened ({error.strerror})"
             raise InputError(f"port {port} {why}. Choose another --port, or leave it out for a free one.") from None
-        self.url = f"http://127.0.0.1:{self.server_address[1]}/"
+        # Every user of the machine can reach the port, but only ours sees this address.
+        self.key = secrets.token_urlsafe(16)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/{self.key}/"
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         # A tab that is closed in mid-request is no fault.
@@ -63,9 +67,10 @@ class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
     def do_GET(self) -> None:
-        path = self.path.partition("?")[0]
+        key, _, path = self.path.partition("?")[0][1:].partition("/")
         try:
-            self._check_sender()
+            self._check_sender(key)
+            path = f"/{path}"
             if path in self.server.pages:
                 page = self.server.pages[path]
                 self._send(HTTPStatus.OK, TYPES[page.suffix], page.read_bytes())
@@ -82,10 +87,13 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         """A line for every keystroke would bury the URL."""
 
-    def _check_sender(self) -> None:
+    def _check_sender(self, key: str) -> None:
         host = self.headers.get("Host", "").lower()
-        if not OWN_HOST.fullmatch(host) or self.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            raise Refusal(HTTPStatus.FORBIDDEN, f"The editor answers only its own page. Open {self.server.url}")
+        is_own_page = OWN_HOST.fullmatch(host) and self.headers.get("Origin", f"http://{host}") == f"http://{host}"
+        if not (is_own_page and secrets.compare_digest(key.encode(), self.server.key.encode())):
+            raise Refusal(
+                HTTPStatus.FORBIDDEN, "The editor answers only its own page. Open the address that it printed."
+            )
 
     def _answer(self, path: str) -> dict[str, Any]:
         file = self.server.file

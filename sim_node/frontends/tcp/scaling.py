@@ -34,8 +34,6 @@ def _wheel_speeds(fleet: FleetView, speeds: np.ndarray) -> np.ndarray:
 def _shares(fleet: FleetView, sensor: SensorView) -> np.ndarray:
     info, readings = sensor.info, sensor.read()
     values = readings.astype(np.float64)
-    if sensor.reading_range is not None:
-        return _between(values, *sensor.reading_range)
     if info.rays and info.kind in ("laser_scan", "range"):
         distances, hit = info.rays.decode(readings)
         return np.where(

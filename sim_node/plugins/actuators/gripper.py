@@ -43,9 +43,13 @@ class Gripper(Actuator):
             None, description="The force at which a held object slips, in newtons. It never slips if absent."
         )
 
+    params: Params
+
     @classmethod
-    def describe_jaws(cls, params: Any) -> tuple[tuple[float, float, float], float, float]:
+    def describe_jaws(cls, params: Params) -> tuple[tuple[float, float, float], float, float]:
         return params.mount, params.depth, params.width
+
+    feeds_physics = True
 
     def arrays(self) -> Mapping[str, Array]:
         return {

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from sim_node.core.state import Array
@@ -14,7 +12,7 @@ class Led(Actuator):
     many_worlds = True
 
     @classmethod
-    def setting(cls, params: Any) -> Array:
+    def setting(cls, params: Actuator.Params) -> Array:
         return Array((3,))
 
     def arrays(self) -> dict[str, Array]:

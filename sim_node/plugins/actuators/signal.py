@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -23,10 +22,11 @@ class Signal(Actuator):
             description="The greatest number of robots that one message reaches. There is no limit if absent.",
         )
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def setting(cls, params: Any) -> Array:
+    def setting(cls, params: Params) -> Array:
         return Array((params.size,), fill=params.initial)
 
     def arrays(self) -> Mapping[str, Array]:

@@ -24,6 +24,8 @@ class Align(FishController):
         )
         delayed: bool = Field(True, description="Whether a decision takes effect one turn later, as on the robot.")
 
+    params: Params
+
     def arrays(self) -> Mapping[str, Array]:
         return {"decided": Array((4,))}
 

@@ -21,6 +21,7 @@ class Avoid(Controller):
         distance: Positive = Field(0.5, description="The reading, in metres, below which the robot stops and turns.")
         turn_rate: Number = Field(1.5, description="How fast the robot turns, in rad/s. Positive is to the left.")
 
+    params: Params
     many_worlds = True
 
     def setup(self) -> None:

@@ -14,6 +14,7 @@ from sim_node.core.errors import PLUGIN_FAILURES, PluginError, SettingError, des
 from sim_node.core.state import Array, Arrays, State
 from sim_node.core.streams import Streams
 from sim_node.engine.kernels.commands import first_bad_row
+from sim_node.engine.robot_rng import RobotRng
 from sim_node.plugins.drives.base import Drive
 from sim_node.plugins.info import Rays, SensorInfo, read_column
 from sim_node.plugins.robot import RobotInfo
@@ -70,13 +71,16 @@ class Controller:
             "own clock.",
         )
 
-    params: Any
+    params: Params
+
     many_worlds: ClassVar[bool] = False  # as for any Plugin
     # The metrics that show whether it works, which the viewer plots first.
     main_metrics: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, params: Any, robots: Robots, dt: float, state: State, streams: Streams) -> None:
-        self.params, self.robots, self.dt = params, robots, dt
+    def __init__(
+        self, params: Any, robots: Robots, dt: float, state: State, streams: Streams, robot_rng: RobotRng
+    ) -> None:
+        self.params, self.robots, self.dt, self.robot_rng = params, robots, dt, robot_rng
         self._path, self._streams = f"{robots.group}/controller", streams
         self.memory = state.declare(self._path, self.arrays(), robots.group, robots.count)
         # The actuators' values by name, a row for each robot. They hold until they are written again.
@@ -97,7 +101,7 @@ class Controller:
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         """Return (n, k) commands. Readings are read-only and valid until the call returns.
 
-        With `jitter`, the readings, memory, outputs and `robots.count` are those of the robots that are due.
+        With `jitter`, the readings, memory, outputs, `robot_rng` and `robots.count` cover the robots that are due.
         """
         raise NotImplementedError
 

@@ -32,6 +32,8 @@ class Boids(RayController):
         )
         turn: Fraction = Field(1 / 3, description="How hard the robot turns, as a share of its top turn rate.")
 
+    params: Params
+
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         params, rays = self.params, readings[self.params.sensor]
         clear, neighbour = rays[:, :, DISTANCE] / self.rays.range, rays[:, :, KIND] == ROBOT
@@ -47,7 +49,7 @@ class Boids(RayController):
 
         walled = np.where(neighbour, 1, clear).min(axis=1) < params.wall
         wander_speed, wander_turn = self.wandering(clear)
-        kicked, kick = self.rng.random(len(clear)) < 0.2, self.rng.uniform(-1, 1, len(clear))
+        kicked, kick = self.robot_rng.uniform("kicked") < 0.2, 2 * self.robot_rng.uniform("kick") - 1
         return self.moving(
             np.where(walled, wander_speed, 1), np.where(walled, np.where(kicked, kick, wander_turn), turn)
         )

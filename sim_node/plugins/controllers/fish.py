@@ -25,6 +25,8 @@ class FishController(Controller):
         sensor: str = Field("neighbours", description="The name of the vision sensor that sees the other fish.")
         depth_sensor: str = Field("depth", description="The name of the sensor that measures the depth.")
 
+    params: Params
+
     def setup(self) -> None:
         if not issubclass(self.robots.drive, Fins):
             raise SettingError(("type",), "works fins. Give the group `profile: bluebot`.")

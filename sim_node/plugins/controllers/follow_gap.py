@@ -25,6 +25,7 @@ class FollowGap(Controller):
             3.0, description="The distance beyond which all ways count as equally clear, in metres."
         )
 
+    params: Params
     many_worlds = True
 
     def setup(self) -> None:

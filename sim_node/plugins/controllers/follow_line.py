@@ -26,6 +26,7 @@ class FollowLine(Controller):
             0.1, description="The darkness, from 0 for white to 1 for black, below which a sensor has lost the line."
         )
 
+    params: Params
     many_worlds = True
     main_metrics = ("laps", "best_lap")
 

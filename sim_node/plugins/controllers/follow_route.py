@@ -23,6 +23,8 @@ class FollowRoute(FollowGap):
             0.3, description="The distance from its outline at which the robot stops for something ahead, in metres."
         )
 
+    params: Params
+
     def setup(self) -> None:
         super().setup()
         self.sensor_of("route", Route)

@@ -37,6 +37,8 @@ class Fountain(Align):
             20, le=1_000_000, description="The number of decisions that a fish spends turning back after its flight."
         )
 
+    params: Params
+
     def arrays(self) -> Mapping[str, Array]:
         # `side` is 1 with the predator on the left, -1 on the right, and 0 when not fleeing.
         return {**super().arrays(), "side": Array(), "returning": Array(), "unseen": Array()}

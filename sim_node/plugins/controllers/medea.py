@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from sim_node.core.params import Count, Fraction, NonNegative, Positive, Span
 from sim_node.core.state import Array
 from sim_node.engine.kernels.rays import proximity
 from sim_node.engine.kernels.sensors.genomes import FITNESS, SELECTIONS, SIGMA, WEIGHTS, collect
+from sim_node.engine.robot_rng import RobotRng
 from sim_node.plugins.controllers.networks import EchoStateNetwork, Network, Reentrant, Reservoir
 from sim_node.plugins.controllers.steering import RayController
 from sim_node.plugins.sensors.energy import Energy
@@ -27,7 +28,7 @@ MAX_COUNTED = 1024
 _LIGHTS = np.array([(1.0, 0, 0), (0, 0, 1), (0, 1, 0)])  # active, deaf, listening
 
 
-def network_of(params: Any, rays: int, landmarks: int) -> Network | EchoStateNetwork | Reentrant:
+def network_of(params: Medea.Params, rays: int, landmarks: int) -> Network | EchoStateNetwork | Reentrant:
     inputs = rays * len(params.ray_inputs) + 3 * bool(params.ground) + 2 * landmarks + bool(params.energy)
     first, outputs = 0 if params.reentrant_motors else 2, 2 + params.virtual_outputs
     inputs += outputs - first
@@ -117,6 +118,8 @@ class Medea(RayController):
         )
         revive: bool = Field(True, description="Whether a genome brings an inactive robot back.")
 
+    params: Params
+
     @cached_property
     def _network(self) -> Network | EchoStateNetwork | Reentrant:
         params = self.params
@@ -177,7 +180,7 @@ class Medea(RayController):
             memory.score += outputs[:, 0].clip(0) * (1 - np.abs(outputs[:, 1])) * clear.min(axis=1)
             fitness = memory.score / ((memory.age - 1) % self._lifetime + 1)
         else:
-            fitness = readings[params.energy][:, 1] - memory.score
+            fitness = readings[str(params.energy)][:, 1] - memory.score
         radio = getattr(self.outputs, self._channel)
         memory.own[:, FITNESS] = radio[:, 1 + FITNESS] = fitness
         if self._is_limited:
@@ -216,28 +219,28 @@ class Medea(RayController):
         newborn = memory.age[robots] == 0
         inherits = np.isfinite(memory.rank[robots]) & (memory.active[robots] | params.revive)
         self._deactivate(robots[memory.active[robots] & ~inherits])
-        memory.own[robots[inherits]] = self._mutated(memory.kept[robots[inherits]])
-        memory.own[robots[newborn]] = self._drawn(int(newborn.sum()))
+        memory.own[robots[inherits]] = self._mutated(memory.kept[robots[inherits]], self.robot_rng.of(robots[inherits]))
+        memory.own[robots[newborn]] = self._drawn(self.robot_rng.of(robots[newborn]))
         living = robots[inherits | newborn]
         memory.active[living] = True
         getattr(self.outputs, self._channel)[living] = np.column_stack([np.ones(len(living)), memory.own[living]])
-        memory.score[robots] = readings[params.energy][robots, 1] if params.fitness == "energy" else 0
+        memory.score[robots] = readings[str(params.energy)][robots, 1] if params.fitness == "energy" else 0
         memory.rank[robots], memory.senders[robots], memory.context[robots] = math.inf, False, 0
-        memory.lottery[robots] = self.rng.integers(2**62, size=len(robots))
+        memory.lottery[robots] = self.robot_rng.of(robots).keys("lottery").view(np.int64)
 
-    def _drawn(self, count: int) -> np.ndarray:
-        genomes = self.rng.uniform(-1, 1, (count, WEIGHTS + self._network.weights))
+    def _drawn(self, rng: RobotRng) -> np.ndarray:
+        genomes = 2 * rng.uniform("genome", WEIGHTS + self._network.weights) - 1
         genomes[:, FITNESS], genomes[:, SIGMA] = 0, self.params.sigma
         return genomes
 
-    def _mutated(self, genomes: np.ndarray) -> np.ndarray:
-        params, count = self.params, len(genomes)
+    def _mutated(self, genomes: np.ndarray, rng: RobotRng) -> np.ndarray:
+        params = self.params
         if params.mutation == "redraw":
-            return self._drawn(count)
+            return self._drawn(rng)
         if params.mutation == "adaptive":
-            change = self.rng.choice([-1, 1], count) * (self.rng.random(count) < params.sigma_chance)
+            change = np.sign(rng.normal("sigma")) * (rng.uniform("adapts") < params.sigma_chance)
             genomes[:, SIGMA] = np.clip(genomes[:, SIGMA] * (1 + change * params.sigma_step), *params.sigma_limits)
-        weights = genomes[:, WEIGHTS:] + genomes[:, [SIGMA]] * self.rng.standard_normal(genomes[:, WEIGHTS:].shape)
+        weights = genomes[:, WEIGHTS:] + genomes[:, [SIGMA]] * rng.normal("mutation", self._network.weights)
         genomes[:, WEIGHTS:] = 1 - np.abs((weights + 1) % 4 - 2)  # reflected into -1 to 1
         return genomes
 

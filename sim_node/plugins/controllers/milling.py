@@ -25,13 +25,16 @@ class Milling(FishController):
             description="The least and greatest depth, in metres. Each fish holds its own depth between them.",
         )
 
+    params: Params
+
     def arrays(self) -> Mapping[str, Array]:
         return {"depth": Array(fill=np.nan)}
 
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         seen, wanted = self.neighbours(readings), self.memory.depth
         shallowest, deepest = self.params.depths
-        wanted[np.isnan(wanted)] = self.rng.uniform(shallowest, deepest, np.isnan(wanted).sum())
+        if (new := np.isnan(wanted)).any():
+            wanted[new] = shallowest + (deepest - shallowest) * self.robot_rng.of(new).uniform("depth")
         in_sight = ((seen[:, :, GROUP] >= 0) & (seen[:, :, X] > 0) & (np.abs(seen[:, :, Y]) < self.params.width)).any(
             axis=1
         )

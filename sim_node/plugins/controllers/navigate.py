@@ -10,22 +10,15 @@ from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
 from sim_node.core.state import Array
-from sim_node.engine.kernels.planning import navigation
 from sim_node.engine.kernels.planning.a_star import Costmap, new_search
-from sim_node.engine.kernels.planning.navigation import (
-    CAR,
-    DIFFERENTIAL,
-    HOLONOMIC,
-    WALL_SECTORS,
-    WAYPOINTS,
-    Vehicle,
-    navigate,
-)
+from sim_node.engine.kernels.planning.navigation import WALL_SECTORS, Sensed, navigate
+from sim_node.engine.kernels.planning.vehicle import CAR, DIFFERENTIAL, HOLONOMIC, Memory, Vehicle
 from sim_node.plugins.controllers.base import Controller
 from sim_node.plugins.sensors.detections import Detections
 
 USUAL_SPEED = 1.0  # m/s
 MAX_SWERVE = 0.5  # rad
+WAYPOINTS, OBSTRUCTIONS = 24, 6  # that a robot remembers
 
 
 class Navigate(Controller):
@@ -48,8 +41,10 @@ class Navigate(Controller):
             1.5, description="How long a robot goes without progress before it gives way or plans again, in seconds."
         )
 
+    params: Params
+
     @classmethod
-    def sensors_needed(cls, params: Any, radius: float) -> Mapping[str, Mapping[str, Any]]:
+    def sensors_needed(cls, params: Params, radius: float) -> Mapping[str, Mapping[str, Any]]:
         reach = 2 * radius + 2 * (params.speed or USUAL_SPEED) * params.horizon
         around = {
             "type": "detections",
@@ -61,10 +56,13 @@ class Navigate(Controller):
         return {"goal": {"type": "goals"}, "pose": {"type": "pose"}, "neighbours": around}
 
     def arrays(self) -> Mapping[str, Array]:
+        """`Memory` says what each holds."""
         return {
             "path": Array((WAYPOINTS, 2)),
-            "progress": Array((navigation.COLUMNS,)),
-            "obstructions": Array((navigation.OBSTRUCTIONS, 3)),
+            "obstructions": Array((OBSTRUCTIONS, 3)),
+            **dict.fromkeys(("length", "next", "gear"), Array((), np.int64)),
+            **dict.fromkeys(("goal", "anchor"), Array((2,))),
+            **dict.fromkeys(("replan_in", "stuck_for", "tries", "yield_for", "away"), Array()),
         }
 
     def setup(self) -> None:
@@ -73,7 +71,7 @@ class Navigate(Controller):
             raise SettingError(("type",), "navigate needs a differential, Ackermann or omnidirectional drive.")
         around = robots.sensors["neighbours"]
         is_ours = isinstance(around, Detections.Params) and not any(around.mount)
-        if not is_ours or sensors["pose"].kind != "pose" or not sensors["goal"].number("takes_goals", 0):
+        if not is_ours or sensors["pose"].kind != "pose" or not sensors["goal"].takes_goals:
             raise SettingError(
                 ("type",), "navigate has sensors of its own, named goal, pose and neighbours. Rename yours."
             )
@@ -94,9 +92,9 @@ class Navigate(Controller):
         known, twist = readings["map"], np.empty((self.robots.count, 3))
         if (costmap := known.grid(self.robots.radius).costmap) is not self._costmap:
             self._costmap, self._search = costmap, new_search(costmap)
-        sensed = readings["pose"], readings["odom"], readings["goal"], readings["neighbours"]
-        memory = self.memory.path, self.memory.progress, self.memory.obstructions, self._planes
-        navigate(
-            self._vehicle, known.walls, costmap, self._search, *sensed, int(self.rng.integers(2**62)), *memory, twist
+        sensed = Sensed(
+            readings["pose"], readings["odom"], readings["goal"], readings["neighbours"], self.robot_rng.keys()
         )
+        memory = Memory._make(self.memory[name] for name in Memory._fields)
+        navigate(self._vehicle, known.walls, costmap, self._search, sensed, memory, self._planes, twist)
         return self.robots.drive.from_twist(self.robots.drive_params, twist)

@@ -25,6 +25,8 @@ class RandomWalk(RayController):
             "`run` seconds.",
         )
 
+    params: Params
+
     def arrays(self) -> Mapping[str, Array]:
         inputs = 1 + len(self.sensor_of("sensor", Proximity).angles) if self.params.linear else 0
         return {"time_left": Array(), "turn_left": Array(), "weights": Array((2, inputs))}
@@ -32,14 +34,15 @@ class RandomWalk(RayController):
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         memory, clear = self.memory, readings[self.params.sensor][:, :, DISTANCE] / self.rays.range
         due = np.flatnonzero(memory.time_left < 1e-9)
-        memory.time_left[due] = self.params.run * (1 if self.params.linear else self.rng.exponential(size=len(due)))
+        rng = self.robot_rng.of(due)
+        memory.time_left[due] = self.params.run * (1 if self.params.linear else -np.log(rng.uniform("run")))
         memory.time_left -= self.dt
         if self.params.linear:
-            memory.weights[due] = self.rng.uniform(-1, 1, memory.weights[due].shape)
+            memory.weights[due] = 2 * rng.uniform("weights", *memory.weights.shape[1:]) - 1
             return self.moving(
                 *((memory.weights[:, :, 1:] * clear[:, None]).sum(axis=2) + memory.weights[:, :, 0]).T.clip(-1, 1)
             )
-        memory.turn_left[due] = self.rng.uniform(-np.pi, np.pi, len(due))
+        memory.turn_left[due] = np.pi * (2 * rng.uniform("turn") - 1)
         turning = np.clip(memory.turn_left / (self.top_turn * self.dt), -1, 1)
         memory.turn_left -= turning * self.top_turn * self.dt
         speed, turn = self.wandering(clear)

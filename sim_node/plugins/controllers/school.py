@@ -25,6 +25,8 @@ class School(Align):
             "left.",
         )
 
+    params: Params
+
     def act(self, readings: Mapping[str, np.ndarray]) -> np.ndarray:
         params, neighbours = self.params, self.neighbours(readings)
         among = neighbours[:, :, GROUP] >= 0

@@ -20,6 +20,8 @@ class Spacing(FishController):
     class Params(FishController.Params):
         distance: Size = Field(1.0, description="The distance that a fish tries to keep from the others, in metres.")
 
+    params: Params
+
     def arrays(self) -> Mapping[str, Array]:
         return {"fins": Array((4,))}
 

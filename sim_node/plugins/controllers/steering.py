@@ -18,6 +18,8 @@ class RayController(Controller):
     class Params(Controller.Params):
         sensor: str = Field("rays", description="The name of the proximity sensor that it steers by.")
 
+    params: Params
+
     def setup(self) -> None:
         self.rays: Any = self.sensor_of("sensor", Proximity)
         limits = self.robots.drive.limits(self.robots.drive_params)
@@ -31,7 +33,7 @@ class RayController(Controller):
         """Shares of top speed and turn, from (n, rays) distances over range."""
         speed = np.sin(math.pi / 2 * clear[:, self._front].min(axis=1))
         balance = ((clear - 1) * self._leftness).sum(axis=1)
-        turn = np.where(np.abs(balance) > 1e-6, 0.3 * np.sign(balance), self.rng.uniform(-0.01, 0.01, len(clear)))
+        turn = np.where(np.abs(balance) > 1e-6, 0.3 * np.sign(balance), 0.02 * self.robot_rng.uniform("sway") - 0.01)
         # In a corner the clearer side keeps changing, so a robot that is nearly stopped always turns left.
         return speed, np.where(speed < 0.3, 0.5, turn)
 

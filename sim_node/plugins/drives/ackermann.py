@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -49,33 +48,34 @@ class Ackermann(Drive):
             description="Gives the car tyres that can slide, as in the single-track model. Write {} for the defaults.",
         )
 
+    params: Params
     command_fields = ("speed", "steering")
     many_worlds = True
     turns_on_spot = False
 
     @classmethod
-    def limits(cls, params: Any) -> tuple[float, ...]:
+    def limits(cls, params: Params) -> tuple[float, ...]:
         return params.max_speed, params.max_steering
 
     @classmethod
-    def change_limits(cls, params: Any) -> tuple[float | None, ...]:
+    def change_limits(cls, params: Params) -> tuple[float | None, ...]:
         return params.max_acceleration, params.max_steering_rate
 
     @classmethod
-    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+    def to_twist(cls, params: Params, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:, 0] = commands[:, 0]
         twist_out[:, 2] = commands[:, 0] * np.tan(commands[:, 1]) / params.wheelbase
         if params.rear_axle:
             twist_out[:, 1] = -params.rear_axle * twist_out[:, 2]
 
     @classmethod
-    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+    def from_twist(cls, params: Params, twist: np.ndarray) -> np.ndarray:
         speed = twist[:, 0]
         steering = np.arctan2(np.sign(speed) * twist[:, 2] * params.wheelbase, np.abs(speed))
         return np.column_stack([speed, steering])
 
     @classmethod
-    def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
+    def describe_wheels(cls, params: Params, body: Body) -> Sequence[WheelInfo]:
         half_track = (params.track or 0.7 * params.wheelbase) / 2
         axles, sides = (
             {"rear": params.rear_axle, "front": params.rear_axle + params.wheelbase},
@@ -90,14 +90,19 @@ class Ackermann(Drive):
             super().apply(commands)
             return
         # It goes on from how it really moved, so a wall stops it. Slip and wheel errors must not build up in that.
-        twist = (self._moved if self.slip is None and not self.wheel_odometry else self.state.wheel_twist).copy()
+        twist = (
+            self._moved if self.slip is None and not self.odometer.has_wheel_errors else self.state.wheel_twist
+        ).copy()
         super().apply(commands)
         figures = (tyres.grip, tyres.front_stiffness, tyres.rear_stiffness, tyres.front_load)
         single_track(self.state.output, params.wheelbase, params.rear_axle, *figures, self.dt, twist)
         self.state.wheel_twist = twist
-        self._target[:] = twist if self.slip is None else twist * (1 - self.slip[:, None])
-        if self.wheel_odometry:
-            self.wheel_odometry.distort(self._target)
+        self.roll(twist)
+
+    def measure_wheels(self, twist_out: np.ndarray) -> None:
+        """They do not show how the tyres slide."""
+        twist_out[:] = 0
+        self.to_twist(self.params, self.state.output, twist_out)
 
     def wheel_speeds(self) -> np.ndarray:
         # A steered wheel rolls along its own path, which is longer than its share of the forward speed.

@@ -15,23 +15,13 @@ from sim_node.core.errors import SettingError, suggest
 from sim_node.core.model import Body, GroupModel
 from sim_node.core.state import Array
 from sim_node.engine.kernels.commands import ramp
-from sim_node.engine.kernels.geometry.arcs import follow_arcs
 from sim_node.engine.kernels.sensors.body import roll_wheels
 from sim_node.engine.world import Surroundings, World
 from sim_node.plugins.base import GroupPlugin
-from sim_node.plugins.drives.imperfections import MotorSettings, OdometrySettings
-from sim_node.plugins.drives.odometry import WheelOdometry
+from sim_node.plugins.imperfections.motors import MotorSettings
+from sim_node.plugins.imperfections.odometry import Drift, Odometry, OdometrySettings
 from sim_node.plugins.info import WheelInfo
 from sim_node.plugins.robot import RobotInfo
-
-
-class Drift(kinds.Params):
-    linear: kinds.NonNegative = Field(
-        0.0, description="The standard deviation of the odometry's position error after one metre, in metres."
-    )
-    angular: kinds.NonNegative = Field(
-        0.0, description="The standard deviation of its heading error after one metre or one radian, in radians."
-    )
 
 
 class Drive(GroupPlugin):
@@ -44,9 +34,11 @@ class Drive(GroupPlugin):
         )
         odometry: OdometrySettings | None = Field(
             None,
-            description="With this block, even an empty one, odometry comes from the turns of the wheels.",
+            description="With this block, even an empty one, odometry comes from the turns of the wheels. Without it, "
+            "odometry follows the true motion.",
         )
 
+    params: Params
     command_fields: tuple[str, ...]
     turns_on_spot: ClassVar[bool] = True
     # The topic that takes the commands as they are, for drives whose commands a twist cannot express.
@@ -55,7 +47,7 @@ class Drive(GroupPlugin):
     takes_wrench: ClassVar[bool] = False  # whether `from_twist` reads a twist as force and torque
     can_slip: ClassVar[bool] = True
     robot_info: RobotInfo  # set before `setup`
-    wheel_odometry: WheelOdometry | None = None
+    feeds_physics = True
 
     @classmethod
     def members(cls, params: Any, surroundings: Surroundings) -> int | None:
@@ -103,8 +95,7 @@ class Drive(GroupPlugin):
             motors["turn_dead_band"] = [0, min(0.03, 0.03 * turn_rate)]
         errors = {"radius_error": [-0.01, 0.01], "radius_mismatch": [-0.004, 0.004], "track_error": [-0.02, 0.02]}
         has_wheels = not cls.works_by_forces and cls.describe_wheels(params, body)
-        typical = {"motors": motors, **({"odometry": {**errors, "ticks": 4096}} if has_wheels else {})}
-        return {key: block for key, block in typical.items() if kinds.is_inherited(params, Drive.Params, key)}
+        return {"motors": motors, **({"odometry": {**errors, "ticks": 4096}} if has_wheels else {})}
 
     def __init__(self, params: Any, world: World, path: str, group: GroupModel) -> None:
         self.command_fields = self.fields(params)
@@ -113,21 +104,9 @@ class Drive(GroupPlugin):
         self._largest_change = self.dt * np.array([rate or math.inf for rate in self.change_limits(params)])
         self._target = world.bodies.target[group.rows]
         self._moved = world.bodies.twist[group.rows]
-        self._drifts = bool(params.drift.linear or params.drift.angular)
         # (n,) share of the wheels' motion that is lost, set anew for each step by a fault.
         self.slip: np.ndarray | None = None
-        # A user's drive may have a setting of its own by this name.
-        if isinstance(params.odometry, OdometrySettings):
-            self.wheel_odometry = self._build_wheel_odometry()
-
-    def _build_wheel_odometry(self) -> WheelOdometry:
-        params = self.params
-        wheels = [WheelInfo(*wheel) for wheel in self.describe_wheels(params, self.group.body)]
-        if self.works_by_forces or not wheels:
-            raise SettingError(("odometry",), "needs a drive whose wheels hold their speed. Remove it.")
-        turning = np.zeros((1, 3))
-        self.to_twist(params, self.from_twist(params, np.array([[1.0, 0.0, 0.1]])), turning)
-        return WheelOdometry(params.odometry, self, wheels, turning[0, 1] / turning[0, 2] if turning[0, 2] else 0.0)
+        self.odometer = Odometry(self)
 
     def arrays(self) -> Mapping[str, Array]:
         return {
@@ -141,42 +120,28 @@ class Drive(GroupPlugin):
         state = self.state
         ramp(commands, self._limits, self._largest_change, state.output)
         self.to_twist(self.params, state.output, state.wheel_twist)
-        self._target[:] = state.wheel_twist if self.slip is None else state.wheel_twist * (1 - self.slip[:, None])
-        if self.wheel_odometry:
-            self.wheel_odometry.distort(self._target)
+        self.roll(state.wheel_twist)
+
+    def roll(self, twist: np.ndarray) -> None:
+        """Ask the physics for the twist (n, 3) that the wheels turn for, less what their slip and errors take."""
+        self._target[:] = twist if self.slip is None else twist * (1 - self.slip[:, None])
+        if self.odometer.has_wheel_errors:
+            self.odometer.distort(self._target)
 
     def update_odometry(self) -> None:
-        """Odometry adds up motion, so a teleport does not show in it, and slipping wheels fool it."""
-        if self.wheel_odometry:
-            self._count_wheel_turns(self.wheel_odometry)
-            return
         measured = self.state.odom_twist
-        measured[:] = self._moved
-        if self.slip is not None:
-            measured += self.commanded_twist() * self.slip[:, None]
-            self.slip = None
-        if self._drifts:
-            self._add_drift(measured)
-        follow_arcs(self.state.odom_pose, measured, self.dt)
+        if self.params.odometry:
+            # The wheels turn as commanded, whether or not the robot slides or is blocked.
+            self.measure_wheels(measured)
+        else:
+            measured[:] = (
+                self._moved if self.slip is None else self._moved + self.commanded_twist() * self.slip[:, None]
+            )
+        self.slip = None
+        self.odometer.advance(self.state.odom_pose, measured)
 
-    def _count_wheel_turns(self, odometry: WheelOdometry) -> None:
-        """The wheels turn as commanded, whether or not the robot slides or is blocked."""
-        measured, self.slip = self.state.odom_twist, None
-        measured[:] = 0
-        self.to_twist(self.params, self.state.output, measured)
-        measured[:] = odometry.delayed(measured)
-        if odometry.params.ticks:
-            odometry.count_ticks(self.wheel_speeds(), measured)
-        if self._drifts:
-            self._add_drift(measured)
-        odometry.advance(self.state.odom_pose, measured)
-
-    def _add_drift(self, twist: np.ndarray) -> None:
-        """A random walk over distance, so that its size does not depend on the step."""
-        speed = np.hypot(twist[:, 0], twist[:, 1])
-        along, about = self.rng.standard_normal((2, len(twist))) / math.sqrt(self.dt)
-        twist[:, 2] += self.params.drift.angular * about * np.sqrt(speed + np.abs(twist[:, 2]))
-        twist[:, :2] *= 1 + (self.params.drift.linear * along / np.sqrt(np.maximum(speed, 1e-12)))[:, None]
+    def measure_wheels(self, twist_out: np.ndarray) -> None:
+        twist_out[:] = self.state.wheel_twist
 
     def commanded_twist(self) -> np.ndarray:
         """(n, 3) the twist that the wheels turn for, in the body frame."""

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -29,29 +28,30 @@ class Differential(Drive):
             "middle.",
         )
 
+    params: Params
     command_fields = ("speed", "turn_rate")
     many_worlds = True
 
     @classmethod
-    def limits(cls, params: Any) -> tuple[float, ...]:
+    def limits(cls, params: Params) -> tuple[float, ...]:
         return params.max_speed, params.max_turn_rate
 
     @classmethod
-    def change_limits(cls, params: Any) -> tuple[float | None, ...]:
+    def change_limits(cls, params: Params) -> tuple[float | None, ...]:
         return params.max_acceleration, params.max_turn_acceleration
 
     @classmethod
-    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+    def to_twist(cls, params: Params, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:, 0], twist_out[:, 2] = commands[:, 0], commands[:, 1]
         if pivot := sum(params.axles) / len(params.axles):
             twist_out[:, 1] = -pivot * commands[:, 1]
 
     @classmethod
-    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+    def from_twist(cls, params: Params, twist: np.ndarray) -> np.ndarray:
         return twist[:, [0, 2]]
 
     @classmethod
-    def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
+    def describe_wheels(cls, params: Params, body: Body) -> Sequence[WheelInfo]:
         half_track = (params.track or 1.6 * body.inradius) / 2
         names = [["wheel"], ["wheel_front", "wheel_rear"], ["wheel_front", "wheel_middle", "wheel_rear"]][
             len(params.axles) - 1

@@ -30,17 +30,17 @@ class Fins(Drive):
     can_slip = False
 
     @classmethod
-    def limits(cls, params: Any) -> tuple[float, ...]:
+    def limits(cls, params: Drive.Params) -> tuple[float, ...]:
         return (STRONGEST,) * 4
 
     @classmethod
-    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+    def to_twist(cls, params: Drive.Params, commands: np.ndarray, twist_out: np.ndarray) -> None:
         speeds, means = np.zeros((2, len(commands), 4))
         fish.swim(np.ascontiguousarray(commands), 30.0, speeds, means)
         twist_out[:] = speeds[:, [0, 1, 3]]
 
     @classmethod
-    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+    def from_twist(cls, params: Drive.Params, twist: np.ndarray) -> np.ndarray:
         """The fins whose steady state is this speed, turn rate and climb. It cannot swim sideways at will."""
         speed, turn_rate, climb = twist[:, 0], twist[:, 2], twist[:, 3] if twist.shape[1] > 3 else 0 * twist[:, 0]
         torque = _drag(1 + 9 * np.abs(speed) / fish.CRUISE, fish.SIDE_AREA, fish.DRAG_ARM * turn_rate)

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -22,23 +21,24 @@ class Omnidirectional(Drive):
     class Params(TurningParams):
         pass
 
+    params: Params
     command_fields = ("vx", "vy", "turn_rate")
     many_worlds = True
 
     @classmethod
-    def limits(cls, params: Any) -> tuple[float, ...]:
+    def limits(cls, params: Params) -> tuple[float, ...]:
         return params.max_speed, params.max_speed, params.max_turn_rate
 
     @classmethod
-    def change_limits(cls, params: Any) -> tuple[float | None, ...]:
+    def change_limits(cls, params: Params) -> tuple[float | None, ...]:
         return None, None, params.max_turn_acceleration
 
     @classmethod
-    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+    def to_twist(cls, params: Params, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:] = commands
 
     @classmethod
-    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+    def from_twist(cls, params: Params, twist: np.ndarray) -> np.ndarray:
         return twist[:, :3].copy()
 
     def apply(self, commands: np.ndarray) -> None:
@@ -50,7 +50,7 @@ class Omnidirectional(Drive):
         super().apply(np.column_stack([velocity, commands[:, 2]]))
 
     @classmethod
-    def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
+    def describe_wheels(cls, params: Params, body: Body) -> Sequence[WheelInfo]:
         bearing, distance = np.radians([60, 180, 300]), 0.85 * body.inradius
         mounts = np.column_stack([distance * np.cos(bearing), distance * np.sin(bearing), bearing + math.pi / 2])
         return named_wheels(params, body, dict(zip(("wheel_left", "wheel_back", "wheel_right"), mounts.tolist())))

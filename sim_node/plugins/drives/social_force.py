@@ -26,7 +26,7 @@ UNASSIGNED, ROAMING = -1, -2
 
 
 def _routes_and_zones(
-    params: Any, zones: Mapping[str, Any], routes: Any
+    params: SocialForce.Params, zones: Mapping[str, Any], routes: Any
 ) -> tuple[list[MapRoute], list[shapely.Geometry]]:
     names = [name for name in zones if name.startswith("ped_crowded")] if params.zones is None else params.zones
     for index, name in enumerate(names):
@@ -68,30 +68,31 @@ class SocialForce(Drive):
             3.0, description="The strength of the push away from the nearest wall."
         )
 
+    params: Params
     command_fields = ("push_x", "push_y")
     can_slip = False
 
     @classmethod
-    def members(cls, params: Any, surroundings: Surroundings) -> int | None:
+    def members(cls, params: Params, surroundings: Surroundings) -> int | None:
         routes, zones = _routes_and_zones(params, surroundings.zones, surroundings.routes)
         areas = (sum(zone.area for zone in zones), ROUTE_WIDTH * sum(map(length_of, routes)))
         return sum(math.ceil(params.density * area - 1e-9) for area in areas)
 
     @classmethod
-    def typical_imperfections(cls, params: Any, body: Body) -> dict[str, Any]:
+    def typical_imperfections(cls, params: Params, body: Body) -> dict[str, Any]:
         """People have no motors."""
         return {}
 
     @classmethod
-    def limits(cls, params: Any) -> tuple[float, ...]:
+    def limits(cls, params: Params) -> tuple[float, ...]:
         return 20.0, 20.0
 
     @classmethod
-    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+    def to_twist(cls, params: Params, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:, :2] = commands
 
     @classmethod
-    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+    def from_twist(cls, params: Params, twist: np.ndarray) -> np.ndarray:
         return twist[:, :2].copy()
 
     def arrays(self) -> Mapping[str, Array]:

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -10,7 +8,7 @@ from sim_node.engine.kernels.commands import apply_thrust
 from sim_node.plugins.drives.base import Drive, ForceDrive
 
 
-def _wrenches(params: Any) -> np.ndarray:
+def _wrenches(params: Thrusters.Params) -> np.ndarray:
     """(thrusters, 3) force along x and y, and torque, of one newton from each."""
     x, y, direction = np.array(list(params.thrusters.values())).T
     return np.column_stack([np.cos(direction), np.sin(direction), x * np.sin(direction) - y * np.cos(direction)])
@@ -26,23 +24,24 @@ class Thrusters(ForceDrive):
         )
         max_force: Positive = Field(100.0, description="The greatest force of each thruster, in newtons.")
 
+    params: Params
     raw_topic = "thrust"
     takes_wrench, can_slip = True, False
 
     @classmethod
-    def fields(cls, params: Any) -> tuple[str, ...]:
+    def fields(cls, params: Params) -> tuple[str, ...]:
         return tuple(params.thrusters)
 
     @classmethod
-    def limits(cls, params: Any) -> tuple[float, ...]:
+    def limits(cls, params: Params) -> tuple[float, ...]:
         return (params.max_force,) * len(params.thrusters)
 
     @classmethod
-    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+    def to_twist(cls, params: Params, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:] = commands @ _wrenches(params)
 
     @classmethod
-    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+    def from_twist(cls, params: Params, twist: np.ndarray) -> np.ndarray:
         """Thrusters cannot hold a speed, so a twist is read as force and torque."""
         return twist[:, :3] @ np.linalg.pinv(_wrenches(params))
 

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -56,11 +55,11 @@ class Wheel(kinds.Params):
         return self.row(self.rollers or 0.0) / math.cos(self.rollers or 0.0)
 
 
-def _channels(params: Any) -> list[int]:
+def _channels(params: Wheels.Params) -> list[int]:
     return sorted({wheel.channel for wheel in params.wheels if wheel.channel is not None}) or [0]
 
 
-def _mixing(params: Any) -> np.ndarray:
+def _mixing(params: Wheels.Params) -> np.ndarray:
     """(channels, 3) the power that each motor needs for a twist, with no load."""
     rows = [
         [wheel.rim / wheel.free_speed for wheel in params.wheels if wheel.channel == each] for each in _channels(params)
@@ -80,22 +79,23 @@ class Wheels(ForceDrive):
             description="Whether a PI controller adjusts the powers until the robot moves as it would with no load.",
         )
 
+    params: Params
     raw_topic = "motors"
 
     @classmethod
-    def fields(cls, params: Any) -> tuple[str, ...]:
+    def fields(cls, params: Params) -> tuple[str, ...]:
         return tuple(f"motor_{channel}" for channel in _channels(params))
 
     @classmethod
-    def limits(cls, params: Any) -> tuple[float, ...]:
+    def limits(cls, params: Params) -> tuple[float, ...]:
         return (1.0,) * len(_channels(params))
 
     @classmethod
-    def to_twist(cls, params: Any, commands: np.ndarray, twist_out: np.ndarray) -> None:
+    def to_twist(cls, params: Params, commands: np.ndarray, twist_out: np.ndarray) -> None:
         twist_out[:] = commands @ np.linalg.pinv(_mixing(params)).T
 
     @classmethod
-    def from_twist(cls, params: Any, twist: np.ndarray) -> np.ndarray:
+    def from_twist(cls, params: Params, twist: np.ndarray) -> np.ndarray:
         """With no load. If a motor would pass full power all are scaled down, which keeps the path's shape."""
         power = (twist[:, None, :3] * _mixing(params)).sum(axis=2)
         return power / np.maximum(np.abs(power).max(axis=1, keepdims=True), 1)
@@ -141,7 +141,7 @@ class Wheels(ForceDrive):
         roll(self._wheels, power, body.mass, body.moment, self.pose, dt, self._impulses, self.velocity, self._skids)
 
     @classmethod
-    def describe_wheels(cls, params: Any, body: Body) -> Sequence[WheelInfo]:
+    def describe_wheels(cls, params: Params, body: Body) -> Sequence[WheelInfo]:
         return [
             WheelInfo(f"wheel_{index}_joint", wheel.position[0], wheel.position[1], wheel.direction, wheel.radius)
             for index, wheel in enumerate(params.wheels)

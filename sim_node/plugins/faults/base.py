@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -28,9 +28,25 @@ class Fault(GroupPlugin):
             None, description="How long the fault lasts, in seconds. It lasts to the end if absent."
         )
 
+    params: Params
     needs_wheels: ClassVar[bool] = False
+    # If it is a time window over the pipeline of imperfections: the stage's setting to which it adds its `amount`.
+    imperfection: ClassVar[Literal["delay", "latency", "dropout"] | None] = None
+
+    @classmethod
+    def sensor_name(cls, params: Any) -> str | None:
+        """Of the sensor whose readings it holds back, if it does."""
+        return params.sensor if cls.imperfection in ("latency", "dropout") else None
+
+    @property
+    def amount(self) -> float:
+        return getattr(self.params, "delay", 1.0)
 
     def __init__(self, params: Any, world: World, path: str, drive: Drive, sensors: Mapping[str, Sensor]) -> None:
+        if (name := self.sensor_name(params)) is not None and name not in sensors:
+            raise SettingError(
+                ("sensor",), f"group '{drive.group.name}' has no sensor '{name}'. {suggest(name, sensors)}"
+            )
         self.drive, self.sensors = drive, sensors
         super().__init__(params, world, path, drive.group)
         self._chosen = np.full(self.group.count, params.robot in (None, self.group.name))
@@ -54,18 +70,5 @@ class Fault(GroupPlugin):
         """May change the output of a sensor that has just taken a reading."""
 
 
-class SensorFault(Fault):
-    class Params(Fault.Params):
-        sensor: str = Field("scan", description="The name of the sensor that has the fault.")
-
-    def setup(self) -> None:
-        # A reading that a fault holds back no longer follows from the world.
-        self.world.state.derived.discard(f"{self.sensor.path}/output/values")
-
-    @property
-    def sensor(self) -> Sensor:
-        name = self.params.sensor
-        if name not in self.sensors:
-            problem = f"group '{self.drive.group.name}' has no sensor '{name}'. {suggest(name, self.sensors)}"
-            raise SettingError(("sensor",), problem)
-        return self.sensors[name]
+class SensorFaultParams(Fault.Params):
+    sensor: str = Field("scan", description="The name of the sensor that has the fault.")

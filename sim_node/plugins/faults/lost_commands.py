@@ -13,7 +13,8 @@ class LostCommands(Fault):
     class Params(Fault.Params):
         probability: Fraction = Field(1.0, description="The chance that a command is lost.")
 
+    params: Params
+
     def lost(self, indices: np.ndarray) -> np.ndarray:
         # Drawn for the tick and not for the message, so that the order of arrival changes nothing.
-        luck = self.world.streams.fresh(self.path, self.world.clock.tick).random(self.group.count)
-        return (self.affected() & (luck < self.params.probability))[indices]
+        return (self.affected() & (self.robot_rng.uniform("loss") < self.params.probability))[indices]

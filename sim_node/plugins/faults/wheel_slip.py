@@ -13,6 +13,7 @@ class WheelSlip(Fault):
     class Params(Fault.Params):
         slip: Fraction = Field(0.5, description="The share of the motion that is lost.")
 
+    params: Params
     needs_wheels = True
 
     def before_drive(self, commands: np.ndarray) -> None:

@@ -1,1 +1,5 @@
-"""Stages that stand between a robot and its ideal drive and sensors, as faults do, but all the time."""
+"""The one pipeline between an ideal robot and a real one. Settings, faults and `randomize` all act through it.
+
+A command passes `motors`, with its `delay`, before the drive. The drive's motion passes `odometry`. A reading gets its
+`range_noise` and then passes `latency`. `draws` gives each robot its own values of all their settings.
+"""

@@ -15,6 +15,8 @@ class Observer(Plugin):
 
     # Whether it makes its group of objects swim after the fish, so that they are drawn and logged as predators.
     is_predator: ClassVar[bool] = False
+    # Whether its group's objects are doors, which its method `hold(index, is_open)` holds open or shut.
+    opens_doors: ClassVar[bool] = False
 
     def __init__(self, params: Any, world: World, path: str, group: GroupModel | None) -> None:
         self.group = group

@@ -48,22 +48,32 @@ class Door(MotorObserver):
                 raise ValueError("should have either `slide` or `hinge`, as in slide: [1, 0]")
             return self
 
+    params: Params
+    opens_doors = True
+
     def arrays(self) -> Mapping[str, Array]:
-        return {"openness": Array(), "told": Array((), np.int8, BY_NEARNESS)}
+        # An open door's way back depends on the angle that it opened by, so a new one counts only once it has shut.
+        return {"openness": Array(), "told": Array((), np.int8, BY_NEARNESS), "angle": Array(fill=self.params.angle)}
+
+    def hold(self, index: int, is_open: bool | None) -> None:
+        self.state.told[index] = BY_NEARNESS if is_open is None else is_open
 
     def setup(self) -> None:
         super().setup()
         self._movers = np.flatnonzero(self.world.model.shapes.kind != OBJECT)
 
-    def _offset(self, openness: Any) -> tuple[Any, Any]:
+    def _offset(self, openness: Any, angle: Any) -> tuple[Any, Any]:
         """Its place x + iy, and its yaw, in the frame that it has when shut."""
         params = self.params
         if params.slide:
             return complex(*params.slide) * openness, 0 * openness
-        return complex(*params.hinge) * (1 - np.exp(1j * params.angle * openness)), params.angle * openness
+        assert params.hinge
+        return complex(*params.hinge) * (1 - np.exp(1j * angle * openness)), angle * openness
 
     def move(self) -> None:
-        state, (offset, turn) = self.state, self._offset(self.state.openness)
+        state = self.state
+        state.angle[state.openness == 0] = self.params.angle
+        offset, turn = self._offset(state.openness, state.angle)
         yaw = self.pose[:, 2] - turn
         shut, wanted = self.pose[:, 0] + 1j * self.pose[:, 1] - offset * np.exp(1j * yaw), state.told == OPEN
         if self.params.opens_within and len(self._movers):
@@ -74,7 +84,7 @@ class Door(MotorObserver):
             openness = min(
                 max(state.openness[index] + (1 if wanted[index] else -1) * self.dt / self.params.open_time, 0), 1
             )
-            offset, turn = self._offset(openness)
+            offset, turn = self._offset(openness, state.angle[index])
             place = shut[index] + offset * cmath.exp(1j * yaw[index])
             if self.world.push_to(self.group.rows.start + index, (place.real, place.imag, yaw[index] + turn)):
                 state.openness[index] = openness

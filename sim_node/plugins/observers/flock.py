@@ -28,6 +28,7 @@ class Flock(Observer):
             1.0, description="The distance within which two robots count as neighbours, in metres."
         )
 
+    params: Params
     group: GroupModel
 
     def setup(self) -> None:

@@ -27,6 +27,7 @@ class FloorMark(Observer):
             description="The ids of the first members. Any other member's id is its own number plus 1.",
         )
 
+    params: Params
     group: GroupModel
 
     def setup(self) -> None:

@@ -20,6 +20,8 @@ class FollowPath(MotorObserver):
         speed: kinds.Speed = Field(0.5, gt=0, description="The speed at which the objects move, in m/s.")
         repeat: bool = Field(True, description="Whether they go on from the last waypoint to the first.")
 
+    params: Params
+
     def arrays(self) -> Mapping[str, Array]:
         return {"reached": Array((), np.int64)}
 

@@ -51,10 +51,11 @@ class Item(Observer):
         zone: str | None = Field(None, description="The zone in which a relocated item returns.")
         overwrite: bool = Field(False, description="Whether the item returns even if something stands in its place.")
 
+    params: Params
     group: GroupModel
 
     def arrays(self) -> Mapping[str, Array]:
-        return {"returns_at": Array((), np.int64, NEVER), "taken": Array((), np.int64)}
+        return {"returns_at": Array((), np.int64, NEVER), "taken": Array((), np.int64, overall=np.add)}
 
     def setup(self) -> None:
         if self.group is None or not self.group.body.static:
@@ -71,6 +72,7 @@ class Item(Observer):
                 raise SettingError(("opens",), str(error)) from None
 
     def _opened(self) -> tuple[Item, int]:
+        assert self.params.opens
         group, index = self.world.model.find(self.params.opens)
         items = self.world.plugins_of(Item, group.name)
         if not items:
@@ -136,4 +138,4 @@ class Item(Observer):
             world.set_solid(row, False)
 
     def metrics(self) -> Mapping[str, float]:
-        return {f"{self.group.name}_taken": self.state.taken.sum()}
+        return {f"{self.group.name}_taken": self.overall("taken")}

@@ -26,10 +26,15 @@ class Laps(Observer):
         )
         radius: kinds.Size = Field(0.2, description="How near to a checkpoint a robot's centre must come, in metres.")
 
+    params: Params
     group: GroupModel
 
     def arrays(self) -> Mapping[str, Array]:
-        return {"passed": Array((), np.int64), "lap_began": Array(fill=math.nan), "best": Array(fill=math.nan)}
+        return {
+            "passed": Array((), np.int64),
+            "lap_began": Array(fill=math.nan),
+            "best": Array(fill=math.nan, overall=np.fmin),
+        }
 
     def setup(self) -> None:
         if self.group is None:
@@ -57,5 +62,5 @@ class Laps(Observer):
         each = self.robot_metrics()
         return {
             "laps": each["laps"].sum() / max(self.group.count, 1),
-            "best_lap": np.fmin.reduce(each["best_lap"], initial=math.nan),
+            "best_lap": self.overall("best"),
         }

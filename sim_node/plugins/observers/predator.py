@@ -33,12 +33,13 @@ class Predator(Observer):
             2.5, description="How far behind the prey's centroid it starts, in metres, if the tank has room."
         )
 
+    params: Params
     group: GroupModel
 
     is_predator = True
 
     def arrays(self) -> Mapping[str, Array]:
-        return {"phase": Array((), np.int64), "least": Array(fill=self.params.distance)}
+        return {"phase": Array((), np.int64), "least": Array(fill=self.params.distance, overall=np.minimum)}
 
     def setup(self) -> None:
         groups, tank = self.world.model.groups, self.world.map
@@ -70,5 +71,5 @@ class Predator(Observer):
             )
 
     def metrics(self) -> Mapping[str, float]:
-        least = self.state.least.min(initial=self.params.distance)
+        least = self.overall("least")
         return {"predator_phase": self.state.phase.max(initial=0), "predator_least_distance": least}

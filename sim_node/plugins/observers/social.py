@@ -20,9 +20,10 @@ HORIZON = 5.0
 class Social(Observer):
     """Measures how a group's robots behave among people.
 
-    It adds the metrics `collisions_wall`, `collisions_robot`, `collisions_object`, `collisions_person`,
-    `least_person_distance` and `personal_space_time`. Distances are between outlines, taken as discs, and read 5 m at
-    most. The time is summed over the robots. A robot that has reached its route's goal is no longer measured.
+    It adds the metrics `least_person_distance` and `personal_space_time`. Distances are between outlines, taken as
+    discs, and read 5 m at most. The time is summed over the robots. A robot that has reached its route's goal is no
+    longer measured. It also splits `collisions` into `collisions_wall`, `collisions_robot`, `collisions_object` and
+    `collisions_person`.
     """
 
     class Params(kinds.Params):
@@ -32,15 +33,11 @@ class Social(Observer):
             description="The gap between outlines within which a robot is in a person's space, in metres.",
         )
 
+    params: Params
     group: GroupModel
 
     def arrays(self) -> Mapping[str, Array]:
-        return {
-            "touching": Array((), np.uint32),
-            "collisions": Array((len(KINDS),), np.int64),
-            "least": Array(fill=HORIZON),
-            "intruding": Array(),
-        }
+        return {"least": Array(fill=HORIZON, overall=np.minimum), "intruding": Array(overall=np.add)}
 
     def setup(self) -> None:
         if self.group is None:
@@ -52,21 +49,17 @@ class Social(Observer):
     def after_step(self) -> None:
         state, shapes, bodies = self.state, self.world.model.shapes, self.world.bodies
         under_way = ~self._routes[0].state.done if self._routes else np.ones(self.group.count, np.bool_)
-        touching = bodies.contact[self.group.rows, 0] * under_way
-        met = self.world.physics.met[self.group.rows]
-        if np.count_nonzero(touching) or np.count_nonzero(met):
-            first = (touching & ~state.touching)[:, None] & list(KINDS.values()) != 0
-            state.collisions += np.maximum(first, met * under_way[:, None])
-        state.touching, nearest = touching, np.empty(self.group.count)
+        nearest = np.empty(self.group.count)
         measure_company(self.group.rows.start, shapes, bodies.pose, self.world.scene().grid, HORIZON, nearest)
         nearest[~under_way] = HORIZON
         state.least = np.minimum(state.least, nearest)
         state.intruding += self.dt * (nearest < self.params.personal_space)
 
     def metrics(self) -> Mapping[str, float]:
-        state = self.state
+        # They are those of all robots, as `collisions` is, so one observer reports them.
+        totals, kinds = self.world.totals(), KINDS if self is self.world.plugins_of(Social)[0] else ()
         return {
-            **{f"collisions_{kind}": count for kind, count in zip(KINDS, state.collisions.sum(axis=0))},
-            "least_person_distance": state.least.min(initial=HORIZON),
-            "personal_space_time": state.intruding.sum(),
+            **{f"collisions_{kind}": int(totals[kind]) for kind in kinds},
+            "least_person_distance": self.overall("least"),
+            "personal_space_time": self.overall("intruding"),
         }

@@ -19,8 +19,10 @@ class Visits(Observer):
     class Params(kinds.Params):
         zone: str = Field(description="The name of the zone to watch.")
 
+    params: Params
+
     def arrays(self) -> Mapping[str, Array]:
-        return {"seconds": Array()}
+        return {"seconds": Array(overall=np.add)}
 
     def setup(self) -> None:
         check_known(("zone",), "zone", self.params.zone, self.world.zones)
@@ -34,4 +36,4 @@ class Visits(Observer):
 
     def metrics(self) -> Mapping[str, float]:
         name = f"{self.group.name}_{self.params.zone}" if self.group else self.params.zone
-        return {f"{name}_now": int(self._present().sum()), f"{name}_seconds": float(self.state.seconds.sum())}
+        return {f"{name}_now": int(self._present().sum()), f"{name}_seconds": self.overall("seconds")}

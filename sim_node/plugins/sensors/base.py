@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -19,8 +19,8 @@ from sim_node.engine.scene import Scene
 from sim_node.engine.tracer import Tracer
 from sim_node.engine.world import World
 from sim_node.plugins.base import GroupPlugin
-from sim_node.plugins.draws import DrawnOffset, DrawnSeconds
 from sim_node.plugins.drives.base import Drive
+from sim_node.plugins.imperfections.draws import DrawnOffset, DrawnSeconds
 from sim_node.plugins.info import Rays, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 
@@ -29,17 +29,6 @@ DELIVERY_ARRAYS = {
     "arrival": Array((), np.int64),  # the tick on which each robot's reading came
     "stamp_offset": Array(),  # s from the tick on which it was taken to its stamp
 }
-
-
-class Timing(NamedTuple):
-    latency: Any = 0.0
-    stamp_latency: Any = 0.0
-
-
-def timing_of(params: Any) -> Timing:
-    """A user's sensor may have settings of its own by these names, and then deals with them itself."""
-    given = {name: getattr(params, name) for name in Timing._fields if getattr(params, name)}
-    return Timing(**{name: each for name, each in given.items() if kinds.is_inherited(params, Sensor.Params, name)})
 
 
 def output_arrays(reading: Array, arrives_late: bool = False) -> dict[str, Array]:
@@ -77,6 +66,11 @@ class Sensor(GroupPlugin):
             0.0, description="A message's stamp is this many seconds later than the start of its measurement."
         )
 
+    params: Params
+    # Whether taking a reading only notes the scene, so that taking it twice on one tick changes nothing.
+    is_lazy: ClassVar[bool] = False
+    pool: Sensor | None = None  # the one that does a lazy sensor's work for this group and others like it
+
     @classmethod
     def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
         """What one robot reads. Every front end works from this alone."""
@@ -95,7 +89,7 @@ class Sensor(GroupPlugin):
     @classmethod
     def arrives_late(cls, params: Any) -> bool:
         """Whether a reading's stamp or arrival differs from the tick on which it is due."""
-        return any(timing_of(params))
+        return bool(params.latency or params.stamp_latency)
 
     def began_before(self, ticks: np.ndarray) -> np.ndarray | float:
         """Seconds for which the readings of these ticks (n,) had been under way."""
@@ -110,7 +104,7 @@ class Sensor(GroupPlugin):
         self.name, self.drive = name, drive
         super().__init__(params, world, f"{drive.group.name}/sensors/{name}", drive.group)
         self.schedule = world.clock.at_rate(params.rate)
-        declared = output_arrays(self.reading(), self.arrives_late(params))
+        declared = output_arrays(self.reading(), drive.robot_info.sensors[name].arrives_late)
         self.output = world.state.declare(f"{self.path}/output", declared, self.group.name, self.group.count)
 
     def reading(self) -> Array:
@@ -184,8 +178,9 @@ class RaySensor(Sensor):
     reading late, or never, changes nothing.
     """
 
+    is_lazy = True
+    pool: RaySensor | None
     _waiting: tuple[Scene, int] | None = None
-    pool: RaySensor | None = None  # the one that casts for this group and others like it
 
     def cast(self, scene: Scene, tick: int, out: np.ndarray) -> None:
         raise NotImplementedError

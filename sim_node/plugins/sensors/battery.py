@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -33,10 +32,11 @@ class Battery(Sensor):
         charger: str | None = Field(None, description="The name of a zone in which the battery charges.")
         charge_current: NonNegative = Field(2.0, description="The charging current in that zone, in amperes.")
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         drain = params.idle_current + params.drive_current * robot.top_speed_at(robot.radius)
         columns = [
             Column("charge", "", 0, 1),

@@ -2,7 +2,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -33,10 +32,11 @@ class Bumper(Sensor):
             1, ge=1, le=SECTORS // 2, description="The number of switches, which share the arc equally."
         )
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return SensorInfo([Column("pressed", "", 0, 1, params.zones)], "switch", dtype="bool")
 
     def arrays(self) -> Mapping[str, Array]:

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 from pydantic import Field
 
 from sim_node.core import params as kinds
@@ -19,8 +17,9 @@ class Camera(ImagingSensor):
             30.0, description="The distance ahead beyond which the camera shows only floor and sky, in metres."
         )
 
+    params: Params
     mode = COLORS
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return pinhole_info(params, "image", [Column(name, "", 0, 255) for name in ("red", "green", "blue")])

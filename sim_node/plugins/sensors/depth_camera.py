@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from sim_node.core import params as kinds
+from sim_node.plugins.imperfections.draws import largest
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.id_camera import IdCamera
@@ -26,12 +27,14 @@ class DepthCamera(ImagingSensor):
             "_ids.",
         )
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
-        depth = Column("depth", "m", params.range_min, params.range_max, noise=params.noise)
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
+        depth = Column("depth", "m", params.range_min, params.range_max, noise=largest(params.noise))
         return pinhole_info(params, "depth_image", [depth], details={"miss": params.miss, "too_near": params.too_near})
 
     @classmethod
-    def companions(cls, params: Any) -> Mapping[str, tuple[type, Any]]:
+    def companions(cls, params: Params) -> Mapping[str, tuple[type, Any]]:
         shared = {name: getattr(params, name) for name in IdCamera.Params.model_fields}
         return {"_ids": (IdCamera, IdCamera.Params.model_construct(**shared))} if params.ids else {}

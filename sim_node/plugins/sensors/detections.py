@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +9,7 @@ from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError, check_known
 from sim_node.engine.kernels.sensors.detections import detect
+from sim_node.engine.robot_rng import RobotRng
 from sim_node.engine.scene import Scene
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
@@ -51,8 +51,10 @@ class Detections(RaySensor):
         )
         dropout: kinds.Fraction = Field(0.0, description="The chance that a body in view is missed.")
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         if params.upside_down:
             raise SettingError(("upside_down",), "has no meaning for detections. Remove it.")
         reach = params.range_max + SIGMAS * params.noise
@@ -89,14 +91,14 @@ class Detections(RaySensor):
             scene.shapes, scene.walls, scene.grid, *bodies, self.group.rows.start, params.mount, view, self._near, out
         )
         if params.noise or params.angle_noise or params.dropout:
-            self._add_errors(out, self.world.streams.fresh(self.path, tick))
+            self._add_errors(out, self.robot_rng.at(tick))
 
-    def _add_errors(self, out: np.ndarray, rng: np.random.Generator) -> None:
+    def _add_errors(self, out: np.ndarray, rng: RobotRng) -> None:
         params, (x, y, _, ids, groups, ranges, bearings, headings, *_) = self.params, out.transpose(2, 0, 1)
-        is_empty = (ids < 0) | (rng.random(ids.shape) < params.dropout)
-        ranges[:] = np.maximum(ranges + params.noise * rng.standard_normal(ids.shape), 0)
-        for angles in (bearings, headings):
-            angles[:] = (angles + params.angle_noise * rng.standard_normal(ids.shape) + math.pi) % math.tau - math.pi
+        is_empty = (ids < 0) | (rng.uniform("dropout", params.max_count) < params.dropout)
+        ranges[:] = np.maximum(ranges + params.noise * rng.normal("range", params.max_count), 0)
+        for angles, errors in zip((bearings, headings), rng.normal("angles", 2, params.max_count).swapaxes(0, 1)):
+            angles[:] = (angles + params.angle_noise * errors + math.pi) % math.tau - math.pi
         x[:], y[:] = ranges * np.cos(bearings), ranges * np.sin(bearings)
         out[is_empty] = 0
         ids[is_empty] = groups[is_empty] = -1

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class Encoders(Sensor):
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Sensor.Params, robot: RobotInfo) -> SensorInfo:
         # A robot that is being built from wheels may have none yet.
         if not (wheels := robot.drive.wheels) and not hasattr(robot.drive_spec.params, "wheels"):
             raise SettingError((), "needs a drive with wheels. Remove this sensor.")
@@ -37,7 +36,7 @@ class Encoders(Sensor):
         return {"angle": Array(self.reading().shape[1:])}
 
     def track(self) -> None:
-        if (odometry := self.drive.wheel_odometry) and odometry.params.ticks:
+        if (odometry := self.drive.odometer).params.ticks:
             self.state.angle = odometry.counted_angles()
         else:
             integrate(self.drive.wheel_speeds(), self.dt, self.state.angle)

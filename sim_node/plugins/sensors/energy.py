@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -21,17 +20,18 @@ class Energy(Sensor):
         capacity: Positive = Field(100.0, description="The most energy that the store holds.")
         drain: NonNegative = Field(0.0, description="The energy that the store loses in a second.")
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return SensorInfo([Column("level"), Column("gained")])
 
     def arrays(self) -> Mapping[str, Array]:
         return {
             "level": Array(fill=min(self.params.initial, self.params.capacity)),
-            "gained": Array(),
-            "spent": Array(),
+            "gained": Array(overall=np.add),
+            "spent": Array(overall=np.add),
         }
 
     def give(self, index: int, offered: float) -> None:
@@ -49,4 +49,8 @@ class Energy(Sensor):
 
     def metrics(self) -> Mapping[str, float]:
         state = self.state
-        return {"energy": state.level.sum(), "energy_gained": state.gained.sum(), "energy_spent": state.spent.sum()}
+        return {
+            "energy": state.level.sum(),
+            "energy_gained": self.overall("gained"),
+            "energy_spent": self.overall("spent"),
+        }

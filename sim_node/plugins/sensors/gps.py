@@ -56,10 +56,11 @@ class Gps(Sensor):
             60.0, description="The time over which that wandering error changes, in seconds."
         )
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         if abs(params.datum[0]) > 90 or abs(params.datum[1]) > 180:
             raise SettingError(
                 ("datum",), "is latitude to 90 degrees, longitude to 180, and altitude. Check the order."
@@ -80,8 +81,8 @@ class Gps(Sensor):
         points = np.column_stack([level.real, level.imag, up])
         if params.drift:
             kept = state.has_error[:, None] * math.exp(-self.schedule.period * self.dt / params.drift_time)
-            state.error = kept * state.error + params.drift * np.sqrt(1 - kept**2) * self.rng.standard_normal(out.shape)
+            state.error = kept * state.error + params.drift * np.sqrt(1 - kept**2) * self.robot_rng.normal("drift", 3)
             state.has_error = True
         if params.noise:
-            points += params.noise * self.rng.standard_normal(out.shape)
+            points += params.noise * self.robot_rng.normal("noise", 3)
         out[:] = to_geodetic(points + state.error, params.datum)

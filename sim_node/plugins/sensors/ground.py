@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -17,10 +15,11 @@ class Ground(Sensor):
     class Params(Sensor.Params):
         offset: Point = Field((0.0, 0.0), description="The sensor's x and y on the body, in metres.")
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return SensorInfo([Column(name, "", 0, 1) for name in ("red", "green", "blue")], "color", dtype="float32")
 
     def sense(self, out: np.ndarray) -> None:

@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -18,8 +16,10 @@ class Holding(Sensor):
     class Params(Sensor.Params):
         gripper: str = Field("gripper", description="The name of the gripper actuator to watch.")
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return SensorInfo([Column("holding", "", 0, 1)], "switch", dtype="bool")
 
     def link(self) -> None:

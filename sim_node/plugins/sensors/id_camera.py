@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -27,10 +25,11 @@ class IdCamera(ImagingSensor):
     class Params(PinholeParams):
         range_max: kinds.Size = Field(10.0, description="The distance ahead beyond which it sees nothing, in metres.")
 
+    params: Params
     mode = OWNERS
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return pinhole_info(params, "id_image", [Column("id", "", IS_NOTHING, 2**31 - 1, labels=LABELS)])
 
     def setup(self) -> None:

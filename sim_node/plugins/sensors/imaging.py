@@ -13,9 +13,9 @@ from sim_node.core.state import ALL_BODIES, Array
 from sim_node.engine.kernels.rays.image_tracing import COLORS, DISTANCES
 from sim_node.engine.projection import MAX_SIDE, Projection
 from sim_node.engine.tracer import body_states
+from sim_node.plugins.imperfections.range_noise import RangeNoise
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.sensors.base import MountedParams, Sensor, placement
-from sim_node.plugins.sensors.ranging import add_errors
 
 Side = Annotated[kinds.Count, Field(ge=1, le=MAX_SIDE)]
 MAX_FOV = 3.0
@@ -56,6 +56,7 @@ def pinhole_info(params: Any, kind: str, columns: list[Column], **more: Any) -> 
 class ImagingSensor(Sensor):
     """Keeps where the bodies were when it was due, and works out a robot's image from that only if it is read."""
 
+    params: MountedParams
     mode: ClassVar[int] = DISTANCES
 
     def setup(self) -> None:
@@ -64,10 +65,11 @@ class ImagingSensor(Sensor):
         self._tracer = self.new_tracer(projection, self.params.mount, self.mode)
         self._seen = world.state.declare(self.path, {"seen": Array((6,))}, ALL_BODIES, world.model.body_count).seen
         world.state.derived.add(f"{self.path}/output/values")
+        self._noise = RangeNoise(self) if self.mode == DISTANCES else None
         self._waiting = np.ones(self.group.count, np.bool_)
 
     def link(self) -> None:
-        # Under a fault its images are part of the state, and come with it.
+        # If they arrive late, its images are part of the state, and come with it.
         self._waiting[:] = self.is_derived
 
     def sample(self) -> None:
@@ -80,14 +82,9 @@ class ImagingSensor(Sensor):
     def draw(self, members: np.ndarray, out: np.ndarray) -> None:
         """Fill these members' rows."""
         self._tracer.trace(self._seen, members, out)
-        params = self.params
-        if self.mode != DISTANCES:
-            return
-        if not (params.noise or params.dropout or params.false_hits) and len(members) == len(out):
-            add_errors(out.reshape(len(out), -1), params, self.world.streams, self.path, 0)
-            return
-        for member, number in zip(members.tolist(), self.group.roster.numbers[members].tolist()):
-            add_errors(out[member], params, self.world.streams, f"{self.path}/{number}", int(self.output.tick[member]))
+        if self._noise:
+            for tick in set((ticks := self.output.tick[members]).tolist()):
+                self._noise.apply(out.reshape(len(out), -1), tick, members[ticks == tick])
 
     def _draw_waiting(self, members: np.ndarray) -> np.ndarray:
         if len(members):

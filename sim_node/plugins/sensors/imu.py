@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,7 @@ from pydantic import Field
 from sim_node.core.params import Positive
 from sim_node.core.state import Array
 from sim_node.engine.kernels.sensors.body import read_imu, track_imu
-from sim_node.plugins.draws import DrawnAmount, DrawnNumber, PerRobot, largest
+from sim_node.plugins.imperfections.draws import DrawnAmount, DrawnNumber, RobotSettings, largest
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import MountedParams, Sensor, placement
@@ -40,10 +40,11 @@ class Imu(Sensor):
         )
         drift_time: Positive = Field(100.0, description="A wandering bias forgets its past over this many seconds.")
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         gyro_noise, bias, gyro_drift, noise, drift = (largest(getattr(params, name)) for name in DRAWN)
         spin = robot.top_speeds[1] + bias + SIGMAS * (gyro_noise + gyro_drift)
         jolt = robot.top_speed_at(robot.radius) * (2 / robot.dt + robot.top_speeds[1]) + SIGMAS * (noise + drift)
@@ -55,7 +56,7 @@ class Imu(Sensor):
         return SensorInfo(columns, "imu", **placement(params))
 
     @classmethod
-    def typical_imperfections(cls, params: Any) -> dict[str, Any]:
+    def typical_imperfections(cls, params: Params) -> dict[str, Any]:
         gyro = {"gyro_noise": [0.001, 0.005], "gyro_bias": [-0.002, 0.002], "gyro_drift": [0.0005, 0.002]}
         return {**gyro, "acceleration_noise": [0.02, 0.05], "acceleration_drift": [0.005, 0.02], "latency": [0, 0.02]}
 
@@ -73,19 +74,19 @@ class Imu(Sensor):
         state, yaw = self.state, self.params.mount[2]
         self._twist, self._mount = self.world.bodies.twist[self.group.rows], np.array([yaw, np.cos(-yaw), np.sin(-yaw)])
         self._sums = state.twist, state.acceleration_sum, state.steps, state.yaw
-        self._own = PerRobot(self.params, self, DRAWN)
-        self._shared_bias = 0.0 if self._has_own_biases else self.params.gyro_bias
+        self._drawn = RobotSettings(self.params, self, DRAWN).values
+        self._shared_bias = 0.0 if self._has_own_biases else cast(float, self.params.gyro_bias)
 
     def _by_column(self, gyro: str, acceleration: str) -> np.ndarray:
-        """(3,) or (n, 3) two settings, for the yaw rate and the accelerations."""
-        return np.where([True, False, False], self._own.column(gyro), self._own.column(acceleration))
+        """(n, 3) two settings, for the yaw rate and the accelerations."""
+        return np.column_stack([self._drawn[gyro], self._drawn[acceleration], self._drawn[acceleration]])
 
     def _wander(self) -> None:
         """A first-order Gauss-Markov process, which starts at zero as a calibrated sensor's bias does."""
         state, kept = self.state, math.exp(-self.dt / self.params.drift_time)
         spread = self._by_column("gyro_drift", "acceleration_drift") * math.sqrt(1 - kept**2)
-        state.bias = kept * state.bias + spread * self.rng.standard_normal(state.bias.shape)
-        state.yaw += (state.bias[:, 0] + self._own.gyro_bias) * self.dt
+        state.bias = kept * state.bias + spread * self.robot_rng.normal("drift", 3)
+        state.yaw += (state.bias[:, 0] + self._drawn.gyro_bias) * self.dt
 
     def track(self) -> None:
         params = self.params
@@ -99,8 +100,8 @@ class Imu(Sensor):
         read_imu(self._mount, self._shared_bias, *self._sums, out)
         if self._has_own_biases:
             out[:, 1:] += self.state.bias
-            out[:, 1] += self._own.gyro_bias
+            out[:, 1] += self._drawn.gyro_bias
         if params.upside_down:
             out[:, [1, 3]] *= -1
         if params.gyro_noise or params.acceleration_noise:
-            out[:, 1:] += self.rng.standard_normal((len(out), 3)) * self._by_column("gyro_noise", "acceleration_noise")
+            out[:, 1:] += self.robot_rng.normal("noise", 3) * self._by_column("gyro_noise", "acceleration_noise")

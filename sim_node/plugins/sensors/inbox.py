@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -45,8 +43,10 @@ class Inbox(Sensor):
             "are kept.",
         )
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         sender = [Column("group"), Column("number"), Column("distance", "m"), Column("bearing", "rad")]
         return SensorInfo([*sender, Column("data", width=params.size)], rows=params.slots, exact=True)
 
@@ -86,8 +86,7 @@ class Inbox(Sensor):
         return pairs[listens[pairs[:, 1]]]
 
     def sense(self, out: np.ndarray) -> None:
-        world, loss = self.world, self.params.loss
-        key = world.streams.key(self.path, world.clock.tick) if loss else 0
+        world, loss, keys = self.world, self.params.loss, self.robot_rng.keys()
         empty_inboxes(out)
         for signal, rays in self._senders:
             rows = signal.group.rows.start, self.group.rows.start
@@ -99,6 +98,6 @@ class Inbox(Sensor):
                 signal.value,
                 *rows,
                 loss,
-                key,
+                keys,
                 out,
             )

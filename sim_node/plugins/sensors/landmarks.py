@@ -1,7 +1,5 @@
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from pydantic import Field
 
@@ -27,8 +25,10 @@ class Landmarks(Sensor):
             False, description="Whether it reports the group's first marks in their own order, in place of the nearest."
         )
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return SensorInfo([Column("distance", "m"), Column("bearing", "rad")], rows=params.nearest)
 
     def setup(self) -> None:

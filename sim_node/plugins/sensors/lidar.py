@@ -9,18 +9,16 @@ from pydantic import Field, field_validator
 
 from sim_node.core import limits
 from sim_node.core.errors import SettingError
-from sim_node.core.params import Count, NonNegative, Number, Positive, is_inherited
+from sim_node.core.params import Count, NonNegative, Number, Positive
 from sim_node.engine.kernels.rays.fan import new_fan
 from sim_node.engine.projection import Projection
 from sim_node.engine.scene import Scene
+from sim_node.plugins.imperfections.range_noise import RangeNoise
 from sim_node.plugins.info import SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import RaySensor
 from sim_node.plugins.sensors.ranging import (
-    PlanarRangingParams,
     RangingParams,
-    add_errors,
-    errors_per_robot,
     ranging_info,
     typical_range_errors,
 )
@@ -72,7 +70,7 @@ class FanParams(RangingParams):
 class Lidar(RaySensor):
     """A planar laser scanner. It reads a range in metres for each beam, in anticlockwise order."""
 
-    class Params(PlanarRangingParams, FanParams):
+    class Params(FanParams):
         in_plane: bool = Field(
             False,
             description="Whether it sees only what crosses its own height. Otherwise it sees every body, however low "
@@ -87,38 +85,39 @@ class Lidar(RaySensor):
             description="Each beam sees this many metres, if they differ. One with 0 has no sensor, and reads 0.",
         )
 
+    params: Params
     many_worlds = True
     _sweep: Sweep | None = None
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         if params.reach is not None and len(params.reach) != params.beams:
             raise SettingError(
                 ("reach",), f"has {len(params.reach)} values. Give one for each of {params.beams} beams."
             )
         layout = {"beams": params.beams, "start_angle": params.angle_min, "increment": params.increment}
         blind = tuple(beam for beam, reach in enumerate(params.reach or ()) if not reach)
-        details = {"time_increment": time_increment(params, robot.dt)} if _spins(params) else {}
+        details = {"time_increment": time_increment(params, robot.dt)} if params.spinning else {}
         return ranging_info(params, "laser_scan", details, upside_down=params.upside_down, blind=blind, **layout)
 
     @classmethod
-    def typical_imperfections(cls, params: Any) -> dict[str, Any]:
+    def typical_imperfections(cls, params: Params) -> dict[str, Any]:
         return {**typical_range_errors(params), "spinning": params.reach is None}
 
     @classmethod
-    def arrives_late(cls, params: Any) -> bool:
-        return _spins(params) or super().arrives_late(params)
+    def arrives_late(cls, params: Params) -> bool:
+        return params.spinning or super().arrives_late(params)
 
     def setup(self) -> None:
-        params, self._errors = self.params, errors_per_robot(self)
+        params, self._noise = self.params, RangeNoise(self)
         if params.in_plane and self.world.model.physics == "aquatic":
             raise SettingError(("in_plane",), "is for the ground. In a tank, use a lidar3d with one ring.")
         self._fan = new_fan(params.beams, params.increment, params.range_max)
         self._mounts = np.array([[*params.mount[:2], params.angles[-1 if params.upside_down else 0]]])
         self._tracer = self.new_tracer(params.projection(1, (0.0, 0.0)), params.mount) if params.in_plane else None
         self._reach = None if params.reach is None else np.array(params.reach, np.float32)
-        if _spins(params):
-            self._sweep = Sweep(self, self.schedule.period)
+        if params.spinning:
+            self._sweep = Sweep(self, self.schedule)
             self._sector_fan = new_fan(self._sweep.sector_beams, params.increment, params.range_max)
 
     def began_before(self, ticks: np.ndarray) -> np.ndarray | float:
@@ -155,11 +154,6 @@ class Lidar(RaySensor):
             self._cast_whole(scene, out)
         if self._reach is not None:
             out[out > self._reach] = np.inf
-        add_errors(out, self.params, self.world.streams, self.path, tick, self._errors)
+        self._noise.apply(out, tick)
         if self._reach is not None:
             out[:, self._reach == 0] = 0
-
-
-def _spins(params: Any) -> bool:
-    """A user's subclass may have a setting of its own by this name."""
-    return bool(params.spinning) and is_inherited(params, Lidar.Params, "spinning")

@@ -1,11 +1,10 @@
 from __future__ import annotations
 
-from typing import Any
-
 from pydantic import Field
 
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
+from sim_node.plugins.imperfections.draws import largest
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import placement
@@ -40,11 +39,13 @@ class Lidar3D(ImagingSensor):
         def ray_count(self) -> int:
             return self.rings * self.beams
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         if params.lowest > params.highest:
             raise SettingError(("lowest",), f"is above `highest` ({params.highest:g}). Swap them.")
         projection = params.projection(params.rings, (params.lowest, params.highest))
-        column = Column("range", "m", params.range_min, params.range_max, noise=params.noise)
+        column = Column("range", "m", params.range_min, params.range_max, noise=largest(params.noise))
         special = {"miss": params.miss, "too_near": params.too_near}
         return SensorInfo([column], "point_cloud", projection=projection, details=special, **placement(params))

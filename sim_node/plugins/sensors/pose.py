@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ class Pose(Sensor):
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Sensor.Params, robot: RobotInfo) -> SensorInfo:
         return SensorInfo([Column("x", "m"), Column("y", "m"), Column("yaw", "rad", -math.pi, math.pi)], "pose")
 
     def sense(self, out: np.ndarray) -> None:

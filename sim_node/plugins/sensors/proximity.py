@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from pydantic import Field
@@ -78,8 +78,10 @@ class Proximity(Sensor):
         def angles(self) -> np.ndarray:
             return self.layout[:, 2]
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         columns = [
             Column("distance", "m", 0, params.range),
             Column("kind", "", 0, max(KINDS.values()), labels={"nothing": 0, **KINDS}),

@@ -9,13 +9,12 @@ from pydantic import Field
 from sim_node.core.params import Count, NonNegative, Number, Size
 from sim_node.engine.kernels.rays.fan import new_fan
 from sim_node.engine.scene import Scene
+from sim_node.plugins.imperfections.range_noise import RangeNoise
 from sim_node.plugins.info import SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.sensors.base import RaySensor
 from sim_node.plugins.sensors.ranging import (
-    PlanarRangingParams,
-    add_errors,
-    errors_per_robot,
+    RangingParams,
     ranging_info,
     typical_range_errors,
 )
@@ -24,7 +23,7 @@ from sim_node.plugins.sensors.ranging import (
 class Range(RaySensor):
     """One distance sensor, or a ring of them. Each reads the distance to the nearest hit in its cone, in metres."""
 
-    class Params(PlanarRangingParams):
+    class Params(RangingParams):
         range_max: Size = Field(2.0, description="The distance beyond which a sensor reads `miss`, in metres.")
         count: Count = Field(
             1, ge=1, le=360, description="The number of sensors, which are spaced evenly from straight ahead."
@@ -56,18 +55,19 @@ class Range(RaySensor):
             outward = np.column_stack([np.cos(self.angles), np.sin(self.angles)])
             return np.column_stack([self.mount[:2] + self.ring_radius * outward, self.angles])
 
+    params: Params
     many_worlds = True
 
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         return ranging_info(params, "range", {"radiation": params.radiation}, fov=params.fov)
 
     @classmethod
-    def typical_imperfections(cls, params: Any) -> dict[str, Any]:
+    def typical_imperfections(cls, params: Params) -> dict[str, Any]:
         return typical_range_errors(params)
 
     def setup(self) -> None:
-        params, self._errors = self.params, errors_per_robot(self)
+        params, self._noise = self.params, RangeNoise(self)
         rays, increment = (params.rays, params.fov / (params.rays - 1)) if params.fov else (1, 1.0)
         self._fan = new_fan(rays, increment, params.range_max)
         self._mounts = params.mounts - (0, 0, params.fov / 2)
@@ -76,4 +76,4 @@ class Range(RaySensor):
         rays = np.empty((*out.shape, self._fan.beams), np.float32)
         scene.cast(self._fan, self._mounts, self.group.rows, rays)
         rays.min(axis=2, out=out)
-        add_errors(out, self.params, self.world.streams, self.path, tick, self._errors)
+        self._noise.apply(out, tick)

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
+from sim_node.plugins.imperfections.range_noise import apply_limits
 from sim_node.plugins.info import Rays
-from sim_node.plugins.sensors.ranging import apply_limits
 
 MAX_POINTS_BETWEEN = 64
 

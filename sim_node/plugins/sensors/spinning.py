@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from sim_node.core.clock import Schedule
 from sim_node.core.state import Array
 from sim_node.engine.kernels.geometry.arcs import follow_arcs
 from sim_node.engine.scene import Scene
@@ -26,10 +27,9 @@ def time_increment(params: Any, dt: float) -> float:
 class Sweep(GroupPlugin):
     """Scan number m ends m periods after the start, and is handed over on the first tick from then on."""
 
-    def __init__(self, lidar: GroupPlugin, period: float) -> None:
-        """`period` is in ticks."""
+    def __init__(self, lidar: GroupPlugin, schedule: Schedule) -> None:
         super().__init__(lidar.params, lidar.world, f"{lidar.path}/sweep", lidar.group)
-        beams, self._period = self.params.beams, period
+        beams, self._schedule, self._period = self.params.beams, schedule, schedule.period
         apart = time_increment(self.params, self.dt)
         self.sector_beams = min(max(int(SECTOR_SECONDS / apart), 1), beams)
         self._firsts = np.arange(0, beams, self.sector_beams)
@@ -50,17 +50,21 @@ class Sweep(GroupPlugin):
 
     def advance(self, cast_sector: Callable[[Scene, int], np.ndarray]) -> None:
         """Take the beams of the step that has just ended. `cast_sector` gives (n, sector_beams) from a first beam."""
-        world, state, now = self.world, self.state, self.world.clock.tick
-        finished = int(self._scans_by(now - 1))
-        for number in range(finished + 1, int(self._scans_by(now)) + 2):
+        for phase, members in self.world.phases(self._schedule, self.group):
+            self._advance(cast_sector, phase or self._schedule.cycle, members)
+
+    def _advance(self, cast_sector: Callable[[Scene, int], np.ndarray], now: int, members: Any) -> None:
+        """`now` counts within the schedule's cycle, so that rounding is the same in every cycle."""
+        world, state = self.world, self.state
+        for number in range(int(self._scans_by(now - 1)) + 1, int(self._scans_by(now)) + 2):
             times = number * self._period + self._times
             for sector in np.flatnonzero((times >= now - 1) & (times < now)).tolist():
                 pose, first = world.bodies.pose.copy(), int(self._firsts[sector])
                 follow_arcs(pose, world.bodies.twist, float(times[sector] - now) * self.dt)
                 part = state.partial[:, first : first + self.sector_beams]
-                part[:] = cast_sector(world.scene_at(pose), first)[:, : part.shape[1]]
+                part[members] = cast_sector(world.scene_at(pose), first)[members, : part.shape[1]]
             if number <= self._scans_by(now):
-                state.finished = state.partial
+                state.finished[members] = state.partial[members]
 
     def read(self, cast_whole: Callable[[np.ndarray], None], out: np.ndarray) -> None:
         """Fill out (n, beams) with the last whole scan. A robot that has just been placed takes one at once."""

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -50,8 +50,10 @@ class Vision(RaySensor):
         heading_noise: NonNegative = Field(0.0, description="The standard deviation of a heading's error, in radians.")
         reflections: bool = Field(True, description="Whether LEDs are also seen mirrored in the surface.")
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         details = params.model_dump(include={"range", "blind_spot", "occlusion", "noise"})
         if params.output == "leds":
             return SensorInfo([*map(Column, "xyz")], "directions", LEDS_PER_FISH * params.slots, details=details)
@@ -74,7 +76,7 @@ class Vision(RaySensor):
 
     def _look(self, scene: Scene, tick: int, indices: np.ndarray, out: np.ndarray) -> None:
         see = see_neighbours if self.params.output == "neighbours" else see_leds
-        key, rows = self.world.streams.key(self.path, tick), self.group.rows.start + indices
+        keys, rows = self.robot_rng.at(tick).of(indices).keys(), self.group.rows.start + indices
         see(
             self._eyes,
             scene.pose,
@@ -82,7 +84,7 @@ class Vision(RaySensor):
             scene.grid,
             self.world.model.identities,
             rows,
-            key,
+            keys,
             *self._working_space,
             out,
         )

@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 from pydantic import Field
@@ -11,10 +11,10 @@ from pydantic import Field
 from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, SettingError, check_known
 from sim_node.core.state import Array
-from sim_node.engine.kernels.planning.goals import read_goals, track_goals
-from sim_node.engine.known_map import PlanningGrid, known_map
+from sim_node.engine.kernels.planning.goals import draw_goals, read_goals, track_goals
+from sim_node.engine.known_map import KnownMap, known_map, walls_alone
+from sim_node.io.files import Asset
 from sim_node.maps.movingai_scenario import read_scen
-from sim_node.maps.polygon_map import sample_inside
 from sim_node.plugins.info import Column, SensorInfo
 from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.tasks.base import Task
@@ -22,7 +22,6 @@ from sim_node.plugins.tasks.base import Task
 Goal = Annotated[list[kinds.Number], Field(min_length=2, max_length=3)]
 # A robot that has a goal and stays within its own radius of one place for longer than this many seconds is stuck.
 STUCK_AFTER = 2.0
-DRAWS, MAX_ROUNDS = 32, 200
 
 
 class Goals(Task):
@@ -54,8 +53,16 @@ class Goals(Task):
             0.2, description="How near to the goal's yaw a robot must face, in radians. A car's yaw never counts."
         )
 
+    params: Params
+    many_worlds = True
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def needs_own_world(cls, params: Params) -> bool:
+        """Unless all its goals come from outside."""
+        return bool(params.sequences or params.random or params.file)
+
+    @classmethod
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         columns = [
             Column("x", "m"),
             Column("y", "m"),
@@ -69,8 +76,8 @@ class Goals(Task):
         return {
             **super().arrays(),
             "yaw": Array(fill=math.nan),
-            "is_begun": Array((), np.bool_),
-            "arrivals": Array((), np.int64),
+            "at_goal": Array((), np.bool_),  # now, whereas `done` lasts
+            "arrivals": Array((), np.int64, overall=np.add),
             "arrived_at": Array(fill=math.nan),  # s
             "stuck": Array((4,)),  # x and y of where it has been for a while, seconds there, and seconds stuck in all
         }
@@ -78,6 +85,17 @@ class Goals(Task):
     def setup(self) -> None:
         params, world = self.params, self.world
         check_known(("zone",), "zone", params.zone, world.zones)
+        world.state.derived.add(f"{self.path}/at_goal")
+        self._limits = params.tolerance, params.yaw_tolerance, self.group.body.radius, STUCK_AFTER, self.dt
+        self._arrived = np.empty(self.group.count, np.int64)
+        if (
+            params.random
+            and params.zone
+            and not len(walls_alone(world.map).goal_places(self.group.body.radius, world.zones[params.zone]))
+        ):
+            raise SettingError(
+                ("zone",), f"'{params.zone}' has no place on the map at which the robots fit. Move or widen it."
+            )
         self._pose, self._sequences, self._starts = (
             world.bodies.pose[self.group.rows],
             params.sequences,
@@ -86,7 +104,9 @@ class Goals(Task):
         if params.file:
             if params.sequences:
                 raise SettingError(("file",), "cannot go with `sequences`. Keep one of them.")
-            pairs = read_scen(params.file.files.read_text(Path(params.file)), params.file, world.map.occupancy)
+            pairs = read_scen(
+                cast(Asset, params.file).files.read_text(Path(params.file)), params.file, world.map.occupancy
+            )
             self._starts, self._sequences = pairs[:, 0], pairs[:, 1:].tolist()
         for index, sequence in enumerate(params.sequences):
             if not (is_open := world.map.is_open(np.array([goal[:2] for goal in sequence]).reshape(-1, 2))).all():
@@ -102,75 +122,88 @@ class Goals(Task):
         return np.array([[x, y, math.atan2(to_y - y, to_x - x)]])
 
     @property
-    def _grid(self) -> PlanningGrid:
-        return known_map(self.world, self.group.rows.start).grid(self.group.body.radius)
+    def _known_map(self) -> KnownMap:
+        return known_map(self.world, self.group.rows.start)
 
     def obstacle(self, index: int, goal: np.ndarray) -> str | None:
         """Why a robot cannot get to a goal, if it cannot."""
         if not self.world.map.is_open(goal[None, :2])[0]:
             return "is inside a wall or off the map"
-        here, there = self._grid.region_of(np.array([self._pose[index, :2], goal[:2]]))
+        here, there = self._known_map.grid(self.group.body.radius).region_of(
+            np.array([self._pose[index, :2], goal[:2]])
+        )
         return None if there and here in (0, there) else "is where the robot does not fit, or cannot get"
 
     def send(self, indices: np.ndarray, goals: np.ndarray) -> None:
         """Goals (k, 3) from outside take the place of all that those robots had left. A NaN for x cancels."""
-        for index, goal in zip(indices.tolist(), goals):
-            self._head_for(index, None if math.isnan(goal[0]) else goal)
-        self.state.waypoint[indices], self.state.is_begun[indices] = -1, True
+        self._head_for(indices, goals)
+        self.state.waypoint[indices] = -1
         self.sample()
 
-    def _head_for(self, index: int, goal: Any) -> None:
-        state, has_yaw = self.state, goal is not None and len(goal) == 3 and self.drive.turns_on_spot
-        state.route[index], state.done[index] = (-1, True) if goal is None else (0, False)
-        state.goal[index] = self._pose[index, :2] if goal is None else goal[:2]
-        state.yaw[index], state.stuck[index, 2] = (goal[2] + math.pi) % math.tau - math.pi if has_yaw else math.nan, 0
+    def _head_for(self, indices: Any, goals: np.ndarray) -> None:
+        state, is_none = self.state, np.isnan(goals[:, 0])
+        state.route[indices], state.done[indices], state.stuck[indices, 2] = -1 * is_none, is_none, 0
+        state.goal[indices] = np.where(is_none[:, None], self._pose[indices, :2], goals[:, :2])
+        state.yaw[indices] = (goals[:, 2] + math.pi) % math.tau - math.pi if self.drive.turns_on_spot else math.nan
 
-    def _draw(self, index: int) -> np.ndarray:
-        world, zone, grid, radius = self.world, self.params.zone, self._grid, self.group.body.radius
-        here = grid.region_of(self._pose[index : index + 1])[0]
-        for attempt in range(MAX_ROUNDS):
-            points = (
-                sample_inside(world.zones[zone], self.rng, DRAWS) if zone else world.map.sample(self.rng, DRAWS, radius)
-            )
-            suits = (grid.clearance_at(points) >= grid.costmap.tight) & ((grid.region_of(points) == here) | (here == 0))
-            if attempt < MAX_ROUNDS // 10:  # a small zone may have no place that the robot is not at already
-                suits &= np.hypot(*(points - self._pose[index, :2]).T) > 2 * self.params.tolerance
-            if suits.any():
-                return points[suits.argmax()]
-        raise InputError(f"{self.group.name_of(index)} can get to no random goal. Give its group a roomier zone.")
+    def draw(
+        self,
+        indices: np.ndarray,
+        known: KnownMap,
+        zone: str | None,
+        wanted: tuple[float, float, float],
+        obstacles: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Random goals (k, 3) that these robots can get to, and (k,) what `draw_goals` picked: below 0 for none.
+
+        They keep the clearance that is `wanted` from the bodies in the rows `obstacles` (k, s) too.
+        """
+        world, radius, picks = self.world, self.group.body.radius, np.empty(len(indices), np.int64)
+        grid, places = known.grid(radius), known.goal_places(radius, world.zones[zone] if zone else None)
+        obstacles = np.empty((len(indices), 0), np.int64) if obstacles is None else obstacles
+        robots = world.bodies.pose, self.group.rows.start + indices, self.robot_rng.keys()[indices]
+        kept_off = world.model.shapes.radius[obstacles[0]] + 2 * radius
+        draw_goals(grid.costmap, grid.regions, places, *robots, wanted, obstacles, kept_off, picks)
+        goals = np.full((len(indices), 3), math.nan)
+        goals[picks >= 0, :2] = places[picks[picks >= 0], :2]
+        return goals, picks
 
     def _go_on(self, index: int) -> None:
         """To the goal that `waypoint` counts."""
         params, number, turn = self.params, self.group.roster.numbers[index], self.state.waypoint[index]
         own = self._sequences[number] if number < len(self._sequences) else []
         if turn >= 0 and own and (turn < len(own) or (params.repeat and len(own) > 1)):
-            self._head_for(index, own[turn % len(own)])
+            self._head_for([index], np.array([[*own[turn % len(own)], math.nan][:3]]))
         elif turn >= 0 and params.random:
-            self._head_for(index, self._draw(index))
-        elif self.state.is_begun[index]:
-            self.state.done[index] = True
+            # A small zone may have no place that the robot is not at already.
+            for least in (2 * params.tolerance, 0.0):
+                goal, pick = self.draw(np.array([index]), self._known_map, params.zone, (least, math.inf, 0.0))
+                if pick >= 0:
+                    self._head_for([index], goal)
+                    return
+            raise InputError(f"{self.group.name_of(index)} can get to no random goal. Give its group a roomier zone.")
         else:
-            self._head_for(index, None)
+            self.state.done[index] = True
+
+    def on_placed(self, members: slice | np.ndarray) -> None:
+        state = self.state
+        state.done[members], state.goal[members] = True, self._pose[members, :2]
+        for index in np.arange(self.group.count)[members].tolist() if self.needs_own_world(self.params) else ():
+            self._go_on(index)
 
     def track(self) -> None:
-        state, params = self.state, self.params
-        limits = params.tolerance, params.yaw_tolerance, self.group.body.radius, STUCK_AFTER, self.dt
-        arrived = np.empty(self.group.count, np.int64)
-        count = track_goals(self._pose, state.goal, state.yaw, state.done, *limits, state.stuck, arrived)
-        for index in arrived[:count].tolist():
+        state = self.state
+        count = track_goals(
+            self._pose, state.goal, state.yaw, state.done, *self._limits, state.stuck, state.at_goal, self._arrived
+        )
+        for index in self._arrived[:count].tolist() if count else ():
             state.arrivals[index], state.arrived_at[index] = state.arrivals[index] + 1, self.world.clock.time
             state.waypoint[index] += state.waypoint[index] >= 0
             self._go_on(index)
 
     def sense(self, out: np.ndarray) -> None:
         state = self.state
-        for index in np.flatnonzero(~state.is_begun).tolist():
-            self._go_on(index)
-            state.is_begun[index] = True
         read_goals(self._pose, state.route, state.goal, state.yaw, state.done, self.params.tolerance, out)
-
-    def refresh(self) -> None:
-        """A newcomer has not been placed yet, and gets its goal with its first reading."""
 
     def robot_metrics(self) -> Mapping[str, np.ndarray]:
         state = self.state
@@ -178,7 +211,7 @@ class Goals(Task):
         return {"arrivals": state.arrivals.copy(), "finished_at": finished, "time_stuck": state.stuck[:, 3].copy()}
 
     def metrics(self) -> Mapping[str, float]:
-        state, seconds, arrivals = self.state, self.world.clock.time, int(self.state.arrivals.sum())
+        state, seconds, arrivals = self.state, self.world.clock.time, int(self.overall("arrivals"))
         figures = {"arrivals": arrivals, "throughput": arrivals / seconds if seconds else 0.0}
         figures["time_stuck"] = state.stuck[:, 3].sum() / max(self.group.count, 1)
         if not (self.params.random or self.params.repeat) and len(done := state.done[state.route >= 0]):

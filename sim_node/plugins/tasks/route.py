@@ -4,7 +4,6 @@ import cmath
 import functools
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -12,7 +11,7 @@ from pydantic import Field
 from sim_node.core.errors import SettingError
 from sim_node.core.params import Size
 from sim_node.core.state import Array
-from sim_node.engine.free_space import FreeSpace
+from sim_node.engine.known_map import walls_alone
 from sim_node.engine.routes import area_of, places_in
 from sim_node.engine.world import Surroundings
 from sim_node.maps import base as maps
@@ -21,7 +20,7 @@ from sim_node.plugins.robot import RobotInfo
 from sim_node.plugins.tasks.base import Task, path_ahead
 
 
-def _routes_in(surroundings: Surroundings, params: Any) -> list[maps.MapRoute]:
+def _routes_in(surroundings: Surroundings, params: Route.Params) -> list[maps.MapRoute]:
     zones = surroundings.zones
     routes = [route for route in surroundings.routes if route.kind == "robot"] or [
         maps.MapRoute("robot", np.array(zones[spawn].point_on_surface().coords), spawn, goal)
@@ -49,8 +48,10 @@ class Route(Task):
         )
         reversible: bool = Field(True, description="Whether routes are also driven backward.")
 
+    params: Params
+
     @classmethod
-    def describe_output(cls, params: Any, robot: RobotInfo) -> SensorInfo:
+    def describe_output(cls, params: Params, robot: RobotInfo) -> SensorInfo:
         columns = [Column("distance", "m"), Column("bearing", "rad"), Column("next_turn", "rad"), Column("done")]
         routes = [list(map(tuple, route.waypoints.tolist())) for route in _routes_in(robot.surroundings, params)]
         return SensorInfo(columns, "task", routes=routes)
@@ -67,7 +68,7 @@ class Route(Task):
         self._waypoints = [route.waypoints for route in self._routes]
         self._points = [[complex(*each) for each in route.waypoints.tolist()] for route in self._routes]
         self._pose = self.world.bodies.pose[self.group.rows]
-        self._shortest = functools.cache(FreeSpace(self.world.map.walls, self.group.body.inradius).distance)
+        self._shortest = functools.cache(self._shortest_way)
 
     def _assign(self, index: int, route: int) -> None:
         chosen = self._routes[route]
@@ -127,19 +128,23 @@ class Route(Task):
         self.sample()
 
     def metrics(self) -> Mapping[str, float]:
-        state, count = self.state, max(self.group.count, 1)
+        state, count = self.state, self.group.count
+        if not count:
+            return {}
         seconds, metres = state.effort[state.done].mean(axis=0) if state.done.any() else (math.nan, math.nan)
         spl = sum(map(self._directness, np.flatnonzero(state.done).tolist())) / count
-        return {"success": state.done.sum() / count, "spl": spl, "time_to_goal": seconds, "path_length": metres}
+        return {"success": state.done.mean(), "spl": spl, "time_to_goal": seconds, "path_length": metres}
+
+    def _shortest_way(self, *ends: float) -> float:
+        body, (start, goal) = self.group.body, np.reshape(ends, (2, 2))
+        return (
+            walls_alone(self.world.map).grid(body.inradius).distance(start, goal, body.radius + self.params.tolerance)
+        )
 
     def _directness(self, index: int) -> float:
         """The shortest way of a robot that has arrived, over the way that it took."""
-        start, goal, driven = (
-            complex(*self.state.start[index]),
-            complex(*self.state.goal[index]),
-            self.state.effort[index, 1],
-        )
-        if math.isnan(start.real):  # from a snapshot that did not keep it
+        start, driven = self.state.start[index], self.state.effort[index, 1]
+        if math.isnan(start[0]):  # from a snapshot that did not keep it
             return math.nan
-        shortest = self._shortest(start, goal, self.group.body.radius + self.params.tolerance)
+        shortest = self._shortest(*start, *self.state.goal[index])
         return shortest / driven if driven > shortest else 1.0

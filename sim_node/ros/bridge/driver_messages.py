@@ -16,8 +16,8 @@ from sim_node.core.transforms import inverse, moved, yaw_of
 from sim_node.engine.known_map import KnownMap
 from sim_node.maps.base import Occupancy
 from sim_node.maps.grid_map import GridMap
+from sim_node.plugins.imperfections.range_noise import apply_limits
 from sim_node.plugins.info import SensorInfo, part_names, sensor_frames
-from sim_node.plugins.sensors.ranging import apply_limits
 from sim_node.plugins.sensors.resampling import reproject, resample
 from sim_node.ros.bridge.driver_states import ImuInput, JointInput, Parts, battery_reading, range_reading
 from sim_node.ros.messages.images import ENCODINGS

@@ -18,10 +18,12 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from std_msgs.msg import Float64MultiArray
 
+from sim_node.core.clock import Clock
 from sim_node.core.errors import PluginError, UnknownName, suggest
 from sim_node.core.state import State
 from sim_node.core.streams import Streams
 from sim_node.engine.known_map import KnownMap
+from sim_node.engine.robot_rng import RobotRng, robot_keys
 from sim_node.maps.grid_map import GridMap
 from sim_node.plugins.controllers.base import decide
 from sim_node.plugins.info import SensorInfo, read_column
@@ -130,8 +132,12 @@ class Bridge:
         self._period: float = plan.controller.params.period or 0.0
         rate = (sensors[self._trigger].rate if self._trigger != "odom" else None) or plan.ros.odom_rate
         with scenario.building(), plan.controller.building():
-            dt, streams = max(self._period, 1 / rate), Streams(scenario.settings.seed)
-            self._controller = plan.controller.cls(plan.controller.params, self._robots, dt, State(), streams)
+            dt, seed = max(self._period, 1 / rate), scenario.settings.seed
+            self._decisions = Clock(dt)  # its tick counts them
+            rng = RobotRng(robot_keys([seed], np.zeros(1, np.uint64), 0)[0], self._decisions, "controller")
+            self._controller = plan.controller.cls(
+                plan.controller.params, self._robots, dt, State(), Streams(seed), rng
+            )
             declared = {name: each.cls.setting(each.params) for name, each in plan.actuators.items()}
             self._controller.outputs = State().declare("outputs", declared, group, 1)
             self._controller.setup()
@@ -143,7 +149,7 @@ class Bridge:
         self._subscribe(names)
         # Messages that wait for their sensor's mount, each with the wall time at which it came.
         self._held: dict[tuple[str, Input], tuple[float, Any]] = {}
-        self._decisions, self._decided_at = 0, -math.inf
+        self._decided_at = -math.inf
         self._commands = np.zeros((1, len(self._robots.command_fields)))
         self._sent_at = self._started = time.monotonic()
         self._missing: str | None = None
@@ -204,10 +210,10 @@ class Bridge:
 
     def _decide(self) -> None:
         drive, params = self._robots.drive, self._robots.drive_params
-        commands = decide(self._controller, self._readings, self._decisions, lambda _: "the robot")
+        commands = decide(self._controller, self._readings, self._decisions.tick, lambda _: "the robot")
         limit = np.array(drive.limits(params))
         self._commands = np.clip(commands, -limit, limit)
-        self._decisions += 1
+        self._decisions.tick += 1
 
     def watch(self) -> None:
         """Keep the robot stopped while the readings that drive it do not come."""
@@ -219,7 +225,7 @@ class Bridge:
                 del self._held[name, source]
             elif not self._mounts.is_awaited(message.header.frame_id):
                 self._on_message(name, source, message)
-        is_waiting = not self._decisions and any(name == self._trigger for name, _ in self._held)
+        is_waiting = not self._decisions.tick and any(name == self._trigger for name, _ in self._held)
         if time.monotonic() - self._sent_at > self._options.stale_after and not is_waiting:
             self._halt(self._trigger)
 

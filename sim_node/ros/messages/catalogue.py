@@ -7,13 +7,12 @@ from collections.abc import Sequence
 
 from sim_node.core.model import PERSON
 from sim_node.maps.base import Occupancy
-from sim_node.maps.tank import Tank
 from sim_node.ros.messages.cdr import CdrWriter, LayoutCache
 from sim_node.ros.messages.images import PROJECTED_STREAMS
 from sim_node.ros.messages.markers import Markers, wall_markers
 from sim_node.ros.messages.motion import Odometry, Transforms
 from sim_node.ros.messages.names import RobotNames, names_in
-from sim_node.ros.messages.readings import ExactValues, stream_class
+from sim_node.ros.messages.readings import stream_class
 from sim_node.ros.messages.robot_frames import JointTransforms, RestingJoints, moving_joints, static_transforms
 from sim_node.ros.messages.stacked import stacked_streams
 from sim_node.ros.messages.stream import Latched, Stream
@@ -69,7 +68,7 @@ def streams_of(view: WorldView, layouts: LayoutCache | None = None) -> list[Stre
             streams += [PeoplePoses(fleet), PeopleStates(fleet)]
     if any(zone.events for zone in settings.zones.values()):
         streams.append(ZoneEvents(view))
-    if view.scenario.has_heights and not isinstance(view.map, Tank):
+    if view.scenario.has_heights and not view.map.depth:
         streams.append(wall_markers(view.scenario))
     layouts.forget_unused()
     return [*streams, Markers(view)]
@@ -92,7 +91,6 @@ def _own_streams(
         *([] if fleet.plan.ros.mirror else [Odometry(fleet, robots, layouts, truth=False)]),
         Odometry(fleet, robots, layouts, truth=True),
         *(RouteStream(fleet, each, robots, goal) for each in sensors if each.task for goal in (True, False)),
-        *(ExactValues(fleet, sensor, robots, layouts) for sensor in sensors if sensor.info.exact),
         *(
             cls(fleet, sensor, robots, layouts)
             for sensor in sensors

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import struct
 
 import numpy as np
 
+from sim_node.core.transforms import yaw_of_quaternion
 from sim_node.ros.messages.cdr import CdrReader
 
 TWIST = "geometry_msgs/msg/Twist"
@@ -54,4 +54,4 @@ def read_goal(message: bytes) -> tuple[str, list[float]]:
     reader.read("i", 2)
     frame = reader.sequence("B").tobytes().rstrip(b"\0").decode(errors="replace")
     x, y, _, *turn = reader.read("d", 7)
-    return frame, [x, y, 2 * math.atan2(turn[2], turn[3])] if any(turn) else [x, y]
+    return frame, [x, y, yaw_of_quaternion(*turn)] if any(turn) else [x, y]

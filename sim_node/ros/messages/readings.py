@@ -88,7 +88,7 @@ class SensorStream(Stream):
 
 class ExactValues(SensorStream):
     message_type = "std_msgs/msg/Float64MultiArray"
-    ending, number_code = "/exact", "d"
+    number_code = "d"
 
 
 class LaserScans(SensorStream):
@@ -232,4 +232,4 @@ STREAMS: dict[str, type[SensorStream]] = {
 
 
 def stream_class(info: SensorInfo) -> type[SensorStream]:
-    return STREAMS.get(info.kind, SensorStream)
+    return STREAMS.get(info.kind, ExactValues if info.exact else SensorStream)

@@ -52,6 +52,8 @@ class ImportedWorld(Params):
         polygons = PolygonMap(name, (low[0], low[1], high[0], high[1]), walls, resolution)
         edge = shapely.box(*low, *high).exterior
         enclosed = [each for each in parts(polygons.open_space, shapely.Polygon) if not each.intersects(edge)]
+        polygons.least_indoor_share = ENCLOSED_SHARE
+        enclosed += [polygons.indoors.polygon] if polygons.indoors else []
         floor = max(enclosed, key=lambda each: each.area, default=None)
         if has_inside:
             return polygons

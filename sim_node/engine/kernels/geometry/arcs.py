@@ -55,6 +55,7 @@ def account_for_step(
     twist_out: np.ndarray,
     travelled: np.ndarray,
     collisions: np.ndarray,
+    by_kind: np.ndarray,
     touching: np.ndarray,
 ) -> None:
     """Find the twist that explains each move, wrap the yaw, and add up distance and new contacts."""
@@ -72,5 +73,6 @@ def account_for_step(
         pose[i, 2] = wrapped(pose[i, 2])
         for column in range(4 if contact[i, 0] else 0):
             # All the walls count as one thing, and so does what a teleport has brought into touch.
-            collisions[i] += max(met[i, column], np.int64(contact[i, 0] & ~touching[i]) >> column & 1)
+            begun = max(met[i, column], np.int64(contact[i, 0] & ~touching[i]) >> column & 1)
+            collisions[i], by_kind[i, column] = collisions[i] + begun, by_kind[i, column] + begun
         touching[i] = contact[i, 0]

@@ -17,7 +17,7 @@ WALL_COST, BLOCKED_COST = 1.5, 25.0
 MAX_LEG = 3.0  # m between waypoints
 # In cells. With less clearance, two neighbours could be on either side of a wall.
 THINNEST = 0.72
-# A heap entry has room for 67 million cells, and a PlanningGrid has about 4 million at most.
+# A heap entry has room for 67 million cells, and a ReachabilityGrid has about 4 million at most.
 CELL_BITS, COST_STEPS = 26, 256
 NEIGHBOURS = tuple((up, right) for up in (-1, 0, 1) for right in (-1, 0, 1) if up or right)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sim_node.core.model import Shapes
-from sim_node.engine.kernels.geometry.gaps import edge_of, is_disc, rotated
+from sim_node.engine.kernels.geometry.gaps import edge_of, is_disc, point_to_polygon, rotated
 from sim_node.engine.kernels.jit import helper, inlined
 from sim_node.engine.kernels.scalars import least, most, rough_angle
 
@@ -220,3 +220,29 @@ def list_pictures(found: Surfaces, eye: Eye, figures: Figures, own: int) -> None
             dx, dy = -math.sin(yaw) * picture[6] / 2, math.cos(yaw) * picture[6] / 2
             look = z - picture[7] / 2, z + picture[7] / 2, float(index)
             _add_other_face(found, eye, int(PICTURE), float(body), look, (x + dx, y + dy, x - dx, y - dy))
+
+
+@helper
+def is_inside_a_solid(eye: Eye, scenery: Scenery, figures: Figures, bodies: np.ndarray, own: int) -> bool:
+    """No surface of such a solid faces the sensor."""
+    for cap in scenery.caps:
+        is_inside = cap[8] < eye.z < cap[9] and (cap[0] - cap[4]) ** 2 + (cap[1] - cap[5]) ** 2 > 0
+        for a in range(0, 8 if is_inside else 0, 2):
+            b = (a + 2) % 8
+            is_inside &= (cap[b] - cap[a]) * (eye.y - cap[a + 1]) >= (cap[b + 1] - cap[a + 1]) * (eye.x - cap[a])
+        if is_inside:
+            return True
+    shapes, states = figures.shapes, figures.states
+    for body in bodies:
+        share = (eye.z - states[body, 3]) / figures.forms[body, 0]  # of its height
+        away = (eye.x - states[body, 0]) ** 2 + (eye.y - states[body, 1]) ** 2
+        if body == own or not (states[body, 5] and 0 < share < 1 and away < shapes.radius[body] ** 2):
+            continue
+        form = figures.forms[body, 1]
+        width = 1.0 if form == CYLINDER else 4 * share * (1 - share) if form == BALL else (1 - share) ** 2
+        if is_disc(shapes, body):
+            if away < width * shapes.radius[body] ** 2:
+                return True
+        elif point_to_polygon(eye.x, eye.y, shapes, states, body, body)[0] < 0:
+            return True
+    return False

@@ -368,6 +368,11 @@ def trace(
         x, y = rotated(mount[0], mount[1], math.cos(yaw), math.sin(yaw))
         x, y, z, yaw = x + states[own, 0], y + states[own, 1], states[own, 3] + mount[3], yaw + mount[2]
         eye = Eye(x, y, z, math.cos(yaw), math.sin(yaw), grid.reach, sides[0], sides[1])
+        if mode == DISTANCES and image_surfaces.is_inside_a_solid(
+            eye, scenery, figures, world_rows[sensing[k, 1]], own
+        ):
+            numbers_out[sensing[k, 2]] = 0.0
+            continue
         found.used[0] = found.used[1] = 0
         clear(room.walls)
         if scenery.is_flat and grid.is_upright:

@@ -34,7 +34,7 @@ def deliver(
     first_sender: int,
     first_receiver: int,
     loss: float,
-    key: int,
+    keys: np.ndarray,
     inboxes: np.ndarray,
 ) -> None:
     """Put each of (p, 2) senders' signals in its receiver's inbox, once. A full inbox keeps the nearest."""
@@ -42,7 +42,7 @@ def deliver(
         sender, receiver = pairs[pair, 0], pairs[pair, 1]
         if not 0 <= receiver - first_receiver < len(inboxes) or not signals[sender - first_sender, 0] > 0:
             continue
-        if loss and uniform(key, sender, receiver) < loss:
+        if loss and uniform(keys[receiver - first_receiver], identities[sender, 0], identities[sender, 1]) < loss:
             continue
         inbox = inboxes[receiver - first_receiver]
         dx, dy = pose[sender, 0] - pose[receiver, 0], pose[sender, 1] - pose[receiver, 1]

@@ -78,7 +78,7 @@ def _visible(
                 or (ahead < 0 and abs(aside) < eyes.blind_spot / 2)
             ):
                 continue
-            if beyond < -FADE or uniform(key, i, j) * (1 + math.exp(STEEPNESS * beyond)) < 1:
+            if beyond < -FADE or uniform(key, 0, j) * (1 + math.exp(STEEPNESS * beyond)) < 1:
                 order[count], distance[count] = j, apart
                 count += 1
     _sort(order, distance, count)
@@ -103,14 +103,14 @@ def see_neighbours(
     grid: Grid,
     groups: np.ndarray,
     rows: np.ndarray,
-    key: int,
+    keys: np.ndarray,
     order: np.ndarray,
     work: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Fill out (len(rows), slots, 5). `order` (n,) and `work` (5, n) are working space."""
     for index in range(len(rows)):
-        i = rows[index]
+        i, key = rows[index], keys[index]
         seen, cos, sin = (
             _visible(eyes, pose, z, grid, i, key, out.shape[1], order, work),
             math.cos(pose[i, 2]),
@@ -124,11 +124,11 @@ def see_neighbours(
             j = order[slot]
             dx, dy, dz = pose[j, 0] - pose[i, 0], pose[j, 1] - pose[i, 1], z[j] - z[i]
             error = eyes.noise * math.sqrt(dx * dx + dy * dy + dz * dz)
-            dx, dy = dx + error * (uniform(key + 1, i, j) - 0.5), dy + error * (uniform(key + 2, i, j) - 0.5)
+            dx, dy = dx + error * (uniform(key, 1, j) - 0.5), dy + error * (uniform(key, 2, j) - 0.5)
             row[X], row[Y] = rotated(dx, dy, cos, -sin)
-            row[Z], row[GROUP] = dz + error * (uniform(key + 3, i, j) - 0.5), groups[j, 0]
+            row[Z], row[GROUP] = dz + error * (uniform(key, 3, j) - 0.5), groups[j, 0]
             row[HEADING] = wrapped(
-                pose[j, 2] - pose[i, 2] + eyes.heading_noise * math.sqrt(12) * (uniform(key + 4, i, j) - 0.5)
+                pose[j, 2] - pose[i, 2] + eyes.heading_noise * math.sqrt(12) * (uniform(key, 4, j) - 0.5)
             )
 
 
@@ -140,14 +140,14 @@ def see_leds(
     grid: Grid,
     groups: np.ndarray,
     rows: np.ndarray,
-    key: int,
+    keys: np.ndarray,
     order: np.ndarray,
     work: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Fill out (len(rows), 6 * slots, 3) with shuffled unit vectors to LEDs and their reflections, and then zeros."""
     for index in range(len(rows)):
-        i, count = rows[index], 0
+        i, key, count = rows[index], keys[index], 0
         seen = _visible(eyes, pose, z, grid, i, key, out.shape[1] // LEDS_PER_FISH, order, work)
         for place in range(out.shape[1]):
             out[index, place, X], out[index, place, Y], out[index, place, Z] = 0, 0, 0
@@ -164,7 +164,7 @@ def see_leds(
             dz = (2 * eyes.surface - height if reflected else height) - z[i]
             length, place = (
                 max(math.sqrt(dx * dx + dy * dy + dz * dz), 1e-12),
-                int(uniform(key + 1, i, light) * (count + 1)),
+                int(uniform(key, 1, light) * (count + 1)),
             )
             for axis in range(3):
                 out[index, count, axis] = out[index, place, axis]

@@ -141,7 +141,8 @@ def drive_of(settings: PluginSettings | None, wheels: list[WheelJoint], notes: N
         notes.assumed.append("sim's usual speed limits, since it has none")
     for key in drive.keys() & {"max_speed", "max_turn_rate"}:
         drive[key] = drive[key] and min(drive[key], limits.SPEED)
-    return {key: rounded(value) if isinstance(value, float) else value for key, value in drive.items() if value}
+    drive = {key: rounded(value) if isinstance(value, float) else value for key, value in drive.items() if value}
+    return {**drive, "odometry": {}}
 
 
 def _joints(wheels: Sequence[WheelJoint]) -> dict[str, list[str]]:

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import functools
 import glob
-import json
 import os
 import re
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from sim_node.core.child_process import ChildProcess, NoAnswer
 from sim_node.core.errors import InputError
 from sim_node.io.files import DISK
 from sim_node.io.packages import find_package
@@ -30,32 +28,15 @@ def read_xml(path: Path, xacro_args: Mapping[str, str] | None = None) -> Tag:
         if xacro_args:
             raise InputError(f"{path}: is no xacro file, so it takes no arguments. Remove xacro_args.")
         return root
-    command = [
-        sys.executable,
-        "-m",
-        f"{__package__}.xacro_process",
-        os.path.abspath(path),
-        json.dumps(xacro_args or {}),
-    ]
-    # The child must find this same sim, installed or not.
-    search_path = os.pathsep.join(filter(None, [str(Path(__file__).parents[4]), os.environ.get("PYTHONPATH")]))
+    from sim_node.scenario.importers.gazebo.xacro_process import expand
+
     try:
-        done = subprocess.run(
-            command,
-            capture_output=True,
-            text=True,
-            timeout=XACRO_SECONDS,
-            check=False,
-            env={**os.environ, "PYTHONPATH": search_path},
-        )
-    except subprocess.TimeoutExpired:
-        raise InputError(f"{path}: xacro has not finished after {XACRO_SECONDS} s. Look for a loop in it.") from None
-    if done.returncode or not done.stdout:
-        raise InputError(f"{path}: xacro failed: {done.stderr.strip().rpartition(chr(10))[2]}. Try `xacro` on it.")
-    answer = json.loads(done.stdout)
-    if "error" in answer:
-        raise InputError(f"{answer['file'] or path}: xacro: {answer['error']}")
-    return parse_tags(answer["xml"], f"{path}, expanded")
+        expanded = ChildProcess(
+            functools.partial(expand, Path(os.path.abspath(path)), xacro_args or {}), XACRO_SECONDS
+        ).result()
+    except NoAnswer as error:
+        raise InputError(f"{path}: xacro failed: {error}. Look for a loop in it, and try `xacro` on it.") from None
+    return parse_tags(expanded, f"{path}, expanded")
 
 
 class Finder:

@@ -1,12 +1,11 @@
-"""Prints an expanded xacro file. It is a program of its own, because xacro runs code and keeps global state."""
+"""Expands a xacro file. That needs a process of its own, because xacro runs code and keeps global state."""
 
 from __future__ import annotations
 
 import contextlib
 import io
-import json
 import re
-import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 import xacro
@@ -18,7 +17,7 @@ from sim_node.io.packages import find_package
 from sim_node.io.xml_text import without_declaration
 
 
-def expand(path: Path, arguments: dict[str, str]) -> str:
+def _expanded(path: Path, arguments: Mapping[str, str]) -> str:
     def find(package: str) -> str:
         if folder := find_package(package, path):
             return str(folder)
@@ -37,16 +36,13 @@ def expand(path: Path, arguments: dict[str, str]) -> str:
     return document.documentElement.toxml()
 
 
-if __name__ == "__main__":
+def expand(path: Path, arguments: Mapping[str, str]) -> str:
     try:
-        # What the file prints must not get into the XML.
-        with contextlib.redirect_stdout(sys.stderr):
-            expanded = expand(Path(sys.argv[1]), json.loads(sys.argv[2]))
+        with contextlib.redirect_stdout(unwanted := io.StringIO()), contextlib.redirect_stderr(unwanted):
+            return _expanded(path, arguments)
     except Exception as error:  # the file's own expressions can raise anything
         # xacro words a failed $(...) as "<class>: cause cause".
         text = re.sub(r"<class [^>]*>: (.*) \1", r"\1", str(error), flags=re.DOTALL)
         problem = " ".join(text.split()).rstrip(".") or type(error).__name__
         remedy = " Give it in xacro_args." if "Undefined substitution argument" in problem else ""
-        print(json.dumps({"error": f"{problem}.{remedy}", "file": (xacro.filestack or [sys.argv[1]])[-1]}))
-    else:
-        print(json.dumps({"xml": expanded}))
+        raise InputError(f"{(xacro.filestack or [path])[-1]}: xacro: {problem}.{remedy}") from None

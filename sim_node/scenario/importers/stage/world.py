@@ -171,6 +171,7 @@ def _robot(entity: Entity, notes: Notes) -> dict[str, Any]:
         raise InputError(f"{entity.properties['drive'][1]}: there is no drive '{kind}'. {suggest(kind, DRIVES)}")
     bounds = np.abs(entity.numbers("velocity_bounds", [-1, 1, -1, 1, -1, 1, -90, 90])).reshape(4, 2).max(axis=1)
     drive = {"type": DRIVES[kind], "max_speed": float(bounds[0])}
+    drive |= {} if entity.word("localization") == "gps" else {"odometry": {}}
     drive |= (
         {"wheelbase": entity.number("wheelbase", 1)}
         if kind == "car"

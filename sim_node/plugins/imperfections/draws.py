@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 import numpy as np
 from pydantic import BeforeValidator, TypeAdapter
 
 from sim_node.core import params as kinds
-from sim_node.core.state import Array
-from sim_node.core.streams import Streams
-from sim_node.engine.kernels.draws import draw_shares
+from sim_node.core.state import Array, Arrays
 from sim_node.plugins.base import GroupPlugin
 
 
@@ -33,7 +31,7 @@ def number_or_range(kind: Any) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-_Seconds = Annotated[float, BeforeValidator(kinds.not_a_switch), kinds.Within(0, 10)]
+_Seconds = Annotated[float, BeforeValidator(kinds.not_a_switch), kinds.Within(0, 60)]
 _Offset = Annotated[float, BeforeValidator(kinds.not_a_switch), kinds.Within(-10, 10)]
 _Error = Annotated[float, BeforeValidator(kinds.not_a_switch), kinds.Within(-0.5, 0.5)]
 _Gain = Annotated[float, BeforeValidator(kinds.not_a_switch), kinds.Within(0, 10)]
@@ -53,41 +51,48 @@ def largest(setting: float | tuple[float, float]) -> float:
     return max(map(abs, setting)) if isinstance(setting, tuple) else abs(setting)
 
 
-class Draws(GroupPlugin):
-    """Where in each range every robot lies. It is part of the state, so a robot keeps its values until a reset."""
+class RobotSettings(GroupPlugin):
+    """Each robot's value of some settings, as the (n,) arrays of `values`.
 
-    def __init__(self, params: Any, owner: GroupPlugin, path: str, names: Sequence[str]) -> None:
-        self._names, self._label = names, path.partition("/")[2].removeprefix("sensors/").replace("/", ".")
-        super().__init__(params, owner.world, f"{path}/draws", owner.group)
-
-    def arrays(self) -> Mapping[str, Array]:
-        return dict.fromkeys(self._names, Array())
-
-    def draw(self, members: slice | np.ndarray, seeds: np.ndarray, numbers: np.ndarray) -> None:
-        """`seeds` and `numbers` are (members,) int64, and are all that the values depend on."""
-        shares = np.empty(len(numbers))
-        for name in self._names:
-            draw_shares(Streams(0).key(f"{self.path}/{name}"), seeds, numbers, shares)
-            getattr(self.state, name)[members] = shares
-
-    def value(self, name: str) -> np.ndarray:
-        low, high = getattr(self.params, name)
-        return low + (high - low) * getattr(self.state, name)
-
-    def robot_metrics(self) -> Mapping[str, np.ndarray]:
-        return {f"{self._label}.{name}": self.value(name) for name in self._names}
-
-
-class PerRobot:
-    """A block of settings, in which a range reads as (n,) values. Read them anew each time, since a reset redraws."""
+    A value that is drawn from a range is part of the state, so a robot keeps it until it starts anew.
+    """
 
     def __init__(self, params: Any, owner: GroupPlugin, names: Sequence[str], path: str | None = None) -> None:
-        self._params, self._ranged = params, [name for name in names if isinstance(getattr(params, name), tuple)]
-        self._draws = Draws(params, owner, path or owner.path, self._ranged) if self._ranged else None
+        path, given = path or owner.path, {name: getattr(params, name) for name in names}
+        self.ranges = {name: value for name, value in given.items() if isinstance(value, tuple)}
+        self._label = path.partition("/")[2].removeprefix("sensors/").replace("/", ".")
+        super().__init__(params, owner.world, f"{path}/draws", owner.group)
+        fixed = {name: np.full(self.group.count, float(given[name])) for name in given.keys() - self.ranges.keys()}
+        self.values = Arrays({**fixed, **vars(self.state)})
 
-    def __getattr__(self, name: str) -> Any:
-        return self._draws.value(name) if self._draws and name in self._ranged else getattr(self._params, name)
+    def arrays(self) -> Mapping[str, Array]:
+        return dict.fromkeys(self.ranges, Array())
 
-    def column(self, name: str) -> Any:
-        """A plain number, or (n, 1)."""
-        return getattr(self, name)[:, None] if name in self._ranged else getattr(self._params, name)
+    def on_placed(self, members: slice | np.ndarray) -> None:
+        if self.ranges:
+            shares = self.robot_rng.of(members)
+            for name, (low, high) in self.ranges.items():
+                self.state[name][members] = low + (high - low) * shares.uniform(name)
+
+    def robot_metrics(self) -> Mapping[str, np.ndarray]:
+        return {f"{self._label}.{name}": self.state[name].copy() for name in self.ranges}
+
+
+class Window(Protocol):
+    """A fault, which adds to a setting for some robots and for some time."""
+
+    @property
+    def amount(self) -> float: ...
+
+    def affected(self) -> np.ndarray: ...
+
+
+def with_windows(values: np.ndarray, windows: Sequence[Window]) -> np.ndarray:
+    """(n,) a setting as it is now."""
+    for window in windows:
+        values = values + window.amount * window.affected()
+    return values
+
+
+def largest_with(setting: float | tuple[float, float], windows: Sequence[Window]) -> float:
+    return largest(setting) + sum(window.amount for window in windows)

@@ -9,19 +9,16 @@ import io
 import math
 import numbers
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from sim_node.core.errors import InputError
-from sim_node.frontends.pictures import Canvas, draw_background, draw_bodies
 from sim_node.io.files import write_atomically
+from sim_node.simulation.pictures import Canvas, draw_background, draw_bodies
 from sim_node.simulation.view import WorldView
-
-if TYPE_CHECKING:
-    from sim_node.simulation.api import Simulation
 
 MIN_SIZE, MAX_SIZE = 100, 8000  # pixels
 # Trails show this many seconds of playing time, in worlds with few enough bodies.
@@ -95,21 +92,28 @@ class Animation:
         return f"Animation of {len(self.frames)} frames, from {self.times[0]:g} s to {self.times[-1]:g} s"
 
 
-def animate(simulation: Simulation, duration: float, speed: float | None, size: int, scans: bool) -> Animation:
+def animate(
+    view: Callable[[], WorldView],
+    step: Callable[[int], None],
+    duration: float,
+    speed: float | None,
+    size: int,
+    scans: bool,
+) -> Animation:
     for name, value in (("duration", duration), ("speed", 1 if speed is None else speed)):
         if not (isinstance(value, numbers.Real) and 1e-6 < float(value) < 1e9):
             raise InputError(f"{name} is a positive number, not {value!r}.")
     speed = speed or max(1.0, duration / PLAYING_SECONDS)
-    steps = max(1, simulation.view.clock.ticks(duration))
-    count = min(steps, math.ceil(steps * simulation.dt / speed * RATE - 1e-6) or 1) + 1
+    steps = max(1, view().clock.ticks(duration))
+    count = min(steps, math.ceil(steps * view().clock.step / speed * RATE - 1e-6) or 1) + 1
     painter = FramePainter(size, RATE)
     if count * 3 * size**2 > MAX_BYTES:
         raise InputError(f"{count} frames of {size} pixels could take over 1 GiB. Raise the speed, or lower the size.")
     frames, times = [], []
     for due in np.diff(np.rint(np.linspace(0, steps, count)), prepend=0).astype(int).tolist():
-        simulation.step(due)
-        picture = painter.paint(simulation.view, scans)
-        picture.caption(f"{simulation.time:.1f} s")
+        step(due)
+        picture = painter.paint(view(), scans)
+        picture.caption(f"{view().clock.time:.1f} s")
         frames.append(picture.pixels)
-        times.append(simulation.time)
+        times.append(view().clock.time)
     return Animation(np.array(frames), np.array(times), speed)

@@ -31,7 +31,7 @@ class ZoneMonitor:
         self._gone: list[tuple[str, str]] = []  # bodies that were deleted in a zone, and so leave it in the next step
         self._uncollected: collections.deque[ZoneEvent] = collections.deque(maxlen=MAX_KEPT)
         self.forgotten = 0
-        self.latest: list[ZoneEvent] = []  # of the last step
+        self.latest: list[ZoneEvent] = []  # of the last step; always the same list, which views share
         self._areas = np.array([world.zones[zone] for zone in zones], object)
         self._bounds = shapely.bounds(self._areas).reshape(-1, 4)
         self._is_box = shapely.equals(self._areas, shapely.envelope(self._areas))
@@ -68,11 +68,12 @@ class ZoneMonitor:
     def update(self) -> None:
         if not self.zones:
             return
-        inside, self.latest = self._overlaps(), []
+        inside = self._overlaps()
+        self.latest.clear()
         if self._gone or not np.array_equal(inside, self._inside):
             left, entered = self._named(self._inside & ~inside) + self._gone, self._named(inside & ~self._inside)
             time, changes = self._world.clock.time, [("exit", left), ("entry", entered)]
-            self.latest = [ZoneEvent(time, kind, *pair) for kind, pairs in changes for pair in sorted(pairs)]
+            self.latest += [ZoneEvent(time, kind, *pair) for kind, pairs in changes for pair in sorted(pairs)]
             self.forgotten += max(len(self._uncollected) + len(self.latest) - MAX_KEPT, 0)
             self._uncollected += self.latest
             self._inside, self._gone = inside, []

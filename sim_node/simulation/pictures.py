@@ -17,7 +17,6 @@ from sim_node.io.files import write_atomically
 from sim_node.maps.base import UNKNOWN, Map
 from sim_node.maps.floor import Floor
 from sim_node.maps.grid_map import GridMap
-from sim_node.maps.tank import Tank
 from sim_node.plugins.info import Rays
 from sim_node.scenario.compile import Scenario
 from sim_node.simulation.view import WorldView
@@ -80,7 +79,7 @@ class Canvas:
     def _draw_map(self, world_map: Map, floor: Floor | None) -> None:
         centres = self._pixel_centres()
         flat, is_open = self.pixels.reshape(-1, 3), world_map.is_open(centres)
-        flat[is_open] = WATER if isinstance(world_map, Tank) else FLOOR
+        flat[is_open] = WATER if world_map.depth else FLOOR
         if isinstance(world_map, GridMap):
             column, row = world_map.occupancy.to_cells(centres[is_open]).astype(np.int64).T
             flat[np.flatnonzero(is_open)[world_map.explored.cells[row, column] == UNKNOWN]] = UNMAPPED

@@ -1,0 +1,210 @@
+"""The step, and what else is done to a whole world at once. It knows its plug-ins only by their stages."""
+
+from __future__ import annotations
+
+import functools
+import logging
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+
+from sim_node.core.errors import PLUGIN_FAILURES, PluginError, describe
+from sim_node.core.model import GroupModel, Roster
+from sim_node.core.state import ALL_BODIES, digest_of
+from sim_node.core.streams import Streams
+from sim_node.engine.placement import Start, place_all
+from sim_node.engine.robot_rng import robot_keys
+from sim_node.engine.world import World
+from sim_node.engine.zone_events import ZoneMonitor
+
+Members = slice | np.ndarray  # of one group
+EVERYONE = slice(None)
+
+
+class GroupStages(Protocol):
+    """A group of robots at work."""
+
+    group: GroupModel
+    controller: Any
+
+    def start(self, members: Members) -> None: ...
+    def decide(self) -> None: ...
+    def apply_commands(self) -> None: ...
+    def sense(self) -> None: ...
+    def refresh_sensors(self, members: Members = EVERYONE) -> None: ...
+    def finish_readings(self, images: bool) -> None: ...
+
+
+Runtime = TypeVar("Runtime", bound=GroupStages)
+
+
+@functools.cache
+def _warn_of_renamed_metric(plugin: str, name: str, renamed: str) -> None:
+    logging.getLogger("sim").warning("%s's metric '%s' is there already, so it is called '%s'.", plugin, name, renamed)
+
+
+@dataclass
+class Engine(Generic[Runtime]):
+    """Its arrays are blank at first. Go on with `begin` or `continue_from`."""
+
+    world: World
+    starts: Mapping[str, Start]
+    runtimes: Mapping[str, Runtime]
+    stepped: Sequence[Runtime]  # the same, but with a pool in place of the groups in it
+    world_observers: list[Any]
+    group_observers: list[Any]
+    start_observers: Callable[[], None]
+    zone_monitor: ZoneMonitor
+
+    @property
+    def rosters(self) -> dict[str, Roster]:
+        return {name: group.roster for name, group in self.world.model.groups.items()}
+
+    def step(self) -> None:
+        """Outside commands are already held. If a plug-in fails, the world stays part-way through the step."""
+        if observed := self.world_observers or self.group_observers:
+            self._notify(self.world_observers + self.group_observers, "before_step")
+        for runtime in self.stepped:
+            runtime.decide()
+        for runtime in self.stepped:
+            runtime.apply_commands()
+        self.world.move()
+        for runtime in self.stepped:
+            runtime.sense()
+        if observed:
+            self._notify(self.group_observers + self.world_observers, "after_step")
+        if self.zone_monitor.zones:
+            self.zone_monitor.update()
+
+    def begin(self) -> None:
+        world = self.world
+        if (worlds := world.model.worlds) > 1:
+            self.reset_worlds(np.arange(worlds), [world.streams.seed] * worlds)
+            return
+        world.bodies.random_key = robot_keys([world.streams.seed], world.model.name_keys, 0)[0]
+        place_all(world, self.starts)
+        self.start_observers()
+        world.physics.refresh()
+        for runtime in self.stepped:
+            runtime.start(EVERYONE)
+        self.zone_monitor.update()
+
+    def reset_worlds(self, worlds: np.ndarray, seeds: Sequence[int]) -> None:
+        """Make some of many worlds what a fresh load with each seed would be, and leave the others alone."""
+        world, alone = self.world, self.one_world
+        poses = np.empty((len(worlds), alone.model.body_count, 3))
+        for pose, seed in zip(poses, seeds):
+            alone.streams = Streams(seed)
+            place_all(alone, self.starts)
+            pose[:] = alone.bodies.pose
+        if len(worlds) == world.model.worlds:
+            world.clock.tick, world.stagger, world.streams.seed = 0, 0, seeds[0]
+            world.streams.running.clear()
+        rows, tick = world.model.world_rows[worlds], world.clock.tick
+        for name, array in vars(world.bodies).items():
+            array[rows] = getattr(alone.bodies, name)
+        for array, first in self._blank:
+            array[worlds] = first
+        world.bodies.pose[rows], world.bodies.born[rows], world.stagger = poses, tick, math.gcd(world.stagger, tick)
+        world.bodies.random_key[rows] = robot_keys(seeds, alone.model.name_keys, tick)
+        world.displaced()
+        world.physics.refresh()
+        for name, runtime in self.runtimes.items():
+            runtime.start(rows[:, alone.model.groups[name].rows].ravel() - runtime.group.rows.start)
+
+    @cached_property
+    def one_world(self) -> World:
+        """One of many worlds on its own, without plug-ins, in which to find places."""
+        return World(self.world.model.one_world, self.world.surroundings, 0, self.world.workers)
+
+    @cached_property
+    def _blank(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each group's arrays by world, each with a world's first rows."""
+        world, count = self.world, self.world.model.worlds
+        arrays = [each.reshape(count, len(each) // count, *each.shape[1:]) for each in world.state.of_groups().values()]
+        return [(array, array[0].copy()) for array in arrays]
+
+    def continue_from(self, old: Engine, renewed: str | None = None) -> None:
+        """Take over the state of an engine with other members. Newcomers', and a `renewed` group's, start anew."""
+        old.finish_readings()
+        world, before, after, tick = self.world, old.world.model, self.world.model, old.world.clock.tick
+        moves: dict[str, tuple[Any, Any]] = {}
+        for name in old.world.state.owners & after.groups.keys() - {renewed}:
+            numbers = before.groups[name].roster.numbers, after.groups[name].roster.numbers
+            moves[name] = np.intersect1d(*numbers, True, return_indices=True)[1:]
+        # As one complex number each, a body's group and number can be looked up together.
+        was, now = (model.identities @ [1, 1j] for model in (before, after))
+        if renewed and renewed in after.groups:
+            now[after.groups[renewed].rows] -= 0.5
+        moves[ALL_BODIES] = kept, _ = np.intersect1d(was, now, True, return_indices=True)[1:]
+        world.bodies.born, world.bodies.random_key = tick, robot_keys([world.streams.seed], after.name_keys, tick)[0]
+        world.state.copy_rows(old.world.state, moves)
+        if len(kept) < len(was):
+            world.state.deleted |= old.world.totals(np.delete(np.arange(len(was)), kept))
+        world.streams.move_to(old.world.streams.positions())
+        world.clock.tick = tick
+        world.displaced()
+        self.zone_monitor.recall(*old.zone_monitor.memory(), old.zone_monitor.forgotten)
+
+    def refresh_sensors(self, row: int | None = None) -> None:
+        """Let readings follow a change from outside. Of many worlds, only that of the body in `row` looks again."""
+        model = self.world.model
+        self.world.physics.refresh()
+        if row is None or model.worlds == 1:
+            for runtime in self.stepped:
+                runtime.refresh_sensors()
+            return
+        (rows,) = model.world_rows[(model.world_rows == row).any(axis=1)]
+        for name, runtime in self.runtimes.items():
+            runtime.refresh_sensors(rows[model.one_world.groups[name].rows] - runtime.group.rows.start)
+
+    def start_members(self, rows: np.ndarray) -> None:
+        """Call once the bodies in these rows, of one group in one world, have been placed."""
+        self.refresh_sensors(rows[0] if len(rows) else None)
+        for runtime in self.stepped:
+            if len(rows) and runtime.group.rows.start <= rows[0] < runtime.group.rows.stop:
+                # What the others draw from a group's stream must not depend on whether a robot was added.
+                streams, positions = self.world.streams, self.world.streams.positions()
+                runtime.start(rows - runtime.group.rows.start)
+                streams.running = {name: streams.running[name] for name in positions}
+                streams.move_to(positions)
+
+    def digest(self) -> str:
+        self.finish_readings()
+        return digest_of(self.world.clock.tick, self.world.state.stored)
+
+    def finish_readings(self, images: bool = False) -> None:
+        """Cast the rays that nobody has asked for yet, so that the state is whole. Images are no part of it."""
+        for runtime in self.runtimes.values():
+            runtime.finish_readings(images)
+
+    def metrics(self) -> dict[str, float]:
+        totals = self.world.totals()
+        distance, seconds = totals["distance"], self.world.model.step * totals["ticks"]
+        figures = {"distance": distance, "mean_speed": distance / seconds if seconds else 0.0}
+        figures["collisions"] = int(totals["collisions"])
+        controllers = [(runtime.group, runtime.controller) for runtime in self.runtimes.values() if runtime.controller]
+        sources = [*((getattr(plugin, "group", None), plugin) for plugin in self.world.plugins), *controllers]
+        for (group, source), own in zip(sources, self._notify([source for _, source in sources], "metrics")):
+            for name, value in own.items():
+                # A second group that reports the same figure puts its name in front.
+                free = f"{group.name}_{name}" if name in figures and group else name
+                while free in figures:
+                    free = f"{type(source).__name__.lower()}_{free}"
+                    _warn_of_renamed_metric(type(source).__name__, name, free)
+                figures[free] = np.asarray(value).item()
+        return figures
+
+    def _notify(self, observers: list, hook: str) -> list:
+        answers = []
+        for observer in observers:
+            try:
+                answers.append(getattr(observer, hook)())
+            except PLUGIN_FAILURES as error:
+                name, tick = type(observer).__name__, self.world.clock.tick
+                raise PluginError(f"{name} failed in {hook} at step {tick}: {describe(error)}") from error
+        return answers
