@@ -64,6 +64,7 @@ nav:
       - api.md
       - files.md
       - robot_sf_maps.md
+      - CHANGELOG.md
   - Internals:
       - architecture.md
       - performance.md

@@ -12,7 +12,7 @@ from sim_node.testing.suite import Suite
 from support.manual import save_files
 from support.worlds import ROOT, sim
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These pages' examples need more than a simulation, and run in their own tests.
 TESTED_ELSEWHERE = ("rl.md", "batches.md", "tcp.md", "tutorials.md", "plugins.md")
 

@@ -10,7 +10,7 @@ from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 ROOT = Path(__file__).resolve().parents[1]
-TOP_PAGES = ("README.md", "CONTRIBUTING.md")
+TOP_PAGES = ("README.md", "CONTRIBUTING.md", "CHANGELOG.md")
 # A link's target without its anchor, in Markdown or in an image tag.
 TARGET = re.compile(r'(?:(?<=\]\()|(?<=src="))(?!\w+:)[^)"#\s]+')
 

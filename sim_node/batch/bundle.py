@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sim_node.batch.packed_code import PackedModule, importable, local_modules
+from sim_node.batch.packed_code import PackedModule, importable, installed_versions, local_modules
 from sim_node.core.errors import InputError
 from sim_node.io.local_paths import short_name
 from sim_node.plugins.files import plugins_reading
@@ -48,14 +48,20 @@ class Bundle:
         """Each file's SHA-256, under a name that stays when the project or sim's install is moved."""
         folder = self.scenario.folders[0]
         base = self.scenario.cwd if short_name(folder).startswith("built-in ") else folder
-        return {short_name(path, base): sha for path, sha in self.scenario.files.items()}
+        versions = installed_versions(self.modules, self._code())
+        return {
+            **{short_name(path, base): sha for path, sha in self.scenario.files.items()},
+            **{f"the version of {package}": version for package, version in versions.items()},
+        }
+
+    def _code(self) -> dict[str, bytes]:
+        return {path: self.contents[sha] for path, sha in self.scenario.files.items()}
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Scenario]:
         """Runs the packed code. Until the block ends, the scenario and its plug-ins read the bundle's files alone."""
-        code = {path: self.contents[sha] for path, sha in self.scenario.files.items()}
         with (
-            importable(self.modules, code),
+            importable(self.modules, self._code()),
             unpacking(self.scenario, self.contents.__getitem__, None, Path(self.scenario.name)) as scenario,
             plugins_reading(scenario.files),
         ):

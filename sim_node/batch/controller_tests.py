@@ -18,6 +18,7 @@ from sim_node.core.errors import SimError
 from sim_node.io.documents import read_document
 from sim_node.io.files import DISK
 from sim_node.io.local_paths import short_name
+from sim_node.io.packages import fingerprint, installed
 from sim_node.testing.jobs import run_test
 from sim_node.testing.suite import Suite
 
@@ -50,8 +51,9 @@ class SuiteVariant:
     ) -> tuple[Suite, SuiteVariant]:
         overrides = {**settings, **parameters}
         suite = Suite(file, overrides=overrides, duration=duration, timeout=timeout)
-        # Results from before and after an edit to a node's script must not share a table.
-        for word in (word for node in suite.settings.nodes for word in node.command):
+        # Results from before and after an edit to a node's script or package must not share a table.
+        words = [word for node in suite.settings.nodes for word in node.command]
+        for word in words:
             if os.path.isfile(path := suite.folder / word) and path.stat().st_size <= limits.IMAGE_BYTES:
                 suite.scenario.files.read_bytes(path)
         suite.load_ros()
@@ -60,6 +62,7 @@ class SuiteVariant:
             short_name(path, suite.folder): hashlib.sha256(each).hexdigest()
             for path, each in suite.scenario.files.contents.items()
         }
+        hashes |= {f"the package {name}": fingerprint(name) for name in installed().keys() & words}
         return suite, cls(parameters, file.absolute(), options, os.getcwd(), hashes)
 
     def fingerprints(self) -> dict[str, str]:

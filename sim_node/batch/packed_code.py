@@ -7,6 +7,7 @@ import contextlib
 import hashlib
 import importlib.abc
 import importlib.machinery
+import importlib.metadata
 import importlib.util
 import os
 import sys
@@ -49,6 +50,18 @@ def local_modules(plugins: Sequence[str], roots: list[str], files: Files) -> dic
                 package = parent if module.folders is None else name
                 waiting += _imported_by(name, package, files.read_bytes(Path(module.file)))
     return dict(sorted(found.items()))
+
+
+def installed_versions(modules: Mapping[str, PackedModule], code: Mapping[str, bytes]) -> dict[str, str]:
+    """The version of each installed package that these modules import. `code` is by path."""
+    names = {
+        name.partition(".")[0]
+        for module in modules.values()
+        if module.file
+        for name in _imported_by("", "", code[module.file])
+    }
+    owners = importlib.metadata.packages_distributions() if names else {}
+    return {owner: importlib.metadata.version(owner) for name in sorted(names) for owner in owners.get(name, ())}
 
 
 def _locate(name: str, folders: list[str]) -> PackedModule | None:

@@ -31,9 +31,9 @@ TAKEN_NAMES = {
 
 
 def _relative(value: Any, folder: Path, origins: list[Path]) -> Any:
-    """The same data with each file's name as seen from `folder`, and without keys that are empty."""
+    """The same data with each file's name as seen from `folder`."""
     if isinstance(value, dict):
-        return {key: _relative(item, folder, origins) for key, item in value.items() if item not in ([], {})}
+        return {key: _relative(item, folder, origins) for key, item in value.items()}
     if isinstance(value, list):
         return [_relative(item, folder, origins) for item in value]
     for origin in origins if isinstance(value, str) and "." in value else ():

@@ -85,6 +85,13 @@ def on_this_machine(text: str, is_apart: bool = False) -> str:
     )
 
 
+def as_in_a_scenario(name: str, folder: str | os.PathLike) -> str:
+    """A stored name, as a scenario file in `folder` would name that file. Other text stays."""
+    if name.startswith("@sim@/"):
+        return PurePath(name).stem
+    return os.path.relpath(name[len("@cwd@/") :], folder) if name.startswith("@cwd@/") else _readable(name)
+
+
 def spellings(path: str, cwd: str, home: str) -> list[str]:
     """Hashes of the ways in which a map or a plug-in may name a file, whatever its stored name is."""
     plain = os.path.normpath(os.path.join(cwd, path))

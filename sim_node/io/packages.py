@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import itertools
 import os
 import re
@@ -19,6 +20,20 @@ def installed() -> dict[str, Path]:
     """Each installed package's prefix. The first on AMENT_PREFIX_PATH wins."""
     prefixes = [*filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)), sys.prefix]
     return {marker.name: Path(prefix) for prefix in reversed(prefixes) for marker in Path(prefix, _INDEX).glob("*")}
+
+
+def fingerprint(package: str) -> str:
+    """A SHA-256 of an installed package's programs, libraries, Python modules and shared files."""
+    prefix, digest = installed()[package], hashlib.sha256()
+    for pattern in (
+        f"lib/{package}/**/*",
+        f"lib/lib{package}*",
+        f"lib/*/*-packages/{package}/**/*.py",
+        f"share/{package}/**/*",
+    ):
+        for path in sorted(each for each in prefix.glob(pattern) if each.is_file() and each.suffix != ".pyc"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def package_of(path: Path) -> Path | None:

@@ -19,6 +19,7 @@ from sim_node.core.model import Body
 from sim_node.core.transforms import yaw_of
 from sim_node.engine.world import Surroundings
 from sim_node.plugins.base import PluginSpec
+from sim_node.plugins.imperfections.draws import largest
 from sim_node.plugins.info import Column, DriveInfo, SensorInfo, WheelInfo, sensor_frames
 
 # A robot that cannot move along some axis can still be pushed along it, and bounds need some width.
@@ -117,9 +118,13 @@ class RobotInfo:
     @cached_property
     def top_speeds(self) -> tuple[float, float]:
         """The speed (m/s) and turn rate (rad/s) that it can reach by itself."""
+        motors = self.drive_spec.params.motors
+        # A car's turn rate grows with both gains.
+        gain, turn_gain = (max(largest(each), 1.0) for each in (motors.gain, motors.turn_gain)) if motors else (1, 1)
+        most = gain * self.max_twist[0], gain * turn_gain * self.max_twist[1]
         if not self.drive.takes_wrench:
-            return self.max_twist
-        (force, torque), body = self.max_twist, self.body
+            return most
+        (force, torque), body = most, self.body
         seconds = min(self.duration, 1 / body.damping if body.damping else math.inf)
         return min(force / body.mass * seconds, limits.SPEED), min(torque / body.moment * seconds, limits.SPEED)
 

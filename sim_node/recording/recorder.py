@@ -18,6 +18,7 @@ from sim_node.core.errors import InputError, SimError, describe
 from sim_node.core.model import KINDS
 from sim_node.core.versions import current_versions
 from sim_node.io.files import write_atomically
+from sim_node.io.local_paths import as_in_a_scenario
 from sim_node.recording import changes, format
 from sim_node.recording.folder import check_room, make_room
 from sim_node.recording.parts import OpenPart
@@ -25,7 +26,7 @@ from sim_node.recording.stage import stored_stage
 from sim_node.recording.tracks import check_sensor_names, chosen_sensors, tracks_of
 from sim_node.recording.writer import PartWriter
 from sim_node.scenario.compile import Scenario
-from sim_node.scenario.packing import Packer, pack_rosters
+from sim_node.scenario.packing import Packer, pack_rosters, with_text
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.events import Change, Listener
 
@@ -117,6 +118,7 @@ class _Follower(Listener):
             starts_from_snapshot=not is_fresh,
         )
         data = {"version": 1, **scenario.data, "seed": simulation.seed}
+        data = with_text(data, lambda text: as_in_a_scenario(text, self._folder))
         readable = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
         make_room(self._folder, force)
         first = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,6 +28,7 @@ log = logging.getLogger("sim")
 STEPS = 30
 # Noise may carry a reading this many of its standard deviations past a bound.
 SIGMAS = 6
+QUEUE = re.compile("/motors/line|/delivery/")
 ROOM = {
     "map": {"x_margin": [0, 6], "y_margin": [0, 6]},
     "groups": {"robot": {"poses": [[2, 2, 0.3], [4, 3, 2]], "sensors": {"scan": {"type": "lidar", "beams": 16}}}},
@@ -162,14 +164,17 @@ class _Checks:
         height = self._run(0).groups[self.group].position[0, 2]
         simulation = self._run(0, groups={self.group: {"z": [height, height]}})
         robots = simulation.groups[self.group]
-        loaded = {name: robots.read(name)[-1] for name in self.sensors}
-        pose, drawn_from = robots.pose2d[-1], [*simulation.engine.world.streams.running]
+        loaded, pose = {name: robots.read(name)[-1] for name in self.sensors}, robots.pose2d[-1]
+        # A newcomer has random numbers of its own, so a sensor that draws any may read otherwise.
+        places = {"z": [height, height], "poses": robots.pose2d.tolist()}
+        reseeded = self._run(0, seed=simulation.seed + 1, groups={self.group: places}).groups[self.group]
+        is_random = {name: not np.array_equal(reseeded.read(name)[-1], loaded[name], True) for name in self.sensors}
         simulation.delete(robots.names[-1])
         simulation.spawn(self.group, pose.tolist())
         for name in self.sensors:
             sensor = simulation.view.fleets[self.group].sensors[name]
             spawned, slack = sensor.read()[-1], 2 * SIGMAS * sensor.info.per_value("noise") + 1e-6
-            is_alike = sensor.path in drawn_from or np.isclose(spawned, loaded[name], 0, slack, equal_nan=True).all()
+            is_alike = is_random[name] or np.isclose(spawned, loaded[name], 0, slack, equal_nan=True).all()
             _expect(is_alike, f"a spawned robot reads {spawned}, but one that was loaded there {loaded[name]}.")
         for name in robots.names:
             simulation.step(2)
@@ -185,7 +190,9 @@ class _Checks:
             if None in block.values() or (fault.needs_wheels and not sound.engine.runtimes[self.group].drive.can_slip):
                 continue
             waiting, struck = (self._run(faults=[*usual, {**block, "start": start}]) for start in (1e6, 0))
-            _expect_same(_arrays(sound.engine), _arrays(waiting.engine), f"is changed by a {name} that has not begun.")
+            # A delay lengthens the queue that it acts on.
+            kept = {key: each for key, each in _arrays(sound.engine).items() if not QUEUE.search(key)}
+            _expect_same(kept, _arrays(waiting.engine), f"is changed by a {name} that has not begun.")
             if name == "sensor_dropout":
                 is_silent = not struck.view.fleets[self.group].sensors[str(sensor)].is_delivered.any()
                 _expect(is_silent, "it delivers readings during a sensor_dropout.")

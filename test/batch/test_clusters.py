@@ -1,5 +1,6 @@
 """Real schedulers and worker processes, on loopback."""
 
+import contextlib
 import json
 import os
 import pty
@@ -7,10 +8,13 @@ import re
 import shutil
 import signal
 import socket
+import ssl
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from sim_node.batch.cluster import local_client
 
 pytest.importorskip("distributed", reason="needs the extra `batch`")
 
@@ -186,3 +190,27 @@ def test_the_manuals_example_runs(lab):
     (lab.project / "example.py").write_text(code)
     output, errors = lab.start([sys.executable, "example.py"], lab.project).communicate(timeout=PATIENCE)
     assert len(output.splitlines()) == 4, errors
+
+
+def test_a_local_cluster_admits_nobody_without_its_key():
+    with local_client(1) as client:
+        assert client.submit(abs, -2).result() == 2
+        addresses = [
+            client.scheduler.address,
+            *client.nthreads(),
+            *(each.address for each in client.cluster.workers.values()),
+        ]
+        assert len(addresses) == 3
+        for address in addresses:
+            assert address.startswith("tls://127.0.0.1:")
+            stranger = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            stranger.check_hostname, stranger.verify_mode = False, ssl.CERT_NONE
+            # Dask greets whoever it has admitted.
+            greeting = b""
+            with (
+                contextlib.suppress(OSError),
+                socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))) as plain,
+            ):
+                with stranger.wrap_socket(plain) as connection:
+                    greeting = connection.recv(100)
+            assert not greeting

@@ -32,3 +32,32 @@ def test_a_robot_pushes_a_box_under_a_table_that_stops_a_taller_one():
     simulation.step(200)
     assert simulation.objects["box"].pose2d[0, 0] > 4
     assert simulation.groups["tall"].pose2d[0, 0] == pytest.approx(1.35, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("body", "inside", "beside"),
+    [
+        ({"box": [2, 1]}, [0.9, 0.4], [0.9, 0.6]),
+        ({"radius": 1}, [0.9, 0], [0.8, 0.8]),
+        ({"radius": 1, "look": "cone"}, [0.4, 0], [0.6, 0]),
+    ],
+)
+def test_a_sensor_inside_a_raised_body_measures_zero(body, inside, beside):
+    table = {"poses": [[3, 2, 0]], "body": {**body, "bottom": 0.5, "height": 0.4, "static": True}}
+    sensors = {
+        "scan": {"type": "lidar", "beams": 8, "in_plane": True, "height": 0.7},
+        "depth": {"type": "depth_camera", "resolution": [8, 6], "height": 0.7},
+        "under": {"type": "lidar", "beams": 8, "in_plane": True, "height": 0.4},
+    }
+    for (x, y), is_inside in ((inside, True), (beside, False)):
+        _, robots = load(poses=[[3 + x, 2 + y, 0]], sensors=sensors, top={"objects": {"table": table}})
+        assert [(robots.read(name) == 0).mean() for name in sensors] == [is_inside, is_inside, 0]
+
+
+def test_a_sensor_inside_a_raised_part_of_an_imported_world_measures_zero(tmp_path):
+    beam = "<collision name='c'><geometry><box><size>2 2 0.4</size></box></geometry></collision>"
+    model = f"<model name='m'><static>1</static><pose>3 0 0.7 0 0 0.3</pose><link name='l'>{beam}</link></model>"
+    (tmp_path / "w.sdf").write_text(f"<sdf version='1.7'><world name='w'>{model}</world></sdf>")
+    sensors = {"scan": {"type": "lidar", "beams": 8, "in_plane": True, "height": 0.7}}
+    _, robots = load(poses=[[3.5, 0.5, 0], [1.5, 0, 0]], sensors=sensors, top={"map": str(tmp_path / "w.sdf")})
+    assert (robots.read("scan") == 0).mean(axis=1).tolist() == [1, 0]

@@ -8,7 +8,7 @@ import pytest
 
 from sim_node import InputError, Simulation
 from sim_node.hardware.compare import compare_with
-from sim_node.hardware.drive_log import Commands
+from sim_node.hardware.drive_log import CommandLog
 from sim_node.hardware.drive_model import DriveModel
 from sim_node.hardware.motion import interpolate
 from sim_node.hardware.page import page
@@ -36,7 +36,7 @@ def profile(folder, **changes):
 def test_the_fits_fast_model_moves_as_the_simulation_does(kind, shared, tmp_path):
     rng = np.random.default_rng(0)
     values = rng.uniform(-1, 1, (20, 3)) * [1, kind == "omnidirectional", 2]
-    model = DriveModel(commands := Commands(np.cumsum(rng.integers(5, 70, 20)) / 100, values, False), 0, 8)
+    model = DriveModel(commands := CommandLog(np.cumsum(rng.integers(5, 70, 20)) / 100, values, False), 0, 8)
     limits = {"max_speed": 0.6, "max_turn_rate": 1.5, "max_acceleration": 1.2, "max_turn_acceleration": 4}
     motors = {"delay": 0.123, "lag": 0.2, "dead_band": 0.2, "turn_dead_band": 0.4, "gain": 0.9, "shared_limit": shared}
     path = write_yaml(tmp_path / "robot.yaml", {"version": 1, "drive": {"type": kind, **limits, "motors": motors}})

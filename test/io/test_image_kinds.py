@@ -70,7 +70,7 @@ KINDS = WITH_GREY | ONE_BIT
 
 def cells_of(path, content):
     path.write_bytes(content)
-    return load_map(MapSettings(file=path.name), path.parent).occupancy.cells[::-1]
+    return load_map(MapSettings(file=path.name), path.parent).explored.cells[::-1]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -110,7 +110,7 @@ def test_a_slip_is_named_with_its_line(name, right, wrong, words, folder):
 
 def test_a_bare_point_inside_json_text_stays(folder):
     path = readers.written(folder / "s.json", b'{"description": "from .5 \\" to .6", "step": .5, "map": "arena"}')
-    settings = Simulation.load(path).engine.scenario.settings
+    settings = Simulation.load(path).scenario.settings
     assert (settings.description, settings.step) == ('from .5 " to .6', 0.5)
 
 

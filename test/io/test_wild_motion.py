@@ -8,7 +8,7 @@ import pytest
 
 from sim_node import InputError, Simulation
 from sim_node.core.errors import PluginError
-from sim_node.core.state import State
+from sim_node.core.state import digest_of
 from sim_node.io.yaml_text import parse_yaml
 from sim_node.plugins.drives.differential import Differential
 from support.readers import SCENARIO, converse
@@ -64,10 +64,9 @@ def test_a_drive_that_runs_wild_is_stopped_by_name(physics, value):
 
 def with_array(source, name, value, path):
     """A snapshot in which one array is overwritten, under a digest that fits."""
-    simulation, state = Simulation.load(source), State()
-    snapshot = simulation.snapshot()
-    state.arrays = {**snapshot.arrays, name: np.full_like(snapshot.arrays[name], value)}
-    dataclasses.replace(snapshot, arrays=state.arrays, index={**snapshot.index, "digest": state.digest(0)}).write(path)
+    snapshot = Simulation.load(source).snapshot()
+    arrays = {**snapshot.arrays, name: np.full_like(snapshot.arrays[name], value)}
+    dataclasses.replace(snapshot, arrays=arrays, index={**snapshot.index, "digest": digest_of(0, arrays)}).write(path)
     return path
 
 
@@ -77,7 +76,7 @@ def with_array(source, name, value, path):
         ("robot/drive/wheel_twist", -1e308, "huge"),
         ("people/drive/speed", math.nan, "not finite"),
         ("robot/actuators/gripper/grasp", math.nan, "not finite"),
-        ("robot/faults/0/line", math.inf, "not finite"),
+        ("robot/drive/motors/line", math.inf, "not finite"),
         ("robot/sensors/route/route", 1000, "a route that is not there"),
     ],
 )

@@ -98,7 +98,7 @@ FORMATS = {
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_kind_of_image_gives_the_same_map(name, tmp_path):
     (tmp_path / name).write_bytes(FORMATS[name])
-    grid = read(tmp_path / name).occupancy
+    grid = read(tmp_path / name).explored
     np.testing.assert_array_equal(grid.cells[::-1], 100 * (1 - BLOCK))
     assert grid.resolution == 0.05
 
@@ -147,7 +147,7 @@ def test_other_peoples_maps_run(samples):
 @pytest.mark.parametrize("source", ["office", "maze", "racetrack"])
 def test_an_exported_map_is_the_same_world(source, tmp_path):
     assert sim("export-map", source, "--out", tmp_path / "out.yaml").returncode == 0
-    ours, exported = read(source), read(tmp_path / "out.yaml")
+    ours, exported = read(source), read({"file": str(tmp_path / "out.yaml"), "unknown": "solid"})
     points = np.random.default_rng(0).uniform(ours.bounds[:2], ours.bounds[2:], (20_000, 2))
     walls = shapely.MultiLineString(ours.walls.segments.reshape(-1, 2, 2).tolist())
     differing = points[ours.is_open(points) != exported.is_open(points)]

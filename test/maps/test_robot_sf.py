@@ -32,7 +32,7 @@ def test_every_sample_runs(samples):
     for path in files:
         simulation = Simulation.load(path)
         simulation.step(10)
-        assert simulation.engine.scenario.map.is_open(simulation.groups["robot"].pose2d[:, :2]).all(), path
+        assert simulation.scenario.map.is_open(simulation.groups["robot"].pose2d[:, :2]).all(), path
 
 
 def test_the_campus_gives_upstreams_pedestrian_count(samples, caplog):
@@ -134,7 +134,7 @@ def test_errors_name_the_file_and_line(read, keys, words):
 def test_files_from_windows(tmp_path, encoding):
     text = json.dumps({**ROOM, "obstacles": [BLOCK]}, indent="\t").replace("\n", "\r\n")
     (tmp_path / "MAP.JSON").write_bytes(text.encode(encoding))
-    assert Simulation.load(tmp_path / "MAP.JSON").engine.scenario.map.free_area == 700
+    assert Simulation.load(tmp_path / "MAP.JSON").scenario.map.free_area == 700
 
 
 def test_warnings_are_capped_and_stay_out_of_the_json(read, tmp_path):

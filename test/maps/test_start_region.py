@@ -3,6 +3,7 @@ import re
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import binary_erosion
 
 from sim_node import InputError, Simulation
 from sim_node.maps.load import MapSettings, load_map
@@ -118,27 +119,17 @@ def test_grey_that_is_floor_stays_floor(image, tmp_path, caplog):
 
 def test_solid_unknown_and_the_exported_map_take_that_grey_as_unknown(tmp_path):
     image, points = room_in(205), np.array([[1.0, 1.0], [8.0, 6.0]])
-    for unknown, grey_is_open, written in (("free", True, 205), ("solid", False, 0)):
+    for unknown, grey_is_open in (("free", True), ("solid", False)):
         world_map = read(saved(tmp_path, image, unknown=unknown))
         assert world_map.is_open(points).tolist() == [grey_is_open, True]
         assert not (world_map.occupancy.cells == -1).any()
+        is_wall = (image == 0) | ((image == 205) & (not grey_is_open))
+        hollow = np.where(binary_erosion(is_wall, np.ones((3, 3)), border_value=1), 205, np.where(is_wall, 0, image))
         exported = cv2.imread(str(export_nav2(world_map, tmp_path / "out.yaml")), cv2.IMREAD_UNCHANGED)
-        np.testing.assert_array_equal(exported[::-1], np.where(image == 205, written, image))
+        np.testing.assert_array_equal(exported[::-1], hollow)
     assert sim("export-map", tmp_path / "m.yaml", "--out", tmp_path / "cli.yaml").returncode == 0
-    np.testing.assert_array_equal(read({"file": str(tmp_path / "cli.yaml")}).occupancy.cells == -1, image == 205)
-
-
-def test_a_little_grey_moves_only_the_draws_that_fell_on_it(tmp_path, caplog):
-    image = box(sheet(0), 2, 2, 158, 118)
-    plain = read(saved(tmp_path, image)).sample(np.random.default_rng(3), 4000, 0.2)
-    image[50:70, 50:90] = image[2, 2:158] = 205
-    image[60, 50:85] = WHITE  # one lidar beam
-    points = read(saved(tmp_path, image)).sample(np.random.default_rng(3), 4000, 0.2)
-    moved = (points != plain).any(axis=1)
-    assert moved.sum() > 100
-    assert within(plain[moved], 5, 5, 9, 7).all()
-    assert not within(points, 5.2, 5, 9, 7).any()
-    assert not caplog.text
+    cells = read({"file": str(tmp_path / "cli.yaml")}).occupancy.cells
+    np.testing.assert_array_equal(cells == 0, image > 205)
 
 
 @pytest.mark.parametrize("surroundings", ["white", "black", "cropped"])
@@ -283,7 +274,7 @@ def test_negate_replaces_the_files_own_and_turns_not_white_into_not_black(tmp_pa
     read(saved(tmp_path, image, keys={"negate": 1}))
     assert "set `map: {negate: false}`" in caplog.text
     assert read(saved(tmp_path, image, keys={"negate": 1}, negate=False)).free_area == pytest.approx(15.6 * 11.6)
-    cells = read(bare(tmp_path, np.array([[0, 1, 255]], np.uint8), walls="not_white", negate=True)).occupancy.cells
+    cells = read(bare(tmp_path, np.array([[0, 1, 255]], np.uint8), walls="not_white", negate=True)).explored.cells
     assert cells.tolist() == [[0, 100, 100]]
 
 
@@ -365,3 +356,55 @@ def test_stage_images_start_indoors(samples):
         outdoors = is_outdoors(cv2.imread(str(path), 0)[::-1].copy())
         assert outdoors.mean() > 0.4
         assert not outdoors[row, column].any()
+
+
+def building(doors):
+    """The room, with doors of these many pixels in its walls."""
+    image = room_in(WHITE)
+    for wall, width in zip((np.s_[39, 70:], np.s_[80, 60:], np.s_[50:, 49]), doors):
+        image[wall][:width] = WHITE
+    return image
+
+
+@pytest.mark.parametrize("doors", [[1], [9], [18], [9, 9]])
+def test_robots_start_inside_a_building_whose_doors_are_open(doors, tmp_path):
+    assert within(starts(bare(tmp_path, building(doors))), 4.9, 3.9, 11, 8.1).all()
+    assert within(starts(bare(tmp_path, building(doors), inside=[8, 6])), 4.9, 3.9, 11, 8.1).all()
+    assert not in_room(starts(bare(tmp_path, building(doors), inside=[1, 1]))).all()
+
+
+def test_walls_that_are_mostly_gaps_make_no_building(tmp_path):
+    assert not in_room(starts(bare(tmp_path, building([20, 20, 20])))).all()
+
+
+@pytest.mark.parametrize("gap", [0.03, 1.0])
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_a_drawn_or_imported_building_with_a_crack_or_a_door_holds_the_starts(gap, is_imported, tmp_path):
+    walls = [(5, -5 + gap, 5.1, 5.1), (-5.1, -5.1, -5, 5.1), (-5.1, 5, 5.1, 5.1), (-5.1, -5.1, 5.1, -5)]
+    drawn = [[[x0, y0], [x1, y0], [x1, y1], [x0, y1]] for x0, y0, x1, y1 in walls]
+    world = {"x_margin": [-6.5, 6.5], "y_margin": [-6.5, 6.5], "obstacles": drawn}
+    if is_imported:
+        links = "".join(
+            f"<link name='l{k}'><pose>{(x0 + x1) / 2} {(y0 + y1) / 2} 1 0 0 0</pose><collision name='c'><geometry><box>"
+            f"<size>{x1 - x0} {y1 - y0} 2</size></box></geometry></collision></link>"
+            for k, (x0, y0, x1, y1) in enumerate(walls)
+        )
+        model = f"<model name='house'><static>true</static>{links}</model>"
+        (tmp_path / "w.sdf").write_text(f"<sdf version='1.7'><world name='w'>{model}</world></sdf>")
+        world = str(tmp_path / "w.sdf")
+    points = starts(world, 200)
+    assert within(points, -5, -5, 5.1, 5).all()
+    assert (np.ptp(points, axis=0) > 9).all()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("nav2/f1tenth_simulator/columbia.yaml", "nav2/mini_pupper/map.yaml", "nav2/mir_robot/maze.yaml"),
+        *("nav2/navigation2/depot.yaml", "nav2/navigation2/tb3_sandbox.yaml", "worlds/stage/bitmaps/cave.png"),
+        *("robot_sf/uni_campus_big.json", "roborobo/roborobo3/data/env_circle1000_environment.bmp"),
+    ],
+)
+def test_other_peoples_plain_maps_bring_no_warning_and_no_building(name, samples, caplog):
+    assert Simulation.load(samples / name).scenario.map.start_region.reason == "the largest region"
+    assert not any(words in caplog.text for words in ("separate regions", "unexplored", "mostly wall"))

@@ -119,7 +119,7 @@ def test_a_samples_layer_is_moved_by_its_transform(samples):
     ("body", "words"),
     [
         ("<rect x=1/>", "not valid XML"),
-        ('<rect inkscape:label="obstacle"/>', "xmlns:inkscape"),
+        ('<rect inkscape:label="obstacle"/>', "has no size"),
         ('<rect id="obstacle" width="1,5" height="1"/>', "width: '1,5' has a decimal comma"),
         ('<rect id="obstacle" width="-1" height="1"/>', "positive width"),
         ('<path id="obstacle" d="M 1 1 L 2 2 L 3"/>', "cannot be read"),
@@ -164,4 +164,4 @@ def test_a_plain_entity_is_fine(read):
 def test_files_from_windows(tmp_path, encoding, declared):
     text = drawing(BOX, prologue=f'<?xml version="1.0" encoding="{declared}"?>\n').replace("\n", "\r\n")
     (tmp_path / "MAP.SVG").write_bytes(text.encode(encoding))
-    assert list(Simulation.load(tmp_path / "MAP.SVG").engine.scenario.map.zones) == ["ped_goal_0"]
+    assert list(Simulation.load(tmp_path / "MAP.SVG").scenario.map.zones) == ["ped_goal_0"]

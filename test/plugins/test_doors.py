@@ -64,3 +64,18 @@ def test_only_static_objects_can_be_moved_and_only_doors_opened():
         load(observers=[{"type": "door", "slide": [1, 0]}])
     with pytest.raises(InputError, match="robot_0 is no door"):
         load()[0].open_door("robot_0")
+
+
+def test_an_open_door_shuts_where_it_was_and_then_opens_by_its_new_angle():
+    door = {"poses": [[4, 3, 0]], "body": {"box": [1, 0.05], "static": True}}
+    simulation, _ = load(
+        count=0, top={"objects": {"door": {**door, "observers": [{"type": "door", "hinge": [0.5, 0]}]}}}
+    )
+    poses = []
+    for is_open in (True, False, True):
+        simulation.open_door("door_0", is_open)
+        simulation.step(60)
+        poses.append(simulation.objects["door"].pose2d[0])
+        simulation.change_setting("objects.door.observers.0.angle", 1.0)
+    opened = [[4.5 - 0.5 * np.cos(angle), 3 - 0.5 * np.sin(angle), angle] for angle in (np.pi / 2, 0, 1)]
+    np.testing.assert_allclose(poses, opened, atol=1e-9)

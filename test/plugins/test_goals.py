@@ -10,7 +10,7 @@ from sim_node.maps.movingai import read_movingai
 from sim_node.maps.movingai_scenario import read_scen
 from support.descriptions import with_one_word_changed
 from support.world_files import GRID, SCEN
-from support.worlds import load, sim
+from support.worlds import ROOM, load, sim
 
 NAVIGATE = {"controller": {"type": "navigate"}}
 
@@ -101,3 +101,15 @@ def test_a_damaged_scen_file_is_read_or_refused_at_its_line(data):
         assert str(error).startswith("g.scen:")
     else:
         assert ((pairs > 0) & (pairs < [4, 3])).all()
+
+
+@pytest.mark.parametrize("box", [[20, 20, 21, 21], [-2, -1, -1.9, 5]], ids=["off the map", "too near a wall"])
+def test_a_goal_zone_in_which_no_robot_fits_is_a_wrong_setting(box):
+    with pytest.raises(InputError, match=r"^the scenario: groups.robot.goals.zone: 'dock' has no place [^/]*$"):
+        load(goals={"random": True, "zone": "dock"}, top={"zones": {"dock": {"box": box}}})
+
+
+def test_a_goal_zone_behind_a_wall_is_bad_input_too():
+    top = {"map": {**ROOM, "obstacles": [[[3, -1], [3, 5]]]}, "zones": {"dock": {"box": [5, 1, 6, 2]}}}
+    with pytest.raises(InputError, match=r"^robot_0 can get to no random goal[^/]*$"):
+        load(poses=[[0, 1, 0]], goals={"random": True, "zone": "dock"}, top=top)

@@ -8,13 +8,11 @@ import pytest
 from sim_node import InputError, Simulation
 from sim_node.core import resources
 from sim_node.core.params import Params
-from sim_node.engine.restarts import respawn_robot
 from sim_node.plugins.drives.differential import Differential
 from sim_node.plugins.sensors.pose import Pose
 from sim_node.recording.export.topics import messages_of
 from sim_node.recording.opening import open_playback
 from sim_node.recording.recorder import Recorder
-from sim_node.simulation.engine import Engine
 from support.worlds import LIDAR, load, scenario
 
 START = [[0, 2, 0]]
@@ -183,14 +181,14 @@ def test_ranges_are_drawn_for_each_robot_and_seed_and_take_effect():
 
 def test_a_world_among_many_draws_what_it_would_alone_and_a_respawn_draws_anew():
     simulation, robots = load(seed=7, profile="turtlebot3_burger", count=2, realistic=True)
-    engine = Engine(simulation.scenario, simulation.scenario.model(worlds=3), 0, simulation.engine.world.workers)
-    engine.reset_worlds(np.arange(3), [5, 7, 9])
-    shares = {name: array for name, array in engine.world.state.arrays.items() if "/draws/" in name}
+    many = Simulation(simulation.scenario, worlds=3)
+    many.reset_worlds(np.arange(3), [5, 7, 9])
+    shares = {name: array for name, array in many.engine.world.state.arrays.items() if "/draws/" in name}
     assert len(shares) == len(robots.metrics()) - 2 > 10
     for name, array in shares.items():
         assert list(array[2:4]) == list(simulation.engine.world.state.arrays[name]) and len(set(array)) == 6
     before = np.array(list(shares.values()))
-    respawn_robot(engine, 3, np.random.default_rng(0))
+    many.restart(many.groups["robot"].names[3], 0)
     assert (np.array(list(shares.values())) != before).mean(axis=0).tolist() == [0, 0, 0, 1, 0, 0]
 
 

@@ -105,8 +105,8 @@ def test_a_torn_last_part_is_left_out_and_any_other_is_named(tmp_path, monkeypat
     with pytest.raises(InputError, match="holds no frames"):
         Recording(tmp_path / "r")
     manifest = tmp_path / "r" / "recording.json"
-    manifest.write_text(manifest.read_text().replace('"version": 2', '"version": 3', 1))
-    with pytest.raises(InputError, match=r"has version 3.*Update sim"):
+    manifest.write_text(manifest.read_text().replace('"version": 3', '"version": 4', 1))
+    with pytest.raises(InputError, match=r"has version 4.*Update sim"):
         Recording(tmp_path / "r")
     with pytest.raises(InputError, match="is no recording"):
         Recording(tmp_path)

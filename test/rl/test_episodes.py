@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from pettingzoo.test import parallel_api_test
 
-from sim_node import InputError, PluginError
+from sim_node import InputError, PluginError, Recorder, Recording
+from sim_node.recording.verify import verify
 from sim_node.rl import SimEnv, SimParallelEnv, SimVectorEnv
+from sim_node.scenario.trust import Trust
 
 TASK, AHEAD = "sim/Navigate-v0", np.array([1.0, 0.0])
 MAPS = ["arena", {"generate": "maze", "size": [5, 5]}, {"generate": "clutter", "seed": 4}]
@@ -136,3 +138,17 @@ def test_images_are_observations_of_their_own_type():
     images, seen = envs.reset(seed=0)[0], env.reset(seed=1)[0]
     assert images.dtype == np.uint8 and np.array_equal(images[1], seen["camera"]) and seen in env.observation_space
     assert seen["depth_camera"].min() < 1 and seen["depth_camera"].max() == 10
+
+
+def test_a_recording_repeats_a_chosen_pose_a_goal_and_a_respawn(tmp_path):
+    settings = {"overrides": {"groups.robot.count": 6}, "randomize": {"noise": [0, 0.02], "delay": [0, 0.2]}}
+    env = SimParallelEnv("sim/Navigate-v0", respawn=True, **settings)
+    with Recorder(env.simulation, tmp_path / "run"):
+        env.reset(seed=1, options={"pose": {"robot_0": [1, 4, 0]}, "goal": {"robot_0": [2, 4]}})
+        respawns = 0
+        for _ in range(40):
+            respawns += sum(info["respawned"] for info in env.step(dict.fromkeys(env.agents, (1, 0)))[-1].values())
+    restarts = [change["pose"] for change in Recording(tmp_path / "run").changes() if change["kind"] == "restart"]
+    assert respawns >= 2
+    assert restarts == [(1, 4, 0), *[None] * respawns]
+    assert verify(tmp_path / "run", Trust.of(())).digest == env.simulation.digest()

@@ -151,7 +151,8 @@ def test_noise_has_the_asked_size_and_spares_misses():
     clean = room(sensor=sensor)[1]["scan"]
     env, first, _ = room(sensor=sensor, randomize={"noise": 0.05})
     errors = np.array([first["scan"], env.step([0, 0])[0]["scan"]]) - clean
-    assert (clean == 6).any() and not errors[:, clean == 6].any()
+    is_miss = np.isinf(room(sensor=sensor)[0].simulation.groups["robot"].read("scan")[0])
+    assert is_miss.any() and not errors[:, is_miss].any()
     errors = errors[:, clean < 5.5]
     assert (errors.mean(), errors.std()) == pytest.approx((0, 0.05), abs=0.002)
     assert abs(np.corrcoef(errors)[0, 1]) < 0.05
@@ -220,7 +221,7 @@ class Counted(Observation):
         ({"observation": {"type": "navigation", "sectors": 500}, "goal": "point"}, "140 of them without a beam"),
         ({"goal": {"type": "point", "distance": [50, 60]}}, "no free place 50 to 60 m from"),
         ({"goal": {"type": "point", "zone": "dock"}}, "goal.zone: there is no zone 'dock'"),
-        ({"randomize": {"delay": [0.2, 0.1]}}, "randomize.delay: should start with its lowest"),
+        ({"randomize": {"delay": [0.2, 0.1]}}, "randomize.delay: should be \\[lowest, highest\\]"),
         ({"action_scale": 2}, "action_scale: should be less than or equal to 1"),
         ({"render_size": 10}, "render_size: should be greater"),
         ({"observation": {"type": "navigation", "sectors": 0}}, "sectors: should be greater"),

@@ -191,3 +191,17 @@ def test_misuse_is_explained():
     env.step(np.zeros((2, 2)))
     with pytest.raises(ResetNeeded, match="world 0 is done"):
         env.step(np.zeros((2, 2)))
+
+
+@pytest.mark.parametrize("period", [0.1, 0.35], ids=["in phase", "out of phase"])
+def test_shared_worlds_equal_single_ones_with_every_imperfection(period):
+    noisy = {"type": "avoid", "period": 0.15, "jitter": 0.2}
+    overrides = {"groups.car.realistic": True, "groups.car.drive.drift": {"linear": 0.05, "angular": 0.05}}
+    overrides |= {"groups.traffic.controller": noisy, "groups.traffic.sensors.scan.noise": 0.05}
+    overrides |= {"groups.car.sensors.gps": {"type": "gps", "rate": 3, "noise": 0.1, "drift": 0.5}}
+    overrides |= {"groups.nobody.count": 1, "groups.nobody.controller": {"type": "avoid", "period": 0.2}}
+    settings = {"overrides": overrides, "period": period, "termination": "collision", "time_limit": 3, "goal": "point"}
+    native = SimVectorEnv(BUSY, 3, robot="car_1", scan_noise=(0.05, 0.05), **settings)
+    singles = SyncVectorEnv([lambda: SimEnv(BUSY, robot="car_1", scan_noise=(0.05, 0.05), **settings)] * 3)
+    assert len(native._shards) == 1
+    assert compare(native, singles, 60)[0] >= 3

@@ -108,9 +108,7 @@ def test_the_radio_has_a_topic_that_keeps_every_digit(ros, tmp_path):
     radio = {"type": "signal", "size": 2}
     data = scenario(poses=[[0, 0, 0], [0.5, 0, 0]], actuators={"radio": radio}, sensors={"inbox": {"type": "inbox"}})
     ros.world(write_yaml(tmp_path / "radio.yaml", data))
-    exact = ros.listen(Float64MultiArray, "/robot_1/inbox/exact")
-    single = ros.listen(Float32MultiArray, "/robot_1/inbox")
+    exact = ros.listen(Float64MultiArray, "/robot_1/inbox")
     sender, message = ros.publisher(Float64MultiArray, "/robot_0/radio"), Float64MultiArray(data=[1.0, 16777217.0])
-    ros.until(lambda: exact and single and single[-1].data[4] == 16777216, repeating=lambda: sender.publish(message))
-    ros.until(lambda: exact[-1].data[4] == 16777217)
+    ros.until(lambda: exact and exact[-1].data[4] == 16777217, repeating=lambda: sender.publish(message))
     assert [axis.size for axis in exact[-1].layout.dim] == [8, 5]

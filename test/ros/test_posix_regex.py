@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from sim_node import InputError
-from sim_node.ros.standard.posix_regex import compile_filter
+from sim_node.ros.posix_regex import compile_filter
 
 NAMES = ["robot_0", "robot_12", "Crate", "a_b", "x"]
 

@@ -87,7 +87,7 @@ def test_however_it_was_saved_the_result_is_the_same(saved, tmp_path):
 def test_a_groups_keys_override_its_profile_key_by_key():
     sensors = {"scan": {"beams": 90}, "imu": None}
     robot = {"profile": "turtlebot3_burger", "body": {"box": [0.14, 0.14]}, "sensors": sensors}
-    plan = Simulation.load({"map": "arena", "ros": {"odom_rate": 5}, "groups": {"a": robot}}).engine.scenario.plans["a"]
+    plan = Simulation.load({"map": "arena", "ros": {"odom_rate": 5}, "groups": {"a": robot}}).scenario.plans["a"]
     assert (plan.sensors["scan"].params.beams, plan.sensors["scan"].params.range_max) == (90, 3.5)
     assert "imu" not in plan.sensors
     assert (len(plan.body.polygon), plan.body.height) == (4, 0.16)

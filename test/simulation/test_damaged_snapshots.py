@@ -13,8 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sim_node import InputError, Simulation
-from sim_node.core.state import State
-from support.tampering import changed_somewhere, members_of, rezip
+from support.tampering import changed_somewhere, members_of, rezip, with_fitting_digest
 from support.worlds import LIDAR, load
 
 QUICK = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -49,7 +48,7 @@ def robot(index):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda index: index.update(version=3), "has version 3, but this sim reads up to version 2. Update sim"),
+        (lambda index: index.update(version=4), "has version 4, but this sim reads up to version 3. Update sim"),
         (lambda index: index.update(format="sim part"), "is not a snapshot"),
         (lambda index: index.update(tick=6), "do not give its digest"),
         (lambda index: index["rosters"]["robot"].update(runs=[[0, 10**12]]), "more than .* bodies"),
@@ -89,18 +88,10 @@ def test_a_profile_that_it_carries_cannot_import_later(good):
         (np.full((2, 3), np.nan), "not finite"),
     ],
 )
-def test_a_bad_array_is_named(good, array, words):
+def test_a_bad_array_is_named_even_under_a_matching_digest(good, array, words):
+    members = with_fitting_digest({**members_of(good), "state/bodies/pose.npy": npy(array)})
     with pytest.raises(InputError, match=f"bodies/pose.*{words}"):
-        Simulation.restore(tampered(good, lambda _: None, **{"state/bodies/pose.npy": npy(array)}))
-
-
-def test_nan_is_refused_even_under_a_matching_digest(good):
-    state = State()
-    state.arrays = Simulation.restore(good).snapshot().arrays
-    state.arrays["bodies/velocity"][0] = np.inf
-    member = {"state/bodies/velocity.npy": npy(state.arrays["bodies/velocity"])}
-    with pytest.raises(InputError, match="not finite"):
-        Simulation.restore(tampered(good, lambda index: index.update(digest=state.digest(5)), **member))
+        Simulation.restore(rezip(good.with_name("bad"), members))
 
 
 def test_a_zip_bomb_is_refused_by_its_declared_size(good):

@@ -1,7 +1,10 @@
 import pytest
 
-from sim_node import InputError
-from support.worlds import LIDAR, load
+from sim_node import InputError, Simulation
+from sim_node.core import resources
+from sim_node.scenario.compile import load_scenario
+from sim_node.scenario.live_settings import live_settings
+from support.worlds import LIDAR, load, scenario, write_yaml
 
 
 def test_a_setting_takes_effect_at_once_keeps_the_state_and_outlasts_a_reset():
@@ -31,3 +34,17 @@ def test_one_that_is_refused_changes_nothing(key, value, message):
     with pytest.raises(InputError, match=message):
         simulation.change_setting(f"groups.robot.sensors.{key}", value)
     assert (simulation.settings(), simulation.digest()) == before
+
+
+@pytest.mark.parametrize("name", sorted(set(resources.scenarios()) - {"large_swarm"}))
+def test_every_setting_that_is_listed_can_be_given_on_loading(name):
+    listed = {key: value for key, value in Simulation.load(name).settings().items() if value is not None}
+    assert listed
+    assert live_settings(load_scenario(name, listed)).items() >= listed.items()
+
+
+def test_a_list_from_a_profile_can_be_set_in_part(tmp_path):
+    profile = write_yaml(tmp_path / "p.yaml", {"version": 1, "body": {}, "observers": [{"type": "social"}]})
+    simulation = Simulation.load(scenario(profile=str(profile)))
+    simulation.change_setting(key := "groups.robot.observers.0.personal_space", 0.7)
+    assert simulation.settings()[key] == 0.7

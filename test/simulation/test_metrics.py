@@ -8,7 +8,7 @@ import pytest
 import shapely
 
 from sim_node import InputError, Observer, Simulation
-from sim_node.engine.free_space import FreeSpace
+from sim_node.engine.reachability import ReachabilityGrid
 from support.reference import cores
 from support.worlds import LIDAR, ROOM, load
 
@@ -55,9 +55,10 @@ def test_a_disc_passes_a_gap_only_if_it_fits(seed):
     radius, middle, x = rng.uniform(0.1, 0.5), rng.uniform(1, 3), rng.uniform(2, 4)
     for share, fits in (0.95, False), (1.2, True):
         walls = [[[x - 1, -1], [x, middle - share * radius]], [[x, middle + share * radius], [x + 1, 5]]]
-        space = FreeSpace(load(top={"map": {**ROOM, "obstacles": walls}}, count=0)[0].view.map.walls, radius)
-        assert (space.region_of(-1 + 2j) == space.region_of(7 + 2j) > 0) == fits
-        assert math.isfinite(space.distance(-1 + 2j, 7 + 2j, 0.1)) == fits
+        grid = ReachabilityGrid(load(top={"map": {**ROOM, "obstacles": walls}}, count=0)[0].view.map.walls, radius)
+        left, right = grid.region_of(ends := np.array([[-1.0, 2], [7, 2]]))
+        assert (left == right > 0) == fits
+        assert math.isfinite(grid.distance(*ends, 0.1)) == fits
 
 
 class Clashing(Observer):
@@ -125,3 +126,51 @@ def test_a_sensor_fault_without_a_robot_strikes_the_groups_that_have_the_sensor(
     assert faults_built({"type": "sensor_dropout"}, blind={}, seeing={"sensors": {"scan": LIDAR}}) == ["seeing"]
     with pytest.raises(InputError, match=r"no group has a sensor 'scna'\. Did you mean 'scan'"):
         faults_built({"type": "sensor_dropout", "sensor": "scna"}, blind={}, seeing={"sensors": {"scan": LIDAR}})
+
+
+def test_a_deleted_robot_stays_in_the_totals(tmp_path):
+    group = {"goals": [[1, 1], [2, 3]], "observers": [{"type": "social"}]}
+    simulation, robots = load(poses=[[0, 1, 0], [0, 3, 0]], **group)
+    robots.command([[2, 0], [0.2, 0]])
+    simulation.step(250)
+    totals = ("distance", "mean_speed", "collisions", "collisions_wall", "arrivals", "throughput")
+    before = {name: simulation.metrics()[name] for name in totals}
+    assert (before["collisions"], before["arrivals"]) == (1, 1)
+    simulation.delete("robot_0")
+    simulation.save(tmp_path / "s.snapshot")
+    for each in (simulation, Simulation.restore(tmp_path / "s.snapshot")):
+        assert {name: each.metrics()[name] for name in totals} == pytest.approx(before)
+    simulation.reset()
+    assert simulation.metrics()["distance"] == 0
+
+
+def test_collisions_are_the_sum_of_their_kinds_also_after_the_goal():
+    overrides = {"groups.people.drive.density": 0.3, "groups.robot.count": 3, "groups.blind": {"count": 5}}
+    simulation = Simulation.load("crowd", 1, overrides=overrides)
+    simulation.groups["blind"].command([1, 0.1])
+    simulation.step(900)
+    metrics = simulation.metrics()
+    kinds = [metrics[f"collisions_{kind}"] for kind in ("wall", "robot", "object", "person")]
+    assert metrics["success"] > 0
+    assert metrics["collisions"] == sum(kinds) > max(kinds)
+    own = [group.metrics() for group in simulation.groups.values() if "collisions_person" in group.metrics()]
+    assert all(
+        (each["collisions"] == sum(each[name] for name in each if name.startswith("collisions_"))).all() for each in own
+    )
+    assert len(own) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "overrides"),
+    [
+        ("warehouse_fleet", {}),
+        ("warehouse_fleet", {"groups.robot.goals": []}),
+        (
+            "warehouse_fleet",
+            {"groups.robot.goals": {"sequences": [[[2, 2], [3, 2]]], "repeat": True}, "groups.robot.count": 1},
+        ),
+        ("crowd", {"groups.robot.count": 0}),
+    ],
+)
+def test_success_is_absent_where_nobody_can_have_it(source, overrides):
+    assert "success" not in Simulation.load(source, overrides=overrides).metrics()

@@ -191,7 +191,7 @@ def test_numpy_opens_it_without_pickles(tmp_path):
     simulation.save(tmp_path / "s")
     with np.load(tmp_path / "s", allow_pickle=False) as stored:
         assert np.array_equal(stored["state/bodies/pose"], robots.pose2d)
-        assert json.loads(stored["index.json"])["version"] == 2
+        assert json.loads(stored["index.json"])["version"] == 3
 
 
 def test_a_spawned_robots_own_namespace_is_kept(tmp_path):

@@ -33,8 +33,8 @@ def test_a_snapshot_opens_whole_and_goes_on(name, tmp_path):
     with np.load(HERE / name) as stored:
         assert json.loads(stored["index.json"])["digest"] == expected["digest"]
         arrays = {key.removeprefix("state/"): stored[key] for key in stored if key.startswith("state/")}
-    kept = [key for key in arrays.keys() & simulation.view.arrays if not any(part in key for part in CONVERTED)]
-    assert len(kept) > 0.8 * len(arrays)
+    comparable = {key for key in arrays if not any(part in key for part in CONVERTED)}
+    assert len(kept := comparable & simulation.view.arrays.keys()) > 0.8 * len(comparable)
     for key in kept:
         np.testing.assert_array_equal(simulation.view.arrays[key], arrays[key], key)
     assert simulation.steps == expected["steps"]

@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 from hypothesis import strategies as st
 
-from sim_node.core.state import State
+from sim_node.core.state import digest_of
 
 ODD = [None, True, -1, 0, 1, 3, 2**70, 0.5, 1e300, np.nan, "", "x", "a\0b", "../x", [], [[]], [0, 1], {}, {"a": 1}]
 ODD_VALUES = st.sampled_from(ODD)
@@ -57,12 +57,11 @@ def npy(array):
 
 def with_fitting_digest(members):
     """A snapshot's members as a tool would leave them that knows how the digest is made."""
-    state = State()
     with contextlib.suppress(ValueError, TypeError, KeyError, EOFError):
         index = json.loads(members["index.json"])
         arrays = {name: content for name, content in members.items() if name.startswith("state/")}
-        state.arrays = {name[len("state/") : -len(".npy")]: np.load(io.BytesIO(each)) for name, each in arrays.items()}
-        return {**members, "index.json": json.dumps({**index, "digest": state.digest(index["tick"])}).encode()}
+        arrays = {name[len("state/") : -len(".npy")]: np.load(io.BytesIO(each)) for name, each in arrays.items()}
+        return {**members, "index.json": json.dumps({**index, "digest": digest_of(index["tick"], arrays)}).encode()}
     return members
 
 

@@ -80,7 +80,14 @@ class NoisyAndSeesOtherWorlds(Sound):
     many_worlds = True
 
     def sense(self, out):
-        out[:, 0] = self.world.bodies.pose[:, 0].sum() / 6 + self.rng.random(len(out))
+        out[:, 0] = self.world.bodies.pose[:, 0].sum() / 6 + self.robot_rng.uniform("noise")
+
+
+class SharesItsGenerator(Sound):
+    many_worlds = True
+
+    def sense(self, out):
+        out[:, 0] = self.rng.random(len(out))
 
 
 class WrongWayRound(Differential):
@@ -127,6 +134,7 @@ def test_a_users_sound_plugin_passes(plugin):
         (BlankWhenSpawned, r"spawn and delete: a spawned robot reads \[0\.\]"),
         (SeesOtherWorlds, "many worlds: robot/sensors/tried/output/values depends on other worlds"),
         (NoisyAndSeesOtherWorlds, "many worlds: robot/sensors/tried/output/values depends on other worlds"),
+        (SharesItsGenerator, "many worlds: it draws from self.rng"),
         (WrongWayRound, "description: from_twist and to_twist"),
         (NeverSlips, "faults: wheel_slip does not slow it"),
     ],

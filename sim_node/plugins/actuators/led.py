@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from sim_node.core.params import Params
 from sim_node.core.state import Array
 from sim_node.plugins.actuators.base import Actuator
 
@@ -12,7 +13,7 @@ class Led(Actuator):
     many_worlds = True
 
     @classmethod
-    def setting(cls, params: Actuator.Params) -> Array:
+    def setting(cls, params: Params) -> Array:
         return Array((3,))
 
     def arrays(self) -> dict[str, Array]:

@@ -55,6 +55,10 @@ class Social(Observer):
         state.least = np.minimum(state.least, nearest)
         state.intruding += self.dt * (nearest < self.params.personal_space)
 
+    def robot_metrics(self) -> Mapping[str, np.ndarray]:
+        counts = self.world.bodies.collisions_by_kind[self.group.rows]
+        return {f"collisions_{kind}": counts[:, column].copy() for column, kind in enumerate(KINDS)}
+
     def metrics(self) -> Mapping[str, float]:
         # They are those of all robots, as `collisions` is, so one observer reports them.
         totals, kinds = self.world.totals(), KINDS if self is self.world.plugins_of(Social)[0] else ()

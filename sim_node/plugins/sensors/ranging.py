@@ -42,8 +42,8 @@ def typical_range_errors(params: RangingParams) -> dict[str, Any]:
 
 def ranging_info(params: RangingParams, kind: str, details: Mapping[str, Any], **layout: Any) -> SensorInfo:
     """`layout` has the rest of the fields of its Rays."""
-    place, special = placement(params), {"miss": params.miss, "too_near": params.too_near}
-    rays = Rays(params.range_max, place["mounts"], range_min=params.range_min, **special, **layout)
+    place, layout = placement(params), {"miss": params.miss, "too_near": params.too_near, **layout}
+    rays = Rays(params.range_max, place["mounts"], range_min=params.range_min, **layout)
     width, noise = len(rays.mounts) * rays.beams, largest(params.noise)
     column = Column("range", "m", rays.range_min, rays.range_max, width, noise=noise)
     return SensorInfo([column], kind, dtype="float32", rays=rays, details=details, **place)

@@ -16,7 +16,7 @@ from sim_node.core import limits
 from sim_node.core.errors import InputError
 from sim_node.core.model import OBJECT, PERSON, ROBOT, GroupModel
 from sim_node.ros.poses import height, set_planar
-from sim_node.ros.standard.posix_regex import compile_filter
+from sim_node.ros.posix_regex import compile_filter
 from sim_node.ros.standard.serving import Refused, ServiceGroup
 from sim_node.ros.world import RosWorld
 

@@ -480,6 +480,7 @@ def test_a_tab_outlives_its_server_and_writes_no_other_map(editor, page, serve):
     (other := editor.path.parent / "other" / "map.json").parent.mkdir()
     other.write_text(TEXT, encoding="utf-8")
     editor.server = serve(other, port)
+    page.context.new_page().goto(editor.server.url)
     expect(page.locator("#alert")).to_contain_text(f"now serves another map, {other}")
     editor.button("Reload")
     editor.button("Save")
@@ -487,7 +488,7 @@ def test_a_tab_outlives_its_server_and_writes_no_other_map(editor, page, serve):
     editor.says("Unsaved changes")
     assert editor.text == TEXT + " "
 
-    serve(editor.path, editor.stop_server())
+    page.context.new_page().goto(serve(editor.path, editor.stop_server()).url)
     expect(page.locator("#alert")).to_be_hidden()
     editor.settle()
     editor.drag((15, 15), (15, 17))

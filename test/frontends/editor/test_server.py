@@ -34,11 +34,16 @@ def save(path, text=WIDER):
     return file.save(text, file.read()[1])
 
 
-def ask(server, target, body=None, headers=()):
+def ask(server, target, body=None, headers=(), key=None):
     connection = http.client.HTTPConnection(*server.server_address)
     content = body if body is None or isinstance(body, bytes) else json.dumps(body)
     method = "GET" if body is None else "POST"
-    connection.request(method, target, content, {"Content-Type": "application/json", **dict(headers)})
+    connection.request(
+        method,
+        f"/{server.key if key is None else key}{target}",
+        content,
+        {"Content-Type": "application/json", **dict(headers)},
+    )
     with connection.getresponse() as response:
         return response.status, json.load(response)
 
@@ -172,6 +177,17 @@ def test_foreign_and_malformed_requests_write_nothing(path, serve, headers, stat
     assert path.read_bytes() == TEXT.encode()
 
 
+@pytest.mark.parametrize("key", ["", "api", "x" * 22])
+def test_another_user_of_the_machine_can_neither_read_nor_write(path, serve, key):
+    server = serve(path)
+    version = ask(server, "/api/file")[1]["version"]
+    assert ask(server, "/api/file", key=key)[0] == 403
+    status, answer = ask(server, "/api/save", {"text": WIDER, "version": version}, key=key)
+    assert status == 403
+    assert server.key not in answer["problem"]
+    assert path.read_bytes() == TEXT.encode()
+
+
 def test_it_serves_loopback_and_only_its_own_files(path, serve):
     server = serve(path)
     assert server.server_address[0] == "127.0.0.1"
@@ -222,7 +238,7 @@ def test_the_command_opens_a_broken_map_prints_its_url_and_stops_quietly(path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),  # noqa: PLW1509
     ) as process:
         try:
-            url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            url = re.search(r"http://127\.0\.0\.1:\d+/[\w-]+/", process.stdout.readline())[0]
             with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}api/file") as response:
                 assert json.load(response)["text"] == "{"
         finally:

@@ -130,15 +130,14 @@ def test_the_scales_of_the_other_sensors():
 
 
 @pytest.mark.parametrize(
-    ("values", "reading_range", "expected"),
+    ("values", "expected"),
     [
-        (np.array([[-np.inf, -1], [np.nan, np.inf]]), None, [0, 0.25, 0.5, 1]),
-        (np.array([0, 51, 255], np.uint8), None, [0, 0.2, 1]),
-        (np.array(True), None, [1]),
-        (np.array([15.0, 15.0]), (10, [20, 12]), [0.5, 1]),
+        (np.array([[-np.inf, -1], [np.nan, np.inf]]), [0, 0.25, 0.5, 1]),
+        (np.array([0, 51, 255], np.uint8), [0, 0.2, 1]),
+        (np.array(True), [1]),
     ],
 )
-def test_a_sensor_of_an_unknown_kind_is_scaled(values, reading_range, expected):
+def test_a_sensor_of_an_unknown_kind_is_scaled(values, expected):
     class Own(Sensor):
         def reading(self):
             return Array(values.shape, values.dtype)
@@ -146,5 +145,4 @@ def test_a_sensor_of_an_unknown_kind_is_scaled(values, reading_range, expected):
         def sense(self, out):
             out[:] = values
 
-    Own.reading_range = reading_range
     assert scaled_reading({"type": Own}) == pytest.approx(expected)

@@ -94,7 +94,7 @@ def test_a_click_goes_by_outlines_and_takes_what_is_in_front(target, direction, 
     ],
 )
 def test_the_sliders_span_what_a_drive_can_do(drive, twist):
-    chosen = load(drive=drive)[0].engine.scenario.plans["robot"].drive
+    chosen = load(drive=drive)[0].scenario.plans["robot"].drive
     assert full_twist(chosen.cls, chosen.params) == pytest.approx(twist, rel=0.02)
 
 
@@ -118,7 +118,7 @@ def test_names_in_tables_stay_text():
 
 
 def glb_of(path):
-    scenario = load(body={"radius": 0.2, "model": {"file": str(path), "scale": 0.1}})[0].engine.scenario
+    scenario = load(body={"radius": 0.2, "model": {"file": str(path), "scale": 0.1}})[0].scenario
     return Models().glb(scenario, scenario.model().groups["robot"])
 
 

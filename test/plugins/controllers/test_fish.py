@@ -56,10 +56,11 @@ def mean_late(name, seed, metric, start, end, **options):
     return np.mean([simulation.step(20) or simulation.metrics()[metric] for _ in range(end - start)])
 
 
-@SEEDS
 @pytest.mark.parametrize(("name", "bluesim"), [("fish_dispersion", 1.265), ("fish_aggregation", 0.4925)])
-def test_spacing_settles_where_bluesims_does(name, bluesim, seed):
-    assert mean_late(name, seed, "pair_distance", 100, 120) == pytest.approx(bluesim, rel=0.15)
+def test_spacing_settles_where_bluesims_does(name, bluesim):
+    """Single runs of aggregation scatter by 8%."""
+    spacings = [mean_late(name, seed, "pair_distance", 100, 120) for seed in range(8)]
+    assert np.mean(spacings) == pytest.approx(bluesim, rel=0.1)
 
 
 @SEEDS
@@ -71,15 +72,15 @@ def test_alignment_milling_and_flocking(seed):
     assert mean_late("fish_flocking", seed, "pair_distance", 170, 180) < 1.3
 
 
-@SEEDS
-def test_the_fountain_keeps_fish_further_from_the_predator_than_staying_put(seed):
-    def least(alarm):
+def test_the_fountain_keeps_fish_further_from_the_predator_than_staying_put():
+    def least(alarm, seed):
         simulation = Simulation.load("fish_fountain", seed, overrides={"groups.fish.controller.alarm": alarm})
         simulation.step(4800)
         assert simulation.metrics()["polarisation"] > 0.9
         return simulation.metrics()["predator_least_distance"]
 
-    assert least(2.0) > max(0.3, 1.5 * least(0.001))
+    fleeing, staying = np.array([[least(alarm, seed) for seed in range(3)] for alarm in (2.0, 0.001)])
+    assert (fleeing > 1.5 * staying).all() and fleeing.mean() > 0.5
 
 
 def heap_run(seed, target):
@@ -129,8 +130,8 @@ def heap_run(seed, target):
 @pytest.mark.parametrize(("name", "target"), [("fish_dispersion", 1.0), ("fish_aggregation", 0.3)])
 def test_outcomes_equal_those_of_a_one_at_a_time_heap(name, target):
     perfect = {"groups.fish.sensors.neighbours": PERFECT}
-    ours = np.mean([mean_late(name, seed, "pair_distance", 90, 120, overrides=perfect) for seed in range(3)])
-    assert ours == pytest.approx(np.mean([heap_run(seed, target) for seed in range(3)]), rel=0.1)
+    ours = np.mean([mean_late(name, seed, "pair_distance", 90, 120, overrides=perfect) for seed in range(10)])
+    assert ours == pytest.approx(np.mean([heap_run(seed, target) for seed in range(10)]), rel=0.1)
 
 
 class Ticker(Controller):
@@ -206,7 +207,9 @@ def test_our_log_has_bluesims_layout_and_reads_back(tmp_path):
     assert list(meta.values()) == ["dispersion", 10, 10, 2, [1780, 1780, 1170], 3000, 50, 50, 0.1]
     assert data.shape == (21, 80)
     assert data[0, 2:40:4].max() <= 10
-    np.testing.assert_allclose(np.diff(data[:, :40], axis=0), (data[1:, 40:] + data[:-1, 40:]) / 4, atol=4)
+    # The speeds explain each move, but for the bend in a fish's speed where its fins switch.
+    unexplained = np.diff(data[:, :40], axis=0) - (data[1:, 40:] + data[:-1, 40:]) / 4
+    assert unexplained.std() < 0.1 * np.diff(data[:, :40], axis=0).std()
     simulation = Simulation.load("fish_dispersion")
     simulation.step(200)
     np.testing.assert_allclose(

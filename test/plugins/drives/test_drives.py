@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from support.descriptions import write_cart
 from support.worlds import load
 
 BOTH = pytest.mark.parametrize("physics", ["dynamic", "kinematic"])
@@ -114,3 +115,21 @@ def test_tyres_give_no_more_acceleration_than_their_grip(grip):
         path.append(complex(x, y) + ahead * np.exp(1j * yaw))
     acceleration = np.abs(np.diff(path[::5], 2)) / (5 * simulation.dt) ** 2
     assert 0.8 * grip * 9.81 < acceleration[35:].max() < 1.05 * grip * 9.81
+
+
+@pytest.mark.parametrize(
+    "profile",
+    ["turtlebot3_burger", "turtlebot3_waffle", "turtlebot4", "epuck", "epuck_driver", "racer", "omni_base", "cart"],
+)
+def test_a_real_robots_wheels_and_odometry_run_on_while_it_is_blocked(profile, tmp_path):
+    profile = str(write_cart(tmp_path)) if profile == "cart" else profile
+    gone = []
+    for drive in ({}, {"odometry": None}):
+        simulation, robots = load(
+            profile=profile, poses=[[7.5, 2, 0]], drive=drive, sensors={"turns": {"type": "encoders"}}
+        )
+        robots.command([0.1, *[0] * (len(robots.command_fields) - 1)])
+        simulation.step(400)
+        gone.append((robots.read("odom")[0, 0], np.abs(robots.read("turns")[0, 1]).max() > 0.5))
+        assert robots.touching[0]
+    assert gone == [(pytest.approx(0.8, abs=0.01), True), (pytest.approx(robots.pose2d[0, 0] - 7.5, abs=1e-3), False)]

@@ -61,3 +61,37 @@ def test_slipping_wheels_fool_the_odometry():
 def test_a_fault_that_would_strike_nothing_is_refused(keys, words):
     with pytest.raises(InputError, match=rf"faults\[0\].*{words}"):
         driving({"type": "sensor_dropout", **keys})
+
+
+def arrivals(simulation, steps):
+    """For each reading of the second robot that is sent on: the tick on which it was taken, and that on which it came."""
+    scan, sent = simulation.view.fleets["robot"].sensors["scan"], []
+    for _ in range(steps):
+        simulation.step()
+        if scan.is_due(simulation.steps) and scan.is_delivered[1]:
+            sent.append((int(scan.output.tick[1]), simulation.steps))
+    return sent
+
+
+def test_a_sensor_latency_under_the_period_is_what_it_says():
+    simulation, _ = driving({"type": "sensor_latency", "delay": 0.06})
+    assert arrivals(simulation, 20) == [(5, 8), (10, 13), (15, 18)]
+
+
+def test_a_reading_that_is_overtaken_when_the_fault_ends_is_never_sent():
+    simulation, _ = driving({"type": "sensor_latency", "delay": 0.16, "duration": 0.25})
+    assert arrivals(simulation, 25) == [(5, 13), (15, 15), (20, 20), (25, 25)]
+
+
+def test_faults_add_to_the_robots_own_latencies():
+    faults = [{"type": "command_latency", "delay": 0.05}] * 2 + [{"type": "sensor_latency", "delay": 0.04}]
+    runs = []
+    for own, top in ((0.03, {"faults": faults}), (0.13, {})):
+        sensors = {"scan": {**LIDAR, "latency": 0.02 + 0.04 * (not top)}}
+        simulation, robots = load(
+            top=top, poses=[[0, 1, 0], [0, 3, 0]], sensors=sensors, drive={"motors": {"delay": own}}
+        )
+        robots.command([1, 0])
+        runs.append((arrivals(simulation, 50), robots.pose2d))
+    assert runs[0][0] == runs[1][0]
+    np.testing.assert_allclose([run[1][:, 0] for run in runs], 1 - 0.13)

@@ -105,15 +105,15 @@ def test_each_of_three_robots_under_a_namespace_gets_a_stack_and_the_map(plan):
     assert nodes["global_costmap"]["obstacles"]["scan"]["topic"] == "/a/robot_2/scan"
     assert nodes["bt_navigator"]["odom_topic"] == "/a/robot_2/odom"
     assert nodes["collision_monitor"]["Approach"]["footprint_topic"] == "/a/robot_2/local_costmap/published_footprint"
-    assert world_of(made).engine.scenario.plans["robot"].ros.tf == "per_robot"
+    assert world_of(made).scenario.plans["robot"].ros.tf == "per_robot"
 
 
 def test_amcl_takes_over_the_map_and_is_promised_its_pose(plan):
     made = plan("nav2", "localization:=amcl")
-    ros = world_of(made).engine.scenario.plans["robot"].ros
+    ros = world_of(made).scenario.plans["robot"].ros
     assert (ros.publish_map, ros.publish_localization, ros.publish_initial_pose) == (False, False, True)
-    assert Simulation.load(made.includes[1].arguments["map"]).engine.scenario.map.bounds == pytest.approx(
-        Simulation.load("turtlebot3").engine.scenario.map.bounds
+    assert Simulation.load(made.includes[1].arguments["map"]).scenario.map.bounds == pytest.approx(
+        Simulation.load("turtlebot3").scenario.map.bounds
     )
     assert blocks(given(made.includes[1]))["amcl"]["transform_tolerance"] == 0.9
 

@@ -53,7 +53,7 @@ def test_every_sample_runs_with_what_it_declares_and_nothing_in_a_wall(name, sam
 
 def test_the_big_robots_rays_are_where_their_image_puts_them(samples):
     simulation = Simulation.load(samples / "roborobo/roborobo3/config/template_wander_bigrobots.properties")
-    plan = simulation.engine.scenario.plans["robot"]
+    plan = simulation.scenario.plans["robot"]
     layout = plan.sensors["rays"].params.layout
     np.testing.assert_allclose(-np.degrees(layout[:, 2]) % 360, [270, 315, 0, 0, 45, 90, 180, 180], atol=1e-9)
     np.testing.assert_allclose(layout[0, :2], [0.06, 0.15])
@@ -77,7 +77,7 @@ def project(tmp_path):
 
 def test_syntax_units_and_axes(project, caplog):
     simulation = Simulation.load(project)
-    robots, scenario = simulation.groups["robot"], simulation.engine.scenario
+    robots, scenario = simulation.groups["robot"], simulation.scenario
     np.testing.assert_allclose(robots.pose2d[robots.names.index("robot_2")], [0.205, 0.695, -np.pi / 2])
     assert scenario.map.bounds == pytest.approx((0, 0, 1.0, 0.8))
     assert (simulation.dt, scenario.settings.physics, scenario.plans["robot"].body.radius) == (0.1, "dynamic", 0.025)
@@ -126,7 +126,7 @@ def test_scenarios_include_others_but_not_in_a_circle(tmp_path):
     (tmp_path / "a.yaml").write_text("include: [base/b.yaml]\ngroups: {robot: {count: 4}}\n")
     (tmp_path / "room.json").write_text('{"x_margin": [0, 9], "y_margin": [0, 9]}')
     assert Simulation.load(tmp_path / "a.yaml").engine.world.map.bounds == (0, 0, 3, 3)
-    plan = Simulation.load(tmp_path / "a.yaml").engine.scenario.plans["robot"]
+    plan = Simulation.load(tmp_path / "a.yaml").scenario.plans["robot"]
     assert (plan.count, plan.body.radius) == (4, 0.2)
     (tmp_path / "base/b.yaml").write_text("map: room.json\nstpe: 1\n")
     with pytest.raises(InputError, match=r"b\.yaml:2: stpe"):
