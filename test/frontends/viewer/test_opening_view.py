@@ -37,7 +37,7 @@ def field(**view):
     ],
 )
 def test_an_axis_holds_zero_and_the_values_and_ends_on_round_numbers(name, values, limits):
-    metric = metrics.BUILT_IN.get(name, metrics.Metric())
+    metric = metrics.BUILT_IN.get(name, metrics.MetricInfo())
     assert metrics.axis_range(metric, np.array(values, float)) == pytest.approx(limits)
 
 
