@@ -8,6 +8,8 @@ import pytest
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# viser provokes this with every press on a body. The call that it names has no effect, and needs none.
+VISERS_PRESS = "Unable to preventDefault inside passive event listener invocation."
 
 
 # Not the session's: while Playwright is open, no other test in the process can run asyncio.
@@ -26,7 +28,7 @@ def chromium():
 
 @pytest.fixture
 def page(chromium):
-    """A fresh tab. The test fails if a script in it throws, or if it asks another computer for anything."""
+    """A fresh tab. The test fails if it throws or logs an error, or if it asks another computer for anything."""
     context = chromium.new_context(viewport={"width": 1280, "height": 720})
     faults = []
 
@@ -37,12 +39,19 @@ def page(chromium):
         faults.append(f"asked for {route.request.url}")
         route.abort()
 
+    def note(message):
+        # Chromium logs each request that the editor's server refuses or misses, which the page then explains.
+        is_explained = message.text.startswith("Failed to load resource") and "/api/" in message.location["url"]
+        is_explained |= message.text == VISERS_PRESS
+        # A request that the page's own policy stops never reaches the route.
+        if (message.type == "error" and not is_explained) or "Content Security Policy" in message.text:
+            faults.append(message.text)
+
     context.route(is_outside, block)
     tab = context.new_page()
     tab.on("pageerror", lambda error: faults.append(error.stack or error.message))
     tab.on("websocket", lambda socket: is_outside(socket.url) and faults.append(f"connected to {socket.url}"))
-    # A request that the page's own policy stops never reaches the route.
-    tab.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    tab.on("console", note)
     yield tab
     context.close()
-    assert not faults
+    assert not faults, "\n".join(faults)
