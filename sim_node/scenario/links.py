@@ -35,6 +35,12 @@ class Link:
     visuals: list[LinkShape] = field(default_factory=list)
     sensors: list[Tag] = field(default_factory=list)
 
+    @property
+    def looks(self) -> list[LinkShape]:
+        """Its visuals, and its collision shapes too if it has none or the mesh of one was not found."""
+        is_whole = self.visuals and all(shape.path or shape.kind != "mesh" for shape in self.visuals)
+        return self.visuals if is_whole else self.visuals + self.collisions
+
 
 @dataclass
 class Joint:
@@ -179,7 +185,7 @@ def write_urdf(tree: LinkTree) -> str:
 
     for name, link in tree.links.items():
         element = SubElement(robot, "link", name=name)
-        for shape in link.visuals or link.collisions:
+        for shape in link.looks:
             visual = place(SubElement(element, "visual"), inverse(link.pose) @ shape.pose)
             size, radius = _numbers(shape.size), _numbers([shape.size[0] / 2])
             forms = {

@@ -96,7 +96,7 @@ def profile_of(
     visuals = [shape for link in tree.links.values() for shape in link.visuals if shape.kind == "mesh"]
     if lost := sorted({shape.uri for shape in visuals if not shape.path}):
         notes.warnings.append(f"the mesh{'es' * (len(lost) > 1)} {', '.join(lost)} cannot be found, and so not drawn")
-    found = {shape.uri: str(shape.path) for shape in visuals if shape.path}
+    found = {shape.uri: str(shape.path) for link in tree.links.values() for shape in link.looks if shape.path}
     ros["description"] = {"urdf": urdf or write_urdf(tree), "meshes": found}
     return {"version": 1, "body": body, "drive": drive, "sensors": sensors.blocks, "ros": ros}
 
