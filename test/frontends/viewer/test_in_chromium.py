@@ -9,6 +9,9 @@ import cv2
 import numpy as np
 import pytest
 import trimesh
+from PIL import Image
+from trimesh.visual import TextureVisuals
+from trimesh.visual.material import PBRMaterial
 
 from sim_node import Simulation
 from sim_node.cli.recordings import export
@@ -115,6 +118,30 @@ def test_a_ground_world_is_drawn_from_above(page, tmp_path):
         tab.shows(f"Nothing is named {MARKUP}.")
         assert page.inner_text("body").count(MARKUP) == 3  # with the file's name and the description
         assert page.locator("img[src=x]").count() == 0 and page.title() == f"{MARKUP} - sim"
+
+
+def test_a_model_of_unlike_parts_is_drawn_on_every_load_and_dragged_by_any_part(page, tmp_path):
+    _, painted, flat, textured, tinted = parts = [
+        trimesh.creation.box((0.8, 0.8, TOP)).apply_translation((x, 0, TOP / 2)) for x in range(5)
+    ]
+    painted.visual.vertex_colors = palette.instance_colors(PURPLE)
+    flat.visual = TextureVisuals(material=PBRMaterial(baseColorFactor=palette.instance_colors(RED)))
+    textured.visual = TextureVisuals(np.zeros((8, 2)), PBRMaterial(baseColorTexture=Image.new("RGB", (2, 2), GREEN)))
+    tinted.visual = TextureVisuals(material=PBRMaterial())
+    tinted.visual.vertex_attributes["color"] = painted.visual.vertex_colors
+    trimesh.Scene(parts).export(tmp_path / "parts.glb")
+    model = {"body": {**body(BLUE), "model": {"file": str(tmp_path / "parts.glb")}}, "poses": [[1, 3, 0]]}
+    simulation = Simulation.load(room(objects={"parts": model}))
+    with watched(simulation, paused=True) as (_, url):
+        # Whether the model is ready before the page's first picture differs from load to load.
+        for _ in range(3):
+            tab = Tab(page, url)
+            tab.sees(*(((x, 3, TOP), color) for x, color in {1: BLUE, 2: PURPLE, 3: RED, 5: PURPLE}.items()))
+        tab.sees(((4, 3, TOP), GREEN), tolerance=70)
+        thing = simulation.objects["parts"]
+        tab.drag((4, 3, TOP), (4, 2, TOP), lambda: np.allclose(thing.pose2d[0], (1, 2, 0), atol=0.1))
+        tab.sees(((2, 2, TOP), PURPLE))
+        tab.drag((2, 2, TOP), (3, 3, TOP), lambda: np.allclose(thing.pose2d[0], (2, 3, 0), atol=0.1))
 
 
 def test_the_controls_reach_the_world_and_its_recording(page, tmp_path):

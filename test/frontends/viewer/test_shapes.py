@@ -117,9 +117,9 @@ def test_names_in_tables_stay_text():
     assert "<b>" not in tables.table([("<b>", "<b>")]) + tables.note("<b>")
 
 
-def glb_of(path):
+def glbs_of(path):
     scenario = load(body={"radius": 0.2, "model": {"file": str(path), "scale": 0.1}})[0].engine.scenario
-    return Models().glb(scenario, scenario.model().groups["robot"])
+    return Models().glbs(scenario, scenario.model().groups["robot"])
 
 
 def write_gltf(folder):
@@ -132,13 +132,35 @@ def write_gltf(folder):
 def test_a_model_is_scaled_and_needs_no_other_file(tmp_path, suffix):
     path = tmp_path / f"model.{suffix}"
     write_gltf(tmp_path) if suffix == "gltf" else trimesh.creation.box((1, 2, 3)).export(path)
-    assert trimesh.load(io.BytesIO(glb_of(path)), "glb").extents == pytest.approx([0.1, 0.2, 0.3])
+    (glb,) = glbs_of(path)
+    assert trimesh.load(io.BytesIO(glb), "glb").extents == pytest.approx([0.1, 0.2, 0.3])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "robots/nav2_waffle/nav2_minimal_tb3_sim/urdf/turtlebot3_waffle.urdf",
+        # These lack visual meshes. The MiR's collision shape is a mesh, and the Burger is SDF.
+        "robots/limo/limo_description/urdf/limo_four_diff.xacro",
+        "robots/mir/mir_description/urdf/mir.urdf.xacro",
+        "worlds/turtlebot3/models/turtlebot3_burger/model.sdf",
+    ],
+)
+def test_a_real_robot_is_one_mesh_that_fills_its_body(samples, name):
+    view = load(profile=str(samples / name))[0].view
+    group = view.model.groups["robot"]
+    (glb,) = Models().glbs(view.scenario, group)
+    (mesh,) = trimesh.load(io.BytesIO(glb), "glb").geometry.values()
+    outline, (low, high) = group.body.outline(), mesh.bounds
+    assert (high - low)[:2] == pytest.approx(np.ptp(outline, axis=0), rel=0.2)
+    assert high[2] >= 0.9 * group.body.height
+    assert shapely.intersects_xy(shapely.polygons(mesh.triangles[..., :2]), *outline.mean(axis=0)).any()
 
 
 def test_a_damaged_model_gives_one_warning_and_the_plain_body(tmp_path, caplog):
     (tmp_path / "model.glb").write_bytes(b"glTF but no more")
     with caplog.at_level(logging.WARNING, "sim"):
-        assert glb_of(tmp_path / "model.glb") is None
+        assert glbs_of(tmp_path / "model.glb") == []
     (message,) = caplog.messages
     assert "model.glb" in message and "plain body" in message
 
@@ -150,5 +172,5 @@ def test_a_model_cannot_take_in_other_files(tmp_path, caplog):
     model["buffers"][0]["uri"] = "notes.txt"
     path.write_text(json.dumps(model))
     with caplog.at_level(logging.WARNING, "sim"):
-        assert glb_of(path) is None
+        assert glbs_of(path) == []
     assert "may refer only to" in caplog.text

@@ -45,7 +45,8 @@ class Dragging:
     def _let_drag(self, figures: GroupInstances) -> None:
         # A tab indexes whatever can be dragged, anew for each frame. In a large group, select first.
         if figures.look.group.count <= MAX_DETAILED:
-            self._listen(figures.grip, figures.look.group)
+            for grip in figures.grips:
+                self._listen(grip, figures.look.group)
 
     def _listen(self, node: viser.SceneNodeHandle, group: GroupModel | None) -> None:
         callback = self._page.handler(functools.partial(self._drag, group))

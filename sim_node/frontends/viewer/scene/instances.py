@@ -17,28 +17,26 @@ VANISHED = 1e-6
 
 
 class GroupInstances:
-    def __init__(self, scene: viser.SceneApi, name: str, look: Appearance, glb: bytes | None, frame: Frame) -> None:
+    def __init__(self, scene: viser.SceneApi, name: str, look: Appearance, glbs: list[bytes], frame: Frame) -> None:
         self.look = look
         self._folder = scene.add_frame(f"{ROOT}/{name}", False)
         self._colors = np.empty(0)
         path, (wxyzs, positions) = f"{ROOT}/{name}", self._placed(frame)
         self._parts: list[tuple[Part | None, viser.BatchedMeshHandle | viser.BatchedGlbHandle]] = []
-        if glb:
-            model = scene.add_batched_glb(f"{path}/model", glb, wxyzs, positions, lod="off", **NO_SHADOWS)
+        for number, glb in enumerate(glbs):
+            model = scene.add_batched_glb(f"{path}/model {number}", glb, wxyzs, positions, lod="off", **NO_SHADOWS)
             self._parts.append((None, model))
-        for number, part in enumerate(around_model(look) if glb else look.parts):
+        for number, part in enumerate(around_model(look) if glbs else look.parts):
             color = palette.instance_colors(part.color or look.group.body.color)
             instances = scene.add_batched_meshes_simple(
                 f"{path}/{number}", *part.mesh, wxyzs, positions, batched_colors=color, lod="off", **NO_SHADOWS
             )
             self._parts.append((part, instances))
+        # What a user takes hold of.
+        self.grips = [instances for _, instances in self._parts[: len(glbs) or 1]]
         is_tiny = look.group.body.radius < TINY * frame.setting.extent
         pixels = DOT_PIXELS if look.group.count <= MAX_DETAILED else CROWDED_DOT_PIXELS
         self._dots = Lines(scene, f"{name}/dots", pixels) if is_tiny else None
-
-    @property
-    def grip(self) -> viser.BatchedMeshHandle | viser.BatchedGlbHandle:
-        return self._parts[0][1]
 
     def _placed(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """(n, 4) quaternions and (n, 3) positions."""

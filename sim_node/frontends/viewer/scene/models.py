@@ -10,6 +10,8 @@ from urllib.parse import unquote
 
 import numpy as np
 import trimesh
+from trimesh.visual import ColorVisuals, TextureVisuals
+from trimesh.visual.color import to_rgba
 from trimesh.visual.material import PBRMaterial
 
 from sim_node.core import limits
@@ -17,6 +19,7 @@ from sim_node.core.errors import InputError
 from sim_node.core.model import Body, GroupModel
 from sim_node.core.transforms import inverse, transform
 from sim_node.frontends.viewer.scene import palette
+from sim_node.frontends.viewer.scene.meshes import Mesh, joined
 from sim_node.io.files import Files
 from sim_node.scenario.compile import Scenario
 from sim_node.scenario.importers.gazebo.shapes import primitive, unit_of
@@ -26,6 +29,8 @@ from sim_node.scenario.plans import GroupSpec
 log = logging.getLogger("sim")
 
 REMEDY = "Export it as .glb."
+# Metal mirrors its surroundings, and without any it would be black.
+PLAIN, WHITE = PBRMaterial(metallicFactor=0.0, doubleSided=True), np.full(4, 255, np.uint8)
 
 
 class _Beside(dict):
@@ -59,12 +64,12 @@ def _load(path: Path, files: Files) -> list[trimesh.Trimesh]:
     return parts
 
 
-def _convert(body: Body, files: Files) -> bytes:
+def _convert(body: Body, files: Files) -> list[bytes]:
     parts = [part.apply_scale(body.model_scale) for part in _load(Path(body.model or ""), files)]
-    return _as_glb([(part, body.color) for part in parts])
+    return _as_glbs([(part, body.color) for part in parts])
 
 
-def _assemble(plan: GroupSpec, files: Files) -> bytes:
+def _assemble(plan: GroupSpec, files: Files) -> list[bytes]:
     """A description's visuals with its joints at zero. A link whose mesh is missing shows its collision shapes."""
     assert plan.ros.description
     meshes, parts = plan.ros.description.meshes, []
@@ -74,7 +79,7 @@ def _assemble(plan: GroupSpec, files: Files) -> bytes:
             [each for each in own if each.kind != "mesh" or each.uri in meshes]
             for own in (link.visuals, link.collisions)
         )
-        for shape in visuals or collisions:
+        for shape in visuals if visuals and len(visuals) == len(link.visuals) else visuals + collisions:
             if shape.kind == "mesh":
                 path = Path(meshes[shape.uri])
                 own, unit = _load(path, files), unit_of(files.read_bytes(path, limits.MODEL_BYTES), path)
@@ -85,48 +90,67 @@ def _assemble(plan: GroupSpec, files: Files) -> bytes:
             )
             place = to_floor @ shape.pose @ np.diag([*np.multiply(shape.size, unit), 1])
             parts += [(part.apply_transform(place), color) for part in own if all(shape.size)]
-    return _as_glb(parts) if parts else b""
+    return _as_glbs(parts)
 
 
-def _as_glb(parts: list[tuple[trimesh.Trimesh, Any]]) -> bytes:
-    """Each has the colour for the case that it has none of its own."""
+def _paint(part: trimesh.Trimesh, usual: Any) -> tuple[PBRMaterial, np.ndarray]:
+    """Its material, and its corners' linear RGBA. A plain colour goes into the corners, so that parts can be joined."""
+    if isinstance(part.visual, TextureVisuals):
+        own = part.visual.material
+        material = own if isinstance(own, PBRMaterial) else own.to_pbr()
+        tint = part.visual.vertex_attributes.get("color", WHITE)
+        tint = to_rgba(tint / np.iinfo(tint.dtype).max if tint.dtype.kind == "u" else tint)
+        if material.baseColorTexture is None and material.alphaMode != "BLEND":
+            return PLAIN, tint / 255 * (WHITE if material.baseColorFactor is None else material.baseColorFactor)
+        material.metallicFactor = PLAIN.metallicFactor
+        return material, tint
+    if isinstance(part.visual, ColorVisuals) and part.visual.defined:
+        return PLAIN, part.visual.vertex_colors
+    # Faceted, as shared corners would round off every edge.
+    part.unmerge_vertices()
+    return PLAIN, np.append(palette.instance_colors(palette.against_floor(usual)), 255)
+
+
+def _as_glbs(parts: list[tuple[trimesh.Trimesh, Any]]) -> list[bytes]:
+    """One mesh in each, since the page breaks on a model of several. A part has a colour in case it lacks its own."""
+    by_material: dict[int, list[tuple[PBRMaterial, Mesh, np.ndarray, np.ndarray]]] = {}
     for part, usual in parts:
-        if isinstance(part.visual, trimesh.visual.TextureVisuals):
-            material = part.visual.material
-            part.visual.material = material if isinstance(material, PBRMaterial) else material.to_pbr()
-            # Metal mirrors its surroundings, and without any it would be black.
-            part.visual.material.metallicFactor = 0.0
-        elif not part.visual or not part.visual.defined:
-            # Faceted, as shared corners would round off every edge.
-            part.unmerge_vertices()
-            part.vertex_normals = np.repeat(part.face_normals, 3, axis=0)  # type: ignore[method-assign]
-            color = [*palette.instance_colors(usual), 255]
-            part.visual = trimesh.visual.TextureVisuals(material=PBRMaterial(baseColorFactor=color, metallicFactor=0.0))
-    return trimesh.exchange.gltf.export_glb(trimesh.Scene([part for part, _ in parts]), include_normals=True)
+        material, colors = _paint(part, usual)
+        count, uv = len(part.vertices), getattr(part.visual, "uv", None)
+        corners = np.broadcast_to(colors, (count, 4)), np.zeros((count, 2)) if uv is None else uv
+        by_material.setdefault(hash(material), []).append((material, Mesh(part.vertices, part.faces), *corners))
+    glbs = []
+    for alike in by_material.values():
+        materials, meshes, paints, uvs = zip(*alike)
+        visual = TextureVisuals(np.vstack(uvs), materials[0])
+        visual.vertex_attributes["color"] = np.vstack(paints).round().astype(np.uint8)
+        whole = trimesh.Trimesh(*joined(*meshes), visual=visual, process=False)
+        glbs.append(trimesh.exchange.gltf.export_glb(trimesh.Scene(whole), include_normals=True))
+    return glbs
 
 
 class Models:
     def __init__(self) -> None:
         self._scenario: Scenario | None = None
-        self._loaded: dict[tuple, bytes | None] = {}
+        self._loaded: dict[tuple, list[bytes]] = {}
         self._warned: set[str] = set()
 
-    def glb(self, scenario: Scenario, group: GroupModel) -> bytes | None:
-        """None for a body without a model, and after one warning for a model that does not load."""
+    def glbs(self, scenario: Scenario, group: GroupModel) -> list[bytes]:
+        """There are none for a body without a model, and after one warning for a model that does not load."""
         body, plan = group.body, scenario.plans.get(group.name)
         described = plan if plan and plan.ros.description and not body.model else None
         name = body.model or f"the description of '{group.name}'"
         if body.model is None and not described:
-            return None
+            return []
         if self._scenario is None or self._scenario.map is not scenario.map:
             self._scenario, self._loaded = scenario, {}
         key = name, body.model_scale, body.color
         if key not in self._loaded:
-            self._loaded[key] = None
+            self._loaded[key] = []
             try:
                 self._loaded[key] = (
                     _assemble(described, scenario.files) if described else _convert(body, scenario.files)
-                ) or None
+                )
             except ImportError as error:
                 self._warn(name, InputError(f"{name}: cannot be read without a package ({error}). {REMEDY}"))
             except Exception as error:  # each of trimesh's readers fails in its own way

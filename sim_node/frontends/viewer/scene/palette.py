@@ -14,6 +14,7 @@ TANK_FLOOR, WATER, GLASS_EDGE = (219, 238, 250), (125, 200, 245), (56, 150, 205)
 ZONE, RAY, HIT, CHOSEN = (22, 163, 74), (250, 200, 110), (234, 88, 12), (219, 39, 119)
 DARK, LIGHT, SKIN, SHADOW = (30, 41, 59), (240, 240, 240), (92, 64, 51), (176, 204, 224)
 ACCENT = (37, 99, 235)
+PALEST = 185  # the most that a thing on the floor has of its weakest channel
 
 # What a level white surface gives off under our lights, in the renderer's linear units.
 BRIGHTNESS = 1.6
@@ -29,6 +30,12 @@ def paled(color: Color) -> Color:
     """Paint on the floor, against which a body of the same colour still shows."""
     red, green, blue = (round(0.6 * own + 0.4 * floor) for own, floor in zip(color, FLOOR))
     return red, green, blue
+
+
+def against_floor(colors: ArrayLike) -> np.ndarray:
+    """(..., 3) the same hues, dimmed where they are so pale that the floor would swallow them."""
+    rgb = np.asarray(colors)
+    return np.rint(rgb * PALEST / np.maximum(rgb.min(axis=-1, keepdims=True), PALEST)).astype(np.uint8)
 
 
 def add_lights(scene: viser.SceneApi) -> None:

@@ -64,6 +64,6 @@ class SceneDrawing:
             figures.remove()
         self._looks, self._figures = frame.appearances, []
         for number, look in enumerate(frame.appearances):
-            glb = self._models.glb(frame.scenario, look.group)
-            self._figures.append(GroupInstances(self._server.scene, f"group {number}", look, glb, frame))
+            glbs = self._models.glbs(frame.scenario, look.group)
+            self._figures.append(GroupInstances(self._server.scene, f"group {number}", look, glbs, frame))
             self.on_figures(self._figures[-1])
