@@ -87,6 +87,11 @@ class Controller:
         """Sensors that its robots get without asking, by name. What the group says of one is laid over it."""
         return {}
 
+    @classmethod
+    def planned_path(cls, memory: Arrays, index: int, goal: np.ndarray) -> np.ndarray:
+        """(k, 2) m, map frame: the points by which a robot still means to get to this goal, for the viewer to draw."""
+        return np.empty((0, 2))
+
     def arrays(self) -> Mapping[str, Array]:
         """Declares the memory, whose arrays become attributes of `self.memory` with a row per robot."""
         return {}

@@ -9,7 +9,7 @@ from pydantic import Field
 from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
-from sim_node.core.state import Array
+from sim_node.core.state import Array, Arrays
 from sim_node.engine.kernels.planning import navigation
 from sim_node.engine.kernels.planning.a_star import Costmap, new_search
 from sim_node.engine.kernels.planning.navigation import (
@@ -59,6 +59,12 @@ class Navigate(Controller):
             "nearest_points": True,
         }
         return {"goal": {"type": "goals"}, "pose": {"type": "pose"}, "neighbours": around}
+
+    @classmethod
+    def planned_path(cls, memory: Arrays, index: int, goal: np.ndarray) -> np.ndarray:
+        progress = memory.progress[index]
+        is_current = np.array_equal(progress[[navigation.GOAL_X, navigation.GOAL_Y]], goal)
+        return memory.path[index, int(progress[navigation.NEXT]) : int(progress[navigation.LENGTH]) * is_current].copy()
 
     def arrays(self) -> Mapping[str, Array]:
         return {
