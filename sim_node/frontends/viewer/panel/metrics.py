@@ -112,6 +112,12 @@ def axis_range(metric: MetricInfo, values: np.ndarray) -> tuple[float, float]:
     return least if low >= least - 1e-9 else -_round_up(-low), most if high <= most + 1e-9 else _round_up(high)
 
 
+def time_range(times: np.ndarray) -> tuple[float, float]:
+    """From the first of these times, for a round number of seconds that holds them all."""
+    start, end = map(float, times[[0, -1]]) if len(times) else (0.0, 0.0)
+    return start, start + _round_up(max(end - start, 1))
+
+
 def _round_up(value: float) -> float:
     value *= 1 - 1e-9
     decade = 10.0 ** min(math.floor(math.log10(value)), 300)

@@ -18,6 +18,7 @@ from sim_node.scenario.compile import Scenario
 MAX_POINTS = 400
 AXIS: viser.uplot.Axis = {"font": "10px sans-serif", "labelFont": "11px sans-serif", "labelSize": 14}
 WHOLE_STEPS = [step * 10.0**power for power in range(16) for step in (1, 2, 5)]
+Limits = tuple[float, float]
 
 
 class History:
@@ -53,7 +54,7 @@ class Plot:
     def __init__(self, gui: viser.GuiApi) -> None:
         self._names: list[str] = []
         self._first = ""  # what it showed before the user chose
-        self._look: tuple[metrics.MetricInfo, tuple[float, float]] | None = None
+        self._look: tuple[metrics.MetricInfo, Limits, Limits] | None = None
         self._choice = gui.add_dropdown("Plot", [""], visible=False)
         self._meaning = gui.add_html("")
         line: viser.uplot.Series = {"stroke": f"rgb{palette.ACCENT}", "width": 2, "points": {"show": False}}
@@ -75,15 +76,16 @@ class Plot:
             self._first = names[place]
         self._names = names
 
-    def draw(self, times: np.ndarray, columns: Mapping[str, np.ndarray], scenario: Scenario) -> None:
+    def draw(self, times: np.ndarray, span: Limits, columns: Mapping[str, np.ndarray], scenario: Scenario) -> None:
         if not self._plot.visible:
             return
         name = self._choice.value if self._choice.value in columns else self._first
         known = np.isfinite(columns[name])
         data, metric = (times[known], columns[name][known]), metrics.describe(name, scenario)
         self._meaning.content = tables.note(metric.meaning) if metric.meaning else ""
-        # The page builds the plot anew for each change of its axes.
-        if (look := (metric, metrics.axis_range(metric, data[1]))) != self._look:
+        # The page builds the plot anew for each change of its axes. Left to fit the time axis by itself, it takes
+        # whatever the axis showed before for a user's zoom, and keeps it.
+        if (look := (metric, span, metrics.axis_range(metric, data[1]))) != self._look:
             self._look = look
             upright: Any = {
                 **AXIS,
@@ -94,8 +96,11 @@ class Plot:
             if metric.is_count:
                 upright["incrs"] = WHOLE_STEPS
             self._plot.axes = {**AXIS, "size": 24, "label": "time, s"}, upright
-            self._plot.scales = {"x": {"time": False}, "y": {"range": look[1]}}
-        if not all(map(np.array_equal, data, self._plot.data)):
+            self._plot.scales = {"x": {"time": False, "range": span}, "y": {"range": look[2]}}
+        if not known.any():
+            # A plot that is built without any point never gets its axes.
+            data = np.array(span[:1]), np.full(1, np.nan)
+        if not all(np.array_equal(new, old, equal_nan=True) for new, old in zip(data, self._plot.data)):
             self._plot.data = data
 
 
@@ -119,6 +124,6 @@ class Plots:
         shown = {name: np.asarray(columns[name], float)[picked] for name in names}
         for place, plot in enumerate(self._plots):
             plot.offer(names, place)
-            plot.draw(times[picked], shown, scenario)
+            plot.draw(times[picked], metrics.time_range(times), shown, scenario)
         latest = ((name, shown[name][-1], metrics.describe(name, scenario).unit) for name in names if count)
         self._table.content = tables.table((name, tables.number(value, unit)) for name, value, unit in latest)
