@@ -13,7 +13,7 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ from websockets.protocol import State
 
 from sim_node.core.errors import InputError
 
-KEYBOARD = Path(__file__).parent / "input" / "keyboard.js"
+SCRIPTS = sorted(Path(__file__).with_name("input").glob("*.js"))
 USUAL_PORTS = range(8080, 8180)
 PING_PERIOD, MAX_SILENCE = 0.25, 1.0  # s
 HOST_HEADER = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::\d+)?")
@@ -43,9 +43,9 @@ _starting = threading.Lock()
 _socket_log = logging.Logger("sim.viewer.sockets", logging.CRITICAL)
 
 
-def with_head(page: str, title: str, script: Path | None = None) -> str:
-    """viser's page under our title, and with a script that runs before its own."""
-    code = f"<script>{script.read_text(encoding='utf-8')}</script>" if script else ""
+def with_head(page: str, title: str, scripts: Sequence[Path] = ()) -> str:
+    """viser's page under our title, and with scripts that run before its own."""
+    code = "".join(f"<script>{script.read_text(encoding='utf-8')}</script>" for script in scripts)
     return page.replace("<title>Viser</title>", f"<title>{html.escape(title)}</title>{code}", 1)
 
 
@@ -143,7 +143,7 @@ class ViewerServer(viser.ViserServer):
             del request.headers["Accept-Encoding"]
         if response := answer(connection, request):
             if response.headers.get("Content-Type", "").startswith("text/html"):
-                response.body = with_head(response.body.decode(), self._title, KEYBOARD).encode(errors="replace")
+                response.body = with_head(response.body.decode(), self._title, SCRIPTS).encode(errors="replace")
                 del response.headers["Content-Length"]
                 response.headers["Content-Length"] = str(len(response.body))
             response.headers["Content-Security-Policy"] = POLICY.format(host=host)
