@@ -101,6 +101,7 @@ class Viewer(FrontEnd):
 
     def after_step(self) -> None:
         self._steps += 1
+        self._dragging.keep_held(self._runner.simulation)
         if self._is_watched:
             self._page.frame_builder.note(self._runner.simulation.view)
 
@@ -156,7 +157,7 @@ class Viewer(FrontEnd):
         page.add_sections()
         self._driving = Driving(page)
         self._gripping = Gripping(page, self._change)
-        Dragging(page, self._change)
+        self._dragging = Dragging(page, self._change)
         with page.selection_folder:
             hint = "A click on the floor sends the selected robot there."
             self._sends_goals = page.gui.add_checkbox("Set goal", False, visible=False, hint=hint)

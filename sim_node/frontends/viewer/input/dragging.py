@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -11,7 +12,7 @@ import numpy as np
 import viser
 
 from sim_node.core.errors import InputError
-from sim_node.core.model import GroupModel
+from sim_node.core.model import OBJECT, GroupModel
 from sim_node.frontends.viewer.input.picking import picked
 from sim_node.frontends.viewer.input.requests import PartlyDone
 from sim_node.frontends.viewer.page import Page
@@ -32,7 +33,9 @@ class Hold:
     position: np.ndarray  # (3,) m, map frame, when it was taken
     yaw: float
     grip: np.ndarray  # (3,) m, map frame: where it was taken
-    home: tuple[np.ndarray, float] | None = None  # its position and yaw before the first move; the world's thread's
+    # Its position and yaw before the first move, and after the latest. These belong to the world's thread.
+    home: tuple[np.ndarray, float] | None = None
+    latest: tuple[np.ndarray, float] | None = None
 
 
 class Dragging:
@@ -41,6 +44,14 @@ class Dragging:
         self._holds: dict[int, Hold] = {}
         page.stage.on_figures = self._let_drag
         self._listen(page.stage.overlay.halo, None)
+
+    def keep_held(self, simulation: Simulation) -> None:
+        """Call on the world's thread after every step, so that nothing drives or is pushed from under the pointer."""
+        for hold in tuple(self._holds.values()):
+            # It may have gone, or another body may have taken its place.
+            with contextlib.suppress(InputError):
+                if hold.latest and not all(map(np.array_equal, hold.latest, _place_of(hold.name, simulation))):
+                    _put(hold.name, *hold.latest, simulation)
 
     def _let_drag(self, figures: GroupInstances) -> None:
         # A tab indexes whatever can be dragged, anew for each frame. In a large group, select first.
@@ -64,8 +75,11 @@ class Dragging:
             eye = event.client.camera.position + stage.origin
             name = picked(frame, eye, grip - eye, RING_SLACK) or name
         if frame and frame.model.has(name):
-            group, index = frame.model.find(name)
-            row = group.rows.start + index
+            own, index = frame.model.find(name)
+            row = own.rows.start + index
+            if group and group.kind != OBJECT and math.dist(grip[:2], frame.position[row, :2]) > group.body.radius:
+                # The page tells of a press only once the pointer moves, and by then the body may have gone on.
+                grip[:2] = frame.position[row, :2]
             self._holds[event.client_id] = Hold(name, frame.position[row], frame.yaw[row], grip)
             self._page.select(name)
 
@@ -93,12 +107,18 @@ class Dragging:
         return eye + (point - eye) * drop / descent if drop * descent > 0 else None
 
 
-def _move(hold: Hold, position: np.ndarray, yaw: float, simulation: Simulation) -> None:
-    group, index = simulation.view.model.find(hold.name)
+def _place_of(name: str, simulation: Simulation) -> tuple[np.ndarray, float]:
+    group, index = simulation.view.model.find(name)
     bodies, row = simulation.view.bodies, group.rows.start + index
-    before = np.append(bodies.pose[row, :2], bodies.z[row]), float(bodies.pose[row, 2])
+    return np.append(bodies.pose[row, :2], bodies.z[row]), float(bodies.pose[row, 2])
+
+
+def _move(hold: Hold, position: np.ndarray, yaw: float, simulation: Simulation) -> None:
+    before = _place_of(hold.name, simulation)
+    # If this move is refused, it waits where it is.
+    hold.latest = hold.latest or before
     _put(hold.name, position, yaw, simulation)
-    hold.home = hold.home or before
+    hold.home, hold.latest = hold.home or before, _place_of(hold.name, simulation)
 
 
 def _drop(hold: Hold, position: np.ndarray, yaw: float, simulation: Simulation) -> None:

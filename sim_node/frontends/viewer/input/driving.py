@@ -120,6 +120,8 @@ class Driving:
             self._send(event)
 
     def _stop(self, event: viser.CommandEvent) -> None:
+        self._follow_selection()
+        set_value(self._switch, bool(self._full.any()))
         for slider in self._sliders:
             set_value(slider, 0.0)
         self._send(event)
