@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import cv2
 import numpy as np
 
+from sim_node.frontends.viewer.scene import palette
 from sim_node.simulation.runner import Runner
 
 PATIENCE = 120  # s; software rendering on a busy computer takes seconds for one picture
@@ -36,6 +37,13 @@ PROJECT = """points => {
         return [(1 + seen.x) / 2 * canvas.clientWidth, (1 - seen.y) / 2 * canvas.clientHeight];
     });
 }"""
+CURVES = """color => Object.values(window.__viserTestpoints.uplots ?? {}).map(({chart: {ctx, bbox, scales}}) => {
+    if (!(bbox.width > 0)) return [null, null, 0];
+    const {data, width} = ctx.getImageData(bbox.left, 0, bbox.width, ctx.canvas.height), columns = new Set();
+    for (let at = 0; at < data.length; at += 4)
+        if (data[at + 3] && color.every((each, k) => Math.abs(data[at + k] - each) < 20)) columns.add(at / 4 % width);
+    return [scales.x.min, scales.x.max, columns.size / width];
+})"""
 
 
 def eventually(check, pause=lambda: time.sleep(0.02)):
@@ -161,6 +169,10 @@ class Tab:
         """Each plot's upright axis: its label and its limits."""
         read = "p => [p.chart.axes[1].label, p.chart.scales.y.min, p.chart.scales.y.max]"
         return self.page.evaluate(f"Object.values(window.__viserTestpoints.uplots ?? {{}}).map({read})")
+
+    def curves(self):
+        """For each plot, the first and last times on its axis, and the share of its width that its line covers."""
+        return self.page.evaluate(CURVES, palette.ACCENT)
 
     def plots(self):
         """Each plot's times and values."""

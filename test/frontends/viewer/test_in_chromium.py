@@ -23,8 +23,8 @@ from sim_node.recording.recorder import Recorder
 from sim_node.recording.verify import verify
 from sim_node.scenario.trust import Trust
 from support.manual import save_files
-from support.viewing import Tab, is_like, running, watched
-from support.worlds import scenario, write_yaml
+from support.viewing import Tab, eventually, is_like, running, watched
+from support.worlds import LIDAR, scenario, write_yaml
 
 BLUE, GREEN, RED, PURPLE, SAND = (37, 99, 235), (30, 160, 70), (200, 40, 40), (140, 60, 200), (230, 200, 140)
 MARKUP = "<img src=x onerror=document.title='ran'>"
@@ -283,6 +283,18 @@ def test_the_camera_opens_on_a_small_robot_and_its_ring_leaves_other_bodies_thei
         tab.until(is_close_up)
 
 
+def test_rays_hide_neither_a_small_robot_nor_its_ring(page):
+    world = scenario(poses=[[0, 0, 0]], body=body(BLUE, 0.1), sensors={"scan": LIDAR}, top={"view": {"focus": "map"}})
+    simulation = Simulation.load({**world, "map": {"x_margin": [-12, 12], "y_margin": [-7, 7]}})
+    with watched(simulation, paused=True) as (_, url):
+        tab = Tab(page, url)
+        ring = [((0.24 * math.cos(angle), 0.24 * math.sin(angle), TOP / 2), palette.CHOSEN) for angle in range(6)]
+        tab.sees(((1, 0, TOP / 2), palette.RAY), *ring)
+        tab.press("3D")
+        tab.until(lambda: tab.pixel_of(0, 0, 0)[1] - tab.pixel_of(0, 0, 1)[1] > 4)
+        tab.sees(((0, 0, TOP / 2), BLUE), *ring, tolerance=60)
+
+
 def test_the_competition_field_has_a_gripper_and_a_score(page):
     simulation = Simulation.load("first_field")
     simulation.teleport("robot_0", [-1.8, 0, math.pi])
@@ -304,6 +316,79 @@ def test_the_competition_field_has_a_gripper_and_a_score(page):
         tab.shows("Close gripper")
         runner.step(5)
         assert not simulation.groups["robot"].read("held").any()
+
+
+def test_a_plot_that_had_no_data_shows_what_comes_and_its_time_axis_spans_the_run(page):
+    world = room(view={"plots": ["makespan", "distance"]})
+    world["groups"]["robot"] |= {"goals": [[2.17, 1]]}
+    simulation = Simulation.load(world)
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+
+        def curves_cover(end, *shares):
+            wanted = [[0, end, pytest.approx(share, abs=0.05)] for share in shares]
+            tab.until(lambda: sorted(tab.curves(), key=lambda each: each[2]) == wanted)
+
+        tab.shows("makespan\nnone yet")
+        curves_cover(1, 0, 0)
+        runner.call(lambda: simulation.groups["robot"].command([1, 0]))
+        for seconds in (2, 4):
+            runner.step(100)
+            tab.until(lambda: any(plot[0, -1] == seconds for plot in tab.plots()))  # noqa: B023
+        curves_cover(4, 0.5, 1)
+        for name, share in [("collisions", 1), ("makespan", 0.5), ("mean_speed", 1)]:
+            tab.choose("Plot", name)
+            curves_cover(4, share, 1)
+        tab.press("Reset")
+        curves_cover(1, 0, 0)
+
+
+def test_a_held_robot_stays_under_the_pointer_and_m_stops_one_that_roams(page):
+    world = room()
+    world["groups"]["robot"] |= {"controller": {"type": "navigate"}, "goals": [[7, 1]]}
+    simulation = Simulation.load(world)
+    with watched(simulation, paused=True) as (runner, url):
+        tab = Tab(page, url)
+
+        def place():
+            return runner.call(lambda: simulation.groups["robot"].pose2d[0, :2])
+
+        def moves():
+            before = place()
+            runner.step(25)
+            return np.linalg.norm(place() - before) > 0.01
+
+        def hold(x, y):
+            page.mouse.move(*tab.pixel_of(x, y, TOP), steps=2)
+            tab.until(lambda: np.allclose(place(), (x, y), atol=0.1))
+
+        # The page says nothing of a press until the pointer moves, and by then the robot has driven on.
+        tab.sees(robot_at(0, 1))
+        page.mouse.move(*tab.pixel_of(0, 1, TOP))
+        page.mouse.down()
+        runner.step(75)
+        tab.sees(robot_at(*place()))
+        hold(0, 3)
+        runner.step(50)
+        assert place() == pytest.approx([0, 3], abs=0.1)
+        page.mouse.up()
+        tab.until(moves)
+
+        page.keyboard.press("m")
+        tab.shows("Forward")
+        moves()
+        assert not moves()
+        tab.tick("Drive")
+        tab.until(moves)
+
+        # A tab that is closed lets go.
+        runner.call(lambda: simulation.teleport("robot_0", [0, 1, 0]))
+        tab.sees(robot_at(0, 1))
+        page.mouse.move(*tab.pixel_of(0, 1, TOP))
+        page.mouse.down()
+        hold(1, 3)
+        page.close()
+        eventually(moves)
 
 
 def test_fish_swim_in_a_tank_seen_at_a_slant(page):
@@ -368,6 +453,10 @@ def test_a_replay_plays_to_its_end_and_its_slider_goes_back(page, playback):
     with contextlib.closing(Replay(playback, port=0)) as replay, running(replay.run, replay.stop):
         page.add_init_script(SLOW_LINK)
         tab = Tab(page, replay.url)
+
+        def shown_time():
+            return float(re.search(r"time\n(\S+) s", page.inner_text("body"))[1])
+
         tab.shows("201 of 201")
         assert page.title() == f"{MARKUP} - sim"
         tab.sees(robot_at(4, 1), STATUE, DRUM)
@@ -392,9 +481,25 @@ def test_a_replay_plays_to_its_end_and_its_slider_goes_back(page, playback):
         tab.until(lambda: float(tab.control("Time, s").input_value()) > 3.3)
         page.evaluate("held.splice(0).forEach(each => each.deliver()); window.held = null")
         tab.shows("Play")
-        moment = float(re.search(r"time\n(\S+) s", page.inner_text("body"))[1])
-        assert moment == pytest.approx(3.6, abs=0.2)
+        assert (moment := shown_time()) == pytest.approx(3.6, abs=0.2)
         tab.until(lambda: float(tab.control("Time, s").input_value()) == pytest.approx(moment, abs=0.021))
+
+        # While it plays, nothing that the server sends comes between the keys of a time that is typed.
+        tab.control("Time, s").fill("0")
+        tab.shows("frame\n1 of 201")
+        page.keyboard.press("Space")
+        tab.shows("Pause")
+        tab.type("Time, s", "")
+        moment = shown_time()
+        tab.until(lambda: shown_time() > moment + 0.05)
+        for key, moment in (("2", 2), (".", 2), ("5", 2.5)):
+            page.keyboard.press(key)
+            tab.until(lambda: shown_time() == moment)  # noqa: B023
+        page.keyboard.press("Enter")
+        tab.shows("Play")
+        assert tab.control("Time, s").input_value() == "2.5"
+        page.keyboard.press("n")
+        tab.until(lambda: tab.control("Time, s").input_value() == "2.52")
 
 
 def test_exported_html_plays_from_disk(page, playback, tmp_path):
@@ -427,14 +532,21 @@ def test_the_manuals_own_sensors_and_drive_are_shown_and_driven(page, tmp_path):
         tab.until(lambda: runner.call(lambda: simulation.groups["robot"].twist[0, 0]) == pytest.approx(0.5, abs=0.01))
 
 
-def test_a_click_sets_a_goal_and_the_panel_shows_a_camera(page):
-    world, camera = room(), {"type": "camera", "resolution": [64, 48]}
-    world["groups"]["robot"] |= {"controller": {"type": "navigate"}, "sensors": {"eye": camera}}
+def test_a_click_sets_a_goal_and_the_panel_shows_a_camera_among_white_things(page):
+    world = room(objects={"box": {"poses": [[6, 0, 0]], "body": body((255, 255, 255))}})
+    world["map"] = {**world["map"], "obstacles": [[[1.5, 0], [2.5, 0], [2.5, 3], [1.5, 3]]]}
+    world["map"] |= {"wall_color": "#ffffff", "wall_height": 0.3}
+    sensors = {"eye": {"type": "camera", "resolution": [64, 48]}, "scan": LIDAR}
+    world["groups"]["robot"] |= {"controller": {"type": "navigate"}, "sensors": sensors}
     simulation = Simulation.load(world)
     with watched(simulation, paused=True) as (runner, url):
         tab = Tab(page, url)
         tab.until(lambda: page.evaluate("document.querySelector('img[alt=eye]')?.naturalWidth") == 64)
         tab.tick("Set goal")
-        page.mouse.click(*tab.pixel_of(3, 3))
-        tab.until(lambda: np.allclose(runner.call(lambda: simulation.groups["robot"].read("goal")[0, :2]), 3, atol=0.1))
+        page.mouse.click(*tab.pixel_of(4, 2))
+        robot = simulation.groups["robot"]
+        tab.until(lambda: np.allclose(runner.call(lambda: robot.read("goal")[0, :2]), (4, 2), atol=0.1))
+        grey = (palette.PALEST,) * 3
+        tab.sees(((2, 1.5, 0.3), grey), ((6, 0, TOP), grey), tolerance=15)
+        tab.sees(((4, 2), palette.CHOSEN), ((2.5, 1.5, 0.3), palette.WALL), tolerance=60)
         page.close()

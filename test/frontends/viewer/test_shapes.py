@@ -52,6 +52,22 @@ def test_the_rays_of_a_slow_lidar_on_a_turning_robot_end_on_the_walls():
     assert rays.hit.sum() == 360 and shapely.distance(ends, shapely.box(-2, -1, 8, 5).boundary).max() < 1e-4
 
 
+def test_the_line_to_a_goal_is_the_planned_path_and_never_crosses_a_rack():
+    simulation, lengths = Simulation.load("warehouse_fleet"), []
+    walls = shapely.multilinestrings(simulation.view.map.walls.segments.reshape(-1, 2, 2))
+    robots = simulation.groups["robot"]
+    for name in robots.names:
+        frame = frames_of(simulation, 10, name)
+        (goal,), (route,) = frame.selected.goals, frame.selected.routes
+        assert goal == pytest.approx(robots.read("goal")[frame.selected.row, :2])
+        assert not shapely.LineString([frame.position[frame.selected.row, :2], *route]).intersects(walls)
+        lengths.append(len(route))
+    assert max(lengths) > 2
+    # The path to the goal before is not shown with a new one.
+    robots.set_goal(robots.pose2d[0, :2], name)
+    assert not frames_of(simulation, 0, name).selected.routes
+
+
 def test_a_trail_follows_its_robot_and_leaves_out_a_teleport():
     simulation, robots = load(poses=[[0, 0, 0]])
     frame_builder = FrameBuilder()

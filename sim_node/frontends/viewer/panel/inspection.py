@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sim_node.core.model import GroupModel
+from sim_node.core.state import Arrays
 from sim_node.frontends.viewer.scene.rays import RayLines, rays_of
 from sim_node.plugins.info import SensorInfo
 from sim_node.simulation.view import WorldView
@@ -25,6 +26,7 @@ class Inspection:
     sensors: dict[str, SensorInfo] = field(default_factory=dict)
     rays: list[RayLines] = field(default_factory=list)
     routes: list[np.ndarray] = field(default_factory=list)  # each (k, 2) m, map frame: the waypoints still ahead
+    goals: list[np.ndarray] = field(default_factory=list)  # each (2,) m, map frame
     grippers: dict[str, bool] = field(default_factory=dict)  # whether each is told to close
 
 
@@ -36,6 +38,13 @@ def grippers_of(view: WorldView, group: str, index: int) -> dict[str, bool]:
         for name, each in values.items()
         if each is not None and actuators[name].jaws
     }
+
+
+def _planned_path(view: WorldView, group: str, index: int, goal: np.ndarray) -> np.ndarray:
+    """It has no rows in a recording, which leaves out the controllers' memory."""
+    controller, prefix = view.fleets[group].plan.controller, f"{group}/controller/"
+    memory = {name.removeprefix(prefix): each for name, each in view.arrays.items() if name.startswith(prefix)}
+    return controller.cls.planned_path(Arrays(memory), index, goal) if controller and memory else np.empty((0, 2))
 
 
 class Inspector:
@@ -78,5 +87,10 @@ class Inspector:
             if rays := rays_of(sensor.info, reading, np.array(place), group.body.radius):
                 found.rays.append(rays)
             if sensor.task and not sensor.task.done[index] and len(path := sensor.path_ahead(index)):
-                found.routes.append(path)
+                found.goals.append(path[-1])
+                # Such a goal comes without waypoints, and a straight line to it would cross walls.
+                if sensor.info.number("takes_goals", 0):
+                    path = _planned_path(view, group.name, index, path[-1])
+                if len(path):
+                    found.routes.append(path)
         return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import viser
 
+from sim_node.core.model import OBJECT
 from sim_node.frontends.viewer.frame import Frame
 from sim_node.frontends.viewer.scene import palette
 from sim_node.frontends.viewer.scene.appearance import MAX_DETAILED, Appearance, Part, around_model
@@ -48,6 +49,8 @@ class GroupInstances:
     def draw(self, frame: Frame) -> None:
         wxyzs, positions = self._placed(frame)
         colors, shown = frame.color[self.look.group.rows], frame.shown[self.look.group.rows]
+        if self.look.group.kind == OBJECT:
+            colors = palette.against_floor(colors)
         scales = None if shown.all() else np.where(shown, 1, VANISHED).astype(np.float32)
         is_recolored, self._colors = not np.array_equal(colors, self._colors), colors
         for part, instances in self._parts:

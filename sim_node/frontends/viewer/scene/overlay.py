@@ -1,4 +1,4 @@
-"""Draws what is not a thing: trails, scores, and the selected body's ring, rays and route."""
+"""Draws what is not a thing: trails, scores, and the selected body's ring, rays, route and goal."""
 
 from __future__ import annotations
 
@@ -18,10 +18,24 @@ NOTHING = np.empty((0, 2, 3))
 MIN_RING = 1 / 100
 # Of one sensor. More would run together and hide the floor, so the beams between them show only their hits.
 MAX_LINES = 90
+CROSS = np.array([[[-1, -1, 0], [1, 1, 0]], [[-1, 1, 0], [1, -1, 0]]])
 
 
 def _path(points: np.ndarray) -> np.ndarray:
     return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _loop(radius: float) -> np.ndarray:
+    ring = meshes.at_height(meshes.circle(radius, 32), 0)
+    return _path(np.vstack([ring, ring[:1]]))
+
+
+def _outside(rays: np.ndarray, radius: float) -> np.ndarray:
+    """(n, 2, 3) without their first `radius` metres, where they run together and hide the robot. Short ones stay."""
+    along = rays[:, 1] - rays[:, 0]
+    lengths = np.linalg.norm(along, axis=1, keepdims=True)
+    starts = rays[:, 0] + along * (lengths > 1.5 * radius) * radius / np.maximum(lengths, radius)
+    return np.stack([starts, rays[:, 1]], axis=1)
 
 
 def _circle_round(body: Body, yaw: float) -> tuple[np.ndarray, float]:
@@ -79,13 +93,15 @@ class Overlay:
         middle, radius = _circle_round(body, frame.yaw[selected.row])
         radius = max(min(1.6 * radius, radius + MIN_RING * setting.extent), MIN_RING * setting.extent)
         self.halo.position, self.halo.scale = place + middle, radius
-        ring = meshes.at_height(meshes.circle(radius, 32), 0) + place + middle
-        self._ring.draw(_path(np.vstack([ring, ring[:1]])))
+        above_floor = np.array([0, 0, 0 if setting.is_tank else body.height / 2])
+        # The ring lies just over the rays. A goal is a ring round a cross.
+        ring = _loop(radius) + place + middle + above_floor * bool(selected.rays) + (0, 0, setting.lift)
+        target = np.concatenate([_loop(0.7 * radius), 0.45 * radius * CROSS])
+        self._ring.draw(np.concatenate([ring, *(target + np.append(goal, 0) for goal in selected.goals)]))
         routes = [_path(meshes.at_height(np.vstack([place[:2], route]), 0)) for route in selected.routes]
         self._route.draw(np.concatenate([NOTHING, *routes]))
         fans = selected.rays if self.shows_rays else []
-        above_floor = (0, 0, 0 if setting.is_tank else body.height / 2)
         rays = [fan.segments[:: max(1, math.ceil(len(fan.segments) / MAX_LINES))] for fan in fans]
-        self._rays.draw(np.concatenate([NOTHING, *rays]) + above_floor)
+        self._rays.draw(_outside(np.concatenate([NOTHING, *rays]), radius) + above_floor)
         hits = np.concatenate([NOTHING, *(fan.segments[fan.hit] for fan in fans)])[:, 1] + above_floor
         self._hits.draw(dots(hits, setting.lift))

@@ -34,7 +34,7 @@ def paled(color: Color) -> Color:
 
 def against_floor(colors: ArrayLike) -> np.ndarray:
     """(..., 3) the same hues, dimmed where they are so pale that the floor would swallow them."""
-    rgb = np.asarray(colors)
+    rgb = np.asarray(colors, float)
     return np.rint(rgb * PALEST / np.maximum(rgb.min(axis=-1, keepdims=True), PALEST)).astype(np.uint8)
 
 

@@ -65,7 +65,11 @@ class StaticDrawing:
             add_mesh(self._scene, "ground/walls", wall_mesh(closed, floor, height), palette.WALL, flat_shading=True)
         for color in dict.fromkeys(prism.color for prism in setting.prisms or ()):
             faces = np.concatenate([sides(prism) for prism in setting.prisms or () if prism.color == color])
-            add_mesh(self._scene, f"ground/walls {bytes(color).hex()}", quads(faces), color, flat_shading=True)
+            paint = tuple(palette.against_floor(color).tolist())
+            add_mesh(self._scene, f"ground/walls {bytes(color).hex()}", quads(faces), paint, flat_shading=True)
+        if setting.prisms:
+            rims = [at_height(each.segments.reshape(-1, 2, 2), each.top + setting.lift) for each in setting.prisms]
+            Lines(self._scene, "ground/rims", 1.2, palette.WALL).draw(np.concatenate(rims))
         Lines(self._scene, "ground/thin walls", 2.5, palette.WALL).draw(at_height(thin_walls(segments), height))
         if (tops := wall_top_image(setting, solid)) is not None:
             self._add_image("wall tops", setting, tops, height + setting.lift)
