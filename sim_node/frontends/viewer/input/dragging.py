@@ -50,7 +50,7 @@ class Dragging:
         for hold in tuple(self._holds.values()):
             # It may have gone, or another body may have taken its place.
             with contextlib.suppress(InputError):
-                if hold.latest and not all(map(np.array_equal, hold.latest, _place_of(hold.name, simulation))):
+                if hold.latest and (np.hstack(hold.latest) != np.hstack(_place_of(hold.name, simulation))).any():
                     _put(hold.name, *hold.latest, simulation)
 
     def _let_drag(self, figures: GroupInstances) -> None:
