@@ -21,6 +21,7 @@ from sim_node.cli.options import (
     overrides_from,
     steps_of,
 )
+from sim_node.core.errors import counted
 
 # A rendered path has at most this many points, and all paths together this many.
 PATH_POINTS, ALL_PATH_POINTS = 500, 5_000_000
@@ -44,14 +45,15 @@ def check(source: Start, seed: Seed = None, settings: Settings = None, allow: Al
     for name, plan in scenario.plans.items():
         count = simulation.view.model.groups[name].count
         if plan.drive is None:
-            print(f"  {name}: {count} objects")
+            print(f"  {name}: {counted(count, 'object')}")
             continue
         if plan.kind != ROBOT:
-            print(f"  {name}: {count} people")
+            print(f"  {name}: {count} {'person' if count == 1 else 'people'}")
             continue
         driver = plan.controller.cls.__name__ if plan.controller else "outside commands"
         sensors = ", ".join(plan.sensors) or "none"
-        print(f"  {name}: {count} robots, {plan.drive.cls.__name__} drive, sensors: {sensors}; driven by {driver}")
+        robots = counted(count, "robot")
+        print(f"  {name}: {robots}, {plan.drive.cls.__name__} drive, sensors: {sensors}; driven by {driver}")
     for file, notes in scenario.description.notes.items():
         print(f"  from {file}:", *notes.lines(), sep="\n    ")
 

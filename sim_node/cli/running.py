@@ -14,6 +14,7 @@ import typer
 
 from sim_node.cli.options import LOOPBACK, Allow, Duration, Seed, Settings, Start, Steps, Threads, load, steps_of
 from sim_node.cli.watching import Force, Record, RecordPeriod, RecordSensors, View, ViewHost, ViewPort, Watching
+from sim_node.core.errors import counted
 from sim_node.io.files import check_writable
 from sim_node.simulation.pacing import parse_speed
 from sim_node.simulation.runner import FrontEnd, Runner
@@ -131,7 +132,7 @@ def _robots(simulation: Simulation) -> int:
 def _report(simulation: Simulation, steps: int, elapsed: float, metrics: dict[str, float]) -> None:
     seconds = simulation.view.clock.seconds(steps)
     speed = f"{elapsed:.2f} s ({seconds / elapsed:,.1f}x real time)"
-    print(f"{_robots(simulation)} robots, {steps} steps: {seconds:g} s in {speed}")
+    print(f"{counted(_robots(simulation), 'robot')}, {counted(steps, 'step')}: {seconds:g} s in {speed}")
     for name, value in metrics.items():
         print(f"  {name:<24} {value:.6g}")
     print(f"  {'digest':<24} {simulation.digest()}")

@@ -52,6 +52,10 @@ def dotted(keys: KeyPath) -> str:
     return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def suggest(wrong: object, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid spelling, or else the choices."""
     choices = sorted(valid)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import TextIO
 
+from sim_node.core.errors import counted
 from sim_node.core.model import ROBOT
 from sim_node.simulation.runner import FrontEnd, Runner
 
@@ -24,11 +25,11 @@ class StatusLine(FrontEnd):
             return
         speed = self._steps * simulation.dt / (now - self._since)
         self._since, self._steps = now, 0
-        robots = int((simulation.view.model.shapes.kind == ROBOT).sum())
+        robots = counted(int((simulation.view.model.shapes.kind == ROBOT).sum()), "robot")
         figures = simulation.metrics()
         line = (
             f"time {simulation.time:.1f} s | {'paused' if self._runner.paused else f'speed {speed:.2f}x'}"
-            f" | {robots} robots | {figures['distance']:.1f} m driven | {figures['collisions']} collisions"
+            f" | {robots} | {figures['distance']:.1f} m driven | {counted(int(figures['collisions']), 'collision')}"
         )
         # Ending with a return lets a log line overwrite it cleanly.
         self._out.write(f"\x1b[K{line}\r" if self._out.isatty() else f"{line}\n")

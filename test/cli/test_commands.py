@@ -57,6 +57,7 @@ def test_bad_input_exits_with_2_and_one_line(arguments, words, tmp_path):
 
 def test_check_and_list_say_what_there_is():
     assert "7 robots" in sim("check", "swarm", "--set", "groups.robot.count=7").stdout
+    assert "1 robot," in sim("check", "turtlebot3").stdout
     assert {"swarm", "warehouse", "turtlebot4", "lidar", "avoid"} <= set(sim("list").stdout.split())
 
 
