@@ -21,7 +21,11 @@ def notices_of(layout: MapLayout, polygons: PolygonMap) -> list[Notice]:
             notices.append(Notice(zone.place, "lies inside an obstacle or off the map. Move it to free space."))
     room = polygons.open_space.buffer(GRAZE) if layout.routes else None
     for route in layout.routes:
-        problems = [*_missing_zones(route, layout), *_blockages(route, layout, polygons, room)]
+        problems = [
+            *_missing_zones(route, layout),
+            *_other_zones(route, layout),
+            *_blockages(route, layout, polygons, room),
+        ]
         notices += [Notice(route.place, problem) for problem in problems]
     return notices
 
@@ -34,6 +38,14 @@ def _missing_zones(route: WrittenRoute, layout: MapLayout) -> Iterator[str]:
         numbers = ", ".join(str(zone.number) for zone in layout.zones if zone.kind == kind)
         remedy = f"Add the zone, or use one of: {numbers}." if numbers else "Add the zone."
         yield f"has the {end} id {number}, but there is no zone {name}. {remedy}"
+
+
+def _other_zones(route: WrittenRoute, layout: MapLayout) -> Iterator[str]:
+    for verb, name, point in zip(("starts", "ends"), route.zone_names(), route.waypoints[[0, -1]]):
+        kinds = [zone.kind for zone in layout.zones if zone.name == name]
+        holders = [z.name for z in layout.zones if z.kind in kinds and shapely.intersects_xy(z.geometry, *point)]
+        if holders and name not in holders:
+            yield f"{verb} in {holders[0]}, but is tied to {name}. Change its id, or move that end."
 
 
 def _blockages(route: WrittenRoute, layout: MapLayout, polygons: PolygonMap, room: shapely.Geometry) -> Iterator[str]:
