@@ -1,7 +1,11 @@
 """The editor as a user works it, in headless Chromium."""
 
+import contextlib
 import itertools
 import json
+import random
+import re
+import threading
 import time
 from pathlib import Path
 
@@ -30,6 +34,17 @@ TEXT = """\
     ]
 }
 """
+# The page asks one thing at a time, so by its second question it has taken in the answer to the first.
+NOTICE = """async () => {
+    const send = fetch;
+    let asked = 0;
+    window.fetch = (...request) => ((asked += request[0].includes("status")), send(...request));
+    while (asked < 2) {
+        dispatchEvent(new Event("focus"));
+        await new Promise(requestAnimationFrame);
+    }
+    window.fetch = send;
+}"""
 
 
 class Editor:
@@ -112,11 +127,37 @@ class Editor:
         )
 
     def double_click(self, point):
+        self.double_click_pixel(*self.pixel(*point))
+
+    def double_click_pixel(self, x, y):
         """With its own times, since a busy computer could leave too long between the halves."""
-        session, (x, y), now = self.page.context.new_cdp_session(self.page), self.pixel(*point), time.time()
+        session, now = self.page.context.new_cdp_session(self.page), time.time()
         for count, kind in itertools.product((1, 2), ("mousePressed", "mouseReleased")):
             event = {"type": kind, "x": x, "y": y, "button": "left", "clickCount": count, "timestamp": now}
             session.send("Input.dispatchMouseEvent", event)
+        self.settle()
+
+    def type_before(self, word, typed):
+        self.page.focus("#text")
+        self.page.eval_on_selector("#text", "(text, at) => text.setSelectionRange(at, at)", self.text.index(word))
+        self.page.keyboard.insert_text(typed)
+        self.settle()
+
+    def notice_the_file(self):
+        """Comes back to the window until the page has had an answer to a question that it asked from now on."""
+        self.page.evaluate(NOTICE)
+
+    @contextlib.contextmanager
+    def suspended(self):
+        """The server takes requests, and answers them only afterwards. Nothing waits for the page meanwhile."""
+        resumed, handle = threading.Event(), self.server.finish_request
+        self.server.finish_request = lambda *request: resumed.wait() and handle(*request)
+        self.settle = lambda: None
+        try:
+            yield
+        finally:
+            resumed.set()
+            del self.settle
         self.settle()
 
     def save(self):
@@ -369,6 +410,187 @@ def test_edits_that_reload_sets_aside_are_guarded_until_they_are_restored_or_dis
     editor.says("Saved")
     assert not editor.asks_before_closing()
     assert list(editor.path.parent.iterdir()) == [editor.path]
+
+
+def test_edits_that_are_brought_back_do_not_replace_another_programs_without_a_copy(editor):
+    editor.fill(mine := TEXT.replace("Zo", "Chlo"))
+    editor.path.write_text(theirs := TEXT.replace("40]", "50]"), encoding="utf-8")
+    for name in ("Reload", "Save", "Bring them back", "Save"):
+        editor.button(name)
+    texts = {path.name: path.read_text(encoding="utf-8") for path in editor.path.parent.iterdir()}
+    assert texts == {"map.json": mine, "map.conflict-1.json": theirs}
+
+
+def marks_in(*texts):
+    return {mark for text in texts for mark in re.findall(r"(?:mine|theirs)\d+", text)}
+
+
+@pytest.mark.parametrize("seed", [0, 2, 35])
+def test_no_version_is_ever_lost(editor, page, seed):
+    """Each edit adds a mark of its own, which must last until the user undoes or discards it.
+
+    The other program's marks must always be in some file. The user's must be there too, or be brought back on request.
+    """
+    rng, owed, typed_on, story = random.Random(seed), set(), {}, ""
+    weights = {"type": 5, "change": 3, "delete": 0.3, "Reload": 4, "Save": 5, "Overwrite": 4, "Undo": 4, "Redo": 2}
+    weights |= {"Bring them back": 5, "Discard them": 1}
+    offered = "buttons => buttons.filter(each => each.checkVisibility() && !each.disabled).map(each => each.innerText)"
+
+    def in_files():
+        return marks_in(*(path.read_text(encoding="utf-8") for path in editor.path.parent.iterdir()))
+
+    def within_reach():
+        """Goes once through all that is set aside, and back."""
+        seen = [editor.text]
+        while page.is_visible("#restore") and seen[-1] not in seen[:-1]:
+            editor.button("Bring them back")
+            seen.append(editor.text)
+        return marks_in(*seen)
+
+    for step in range(70):
+        choices = ["type", "change", "delete", *page.eval_on_selector_all("button", offered)]
+        (action,) = rng.choices(choices, [weights.get(each, 0) for each in choices])
+        before, story = editor.text, f"{story}{step} {action}, "
+        if action == "type":
+            editor.type_before("Zo", f"mine{step} ")
+            typed_on[editor.text] = before
+            # The next typing is a step of its own, however soon it comes.
+            editor.press("Control+z")
+            editor.press("Control+Shift+z")
+        elif action == "change":
+            old = editor.path.read_text(encoding="utf-8") if editor.path.exists() else TEXT
+            editor.path.write_text(old.replace("Zo", f"theirs{step} Zo"), encoding="utf-8")
+            owed.add(f"theirs{step}")
+        elif action == "delete":
+            lost = in_files()
+            editor.path.unlink(missing_ok=True)
+            owed -= lost - in_files()
+        else:
+            editor.button(action)
+        if action in ("change", "delete"):
+            editor.notice_the_file()
+        if action == "Undo" and typed_on.get(before) == editor.text:
+            owed -= marks_in(before) - marks_in(editor.text)
+        if action == "Discard them":
+            owed = {mark for mark in owed if "theirs" in mark} | (owed & in_files())
+        if typed_on.get(editor.text) == before and action in ("type", "Redo"):
+            owed |= marks_in(editor.text) - marks_in(before)
+        missing = owed - in_files()
+        assert not any("theirs" in mark for mark in missing), story
+        assert not missing or editor.asks_before_closing(), story
+    assert owed <= in_files() | within_reach(), story
+
+
+def test_a_saved_version_that_another_program_replaces_can_be_brought_back(editor):
+    editor.fill(mine := TEXT.replace("Zo", "Chlo"))
+    editor.save()
+    editor.path.write_text(TEXT.replace("40]", "50]"), encoding="utf-8")
+    editor.notice_the_file()
+    assert editor.asks_before_closing()
+    editor.button("Reload")
+    editor.button("Bring them back")
+    assert editor.text == mine
+
+
+def test_a_double_click_on_overwrite_saves_once_and_presses_nothing_else(editor, page):
+    editor.fill(TEXT.replace("Zo", "Chlo"))
+    editor.button("Reload")
+    editor.fill(mine := TEXT.replace("Zo", "No"))
+    for width, is_double in ((50, True), (60, False)):
+        editor.path.write_text(TEXT.replace("40]", f"{width}]"), encoding="utf-8")
+        editor.notice_the_file()
+        if is_double:
+            box = page.locator("#overwrite").bounding_box()
+            editor.double_click_pixel(box["x"] + 5, box["y"] + 5)
+        else:
+            # Two single clicks, with no answer in between.
+            with editor.suspended():
+                editor.button("Overwrite")
+                editor.button("Overwrite")
+        editor.says("Saved")
+        expect(page.locator("#alert")).to_be_hidden()
+        expect(page.locator("#set-aside")).to_be_visible()
+    assert editor.path.read_text(encoding="utf-8") == mine and len(list(editor.path.parent.iterdir())) == 3
+
+
+def test_a_suspended_server_is_noticed_and_what_is_drawn_meanwhile_is_kept(editor, page):
+    fitted = editor.floor()
+    with editor.suspended():
+        for x in (22, 26, 30):
+            editor.button("Obstacle")
+            editor.drag((x, 12), (x + 2, 15))
+        editor.press("Control+z")
+        editor.button("Ped route")
+        editor.click((2, 10), (6, 14))
+        editor.press("Enter")
+        editor.drag((15, 15), (15, 17))
+        assert editor.floor() == fitted and page.get_attribute(".sketch", "d").count("M") == 3
+        expect(page.locator("#alert")).to_contain_text("does not answer")
+    expect(page.locator("#alert")).to_be_hidden()
+    assert [outline[0] for outline in editor.data["obstacles"]] == [[10, 10], [22, 12], [26, 12]]
+    assert editor.data["ped_routes"][0]["waypoints"] == [[2, 10], [6, 14]]
+
+
+def test_a_change_of_tool_finishes_the_shape(editor):
+    for tool, points in (("Robot route", [(6, 24), (32, 24)]), ("Obstacle", [(24, 12), (27, 12), (27, 15)])):
+        editor.button(tool)
+        editor.click(*points)
+    editor.button("Select")
+    assert editor.data["robot_routes"][2]["waypoints"] == [[6, 24], [32, 24]]
+    assert editor.data["obstacles"][1] == [[24, 12], [27, 12], [27, 15]]
+
+
+def test_delete_takes_only_the_shape_that_was_chosen_and_only_from_the_picture(editor, page):
+    editor.click((15, 15))
+    page.click("#text")
+    for key in ("Tab", "Backspace", "Delete"):
+        editor.press(key)
+    assert editor.text == TEXT
+
+    # An obstacle that is typed above it takes its place in the list, whether it was chosen before or meanwhile.
+    def assert_nothing_is_chosen(count):
+        expect(page.locator("#delete")).to_be_disabled()
+        page.focus("#preview")
+        editor.press("Delete")
+        assert len(editor.data["obstacles"]) == count
+
+    editor.type_before("[[10.00", "[[25, 10], [28, 10], [28, 13]], ")
+    assert_nothing_is_chosen(2)
+    with editor.suspended():
+        editor.type_before("[[10.00", "[[25, 15], [28, 15], [28, 18]], ")
+        editor.click((12, 12))
+    assert_nothing_is_chosen(3)
+    editor.click((18, 18))
+    editor.press("Backspace")
+    assert [outline[0] for outline in editor.data["obstacles"]] == [[25, 10], [25, 15]]
+
+
+def test_a_routes_end_takes_the_zone_that_comes_to_it_or_that_it_is_dragged_into(editor, page):
+    editor.button("Robot route")
+    editor.click((24, 8), (24, 21))
+    editor.press("Enter")
+    assert (editor.ids("spawn"), editor.ids("goal")) == ([0, 1, 0], [0, 0, 0])
+    # One holds its end, and the other lies just beside it.
+    for tool, corners in (("Robot spawn", [(22, 2), (28, 9)]), ("Robot goal", [(25, 19), (29, 23)])):
+        editor.button(tool)
+        editor.drag(*corners)
+    assert (editor.ids("spawn"), editor.ids("goal")) == ([0, 1, 2], [0, 0, 1])
+
+    tied = editor.text
+    editor.drag((24, 21), (35, 25))
+    assert editor.ids("goal") == [0, 0, 0]
+    editor.press("Control+z")
+    assert editor.text == tied
+    # An end that is dragged away keeps its zone, until another is dragged onto it.
+    editor.drag((24, 8), (24, 14))
+    assert editor.ids() == [0, 1, 2]
+    editor.drag((2, 2), (23, 13))
+    assert editor.ids() == [0, 1, 0]
+
+    editor.fill(tied.replace('"spawn_id": 2', '"spawn_id": 1'))
+    expect(page.locator("#messages .warning")).to_contain_text("starts in robot_spawn_2, but is tied to robot_spawn_1")
+    editor.drag((24, 8), (23, 7))
+    expect(page.locator("#messages")).to_have_text("No errors or warnings.")
 
 
 def test_an_empty_or_deleted_file_is_not_called_saved(open_editor, page):

@@ -2,15 +2,16 @@
 
 const MAX_CHARACTERS = 100_000_000;
 
-// An entry is {text, base, isSetAside}. `base` is the version of the file that its edits began from.
-// An entry is set aside when Reload replaces it unsaved.
+// An entry is {text, branch, isStored}. It is stored if it was read from the file or written to it.
+// Each reading of the file starts a branch, {base}, where `base` is the version that was read.
 export class History {
   past = [];
   future = [];
+  #left = new Map(); // the entry at which each other branch was left, in that order
   #gesture = null;
 
   constructor(text = "", base = null) {
-    this.current = { text, base };
+    this.current = { text, branch: { base }, isStored: true };
   }
 
   get text() {
@@ -18,55 +19,52 @@ export class History {
   }
 
   get setAside() {
-    return this.past.filter((entry) => entry.isSetAside);
+    return [...this.#left.values()].filter((entry) => !entry.isStored);
   }
 
   // Changes in a row with the same `gesture`, such as one drag, are one step.
   record(text, gesture = null) {
     if (text === this.text) return;
-    const { base } = this.current;
-    if (gesture === null || gesture !== this.#gesture) this.past.push({ text: this.text, base });
-    else if (text === this.past.at(-1).text) {
-      // The gesture came back to where it began.
-      this.past.pop();
-      gesture = null;
-    }
-    while (this.past.length > 1 && this.past.length * text.length > MAX_CHARACTERS) {
-      const oldest = this.past.findIndex((entry) => !entry.isSetAside);
-      if (oldest < 0 || oldest === this.past.length - 1) break;
-      this.past.splice(oldest, 1);
-    }
-    [this.current, this.#gesture, this.future] = [{ text, base }, gesture, []];
+    const entry = { text, branch: this.current.branch };
+    if (gesture === null || gesture !== this.#gesture) this.#add(entry);
+    else if (text !== this.past.at(-1).text) this.current = entry;
+    // The gesture came back to where it began.
+    else [this.current, gesture] = [this.past.pop(), null];
+    this.#gesture = gesture;
   }
 
-  reload(text, base, isUnsaved) {
-    if (text !== this.text) {
-      this.record(text);
-      this.past.at(-1).isSetAside = isUnsaved;
-    }
-    this.current = { text, base };
+  reload(text, base) {
+    const entry = { text, branch: { base }, isStored: true };
+    if (text === this.text) [this.current, this.#gesture] = [entry, null];
+    else this.#add(entry);
   }
 
-  // Makes the latest edits that were set aside the current text again, as one more step.
+  // Goes to the edits that were set aside first, as one more step, so that doing it again comes to each in turn.
   restore() {
-    const entry = this.setAside.at(-1);
-    if (!entry) return;
-    entry.isSetAside = false;
-    this.record(entry.text);
-    this.current.base = entry.base;
+    if (this.setAside.length) this.#add(this.setAside[0]);
+  }
+
+  discard() {
+    this.#left.clear();
   }
 
   undo() {
-    this.#move(this.past, this.future);
+    if (this.past.length) this.#go(this.past.pop(), this.future);
   }
 
   redo() {
-    this.#move(this.future, this.past);
+    if (this.future.length) this.#go(this.future.pop(), this.past);
   }
 
-  #move(from, to) {
-    if (!from.length) return;
-    to.push(this.current);
-    [this.current, this.#gesture] = [from.pop(), null];
+  #add(entry) {
+    this.#go(entry, this.past);
+    this.future = [];
+    while (this.past.length > 1 && this.past.length * entry.text.length > MAX_CHARACTERS) this.past.shift();
+  }
+
+  #go(entry, behind) {
+    behind.push(this.current);
+    this.#left.set(this.current.branch, this.current).delete(entry.branch);
+    [this.current, this.#gesture] = [entry, null];
   }
 }

@@ -47,7 +47,7 @@ function showPicture() {
   if (camera.follows && session.preview) camera.fit(session.preview.bounds);
   showStatus(session, tools);
   // Most moves of the mouse change nothing in the picture.
-  const state = [session.preview, JSON.stringify([camera, session.takesMouse, tools.kind, tools.selection, tools.outline])];
+  const state = [session.preview, JSON.stringify([camera, session.takesMouse, tools.kind, tools.selection, tools.outlines])];
   if (state.every((part, index) => part === drawn[index])) return;
   drawn = state;
   draw(svg, camera, session, tools);
@@ -58,6 +58,7 @@ function showPicture() {
 }
 
 function show() {
+  tools.addWaiting();
   const isWaiting = session.isConnected && session.checkedText !== session.text;
   document.body.setAttribute("aria-busy", isWaiting || session.pending > 0 || !session.name);
   byId("stale").hidden = !session.preview || session.preview.text === session.text || (!session.error && session.isConnected);
@@ -72,7 +73,6 @@ function download() {
   URL.revokeObjectURL(href);
 }
 
-// Ids are places in lists, so in another text the same id may be another shape.
 const deselecting = (action) => () => {
   cancelDrag();
   tools.selection = null;
@@ -99,8 +99,9 @@ const actions = {
 function actionFor({ key, ctrlKey, metaKey, shiftKey, altKey, target }) {
   // AltGr, which types letters on many keyboards, counts as Ctrl and Alt.
   if ((ctrlKey || metaKey) && !altKey) return { s: "save", z: shiftKey ? "redo" : "undo", y: "redo" }[key.toLowerCase()];
-  if (target.matches("textarea, select")) return undefined;
-  return { Escape: "escape", Delete: "delete", Backspace: "delete", Enter: target === svg && "finish" }[key];
+  if (key === "Escape") return !target.matches("textarea, select") && "escape";
+  // Elsewhere they may be meant for the text, which Tab has left.
+  return target.matches("#preview, body") && { Delete: "delete", Backspace: "delete", Enter: "finish" }[key];
 }
 
 function run(name) {
@@ -108,7 +109,9 @@ function run(name) {
   show();
 }
 
-for (const name of Object.keys(actions)) byId(name)?.addEventListener("click", () => run(name));
+// A banner goes at the first half of a double click, and another may move under the second.
+const isStray = ({ detail, target }) => detail > 1 && target.closest(".banner");
+for (const name of Object.keys(actions)) byId(name)?.addEventListener("click", (event) => isStray(event) || run(name));
 // After a click on a control, Enter must finish the drawing, and not press that control again.
 document.addEventListener("click", ({ target, detail }) => detail && target.closest("button, input") && svg.focus());
 byId("snap").addEventListener("change", () => tools.sketch.length && svg.focus());
@@ -125,7 +128,7 @@ function readSettings() {
 }
 
 for (const id of ["snap", "flip"]) byId(id).addEventListener("change", readSettings);
-window.addEventListener("beforeunload", (event) => (session.holdsUnsavedText || tools.sketch.length) && event.preventDefault());
+window.addEventListener("beforeunload", (event) => (session.holdsUnsavedText || tools.isUnfinished) && event.preventDefault());
 window.addEventListener("focus", () => session.poll());
 setInterval(() => session.poll(), POLL_MS);
 new ResizeObserver(readSettings).observe(byId("stage"));

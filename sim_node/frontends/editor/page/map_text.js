@@ -1,9 +1,9 @@
 // Edits to a JSON map, each from text to text, in whichever of robot_sf's schemas the file uses.
 
-import { parallelogram, same, tidy } from "./geometry.js";
+import { same, tidy } from "./geometry.js";
 import { find, format, insert, parse, remove, replace } from "./json_text.js";
 import { KINDS, formOf } from "./kinds.js";
-import { endsNaming, idsAfterDeleting, idsAfterDrawing, idsOfNewRoute } from "./zone_ids.js";
+import { endsNaming, idsAfterDeleting, idsAfterDrawing, idsAfterPlacing, idsOfNewRoute } from "./zone_ids.js";
 
 const INNER_KEYS = { obstacle: ["vertices", "Vertex"], zone: ["zone_rect"], route: ["waypoints"] };
 const FEWEST_POINTS = { obstacle: 2, zone: 3, route: 1 };
@@ -46,13 +46,14 @@ function withDerivedKeys(text, keys, shape) {
   return replace(text, changes);
 }
 
-export function withPoints(before, shape, points) {
+export function withPoints(before, shape, points, shapes) {
   const text = withPointsWritten(before, shape);
   const root = parse(text);
   const changes = find(root, pointKeys(root, shape)).children.flatMap((point, index) =>
     point.children.map((node, axis) => [node, points[index][axis]]).filter(([node, value]) => Number(node.value) !== value),
   );
-  return changes.length ? withDerivedKeys(replace(text, changes), shape.keys, shape) : text;
+  const ids = idsAfterPlacing(root, { ...shape, points }, shapes);
+  return changes.length ? withDerivedKeys(replace(text, [...changes, ...ids]), shape.keys, shape) : text;
 }
 
 export function withPointAfter(before, shape, index, point) {
@@ -108,7 +109,7 @@ export function withShape(text, kind, points, shapes) {
   while (list.isObject && find(list, [`Obstacle_${number}`])) number += 1;
   const keys = [list.key, list.isObject ? `Obstacle_${number}` : number];
   const longer = insert(text, list, newItem(root, list, kind, points, shapes), { key: keys[1] });
-  const ids = KINDS[kind].form === "zone" ? idsAfterDrawing(parse(longer), kind, parallelogram(points), shapes) : [];
+  const ids = KINDS[kind].form === "zone" ? idsAfterDrawing(parse(longer), kind, points, shapes) : [];
   return [withDerivedKeys(replace(longer, ids), keys), keys];
 }
 

@@ -97,19 +97,18 @@ function handles(camera, shape, selectedPoint) {
   return shape.points.map(handle);
 }
 
-export function draw(svg, camera, session, { selection, outline }) {
+export function draw(svg, camera, session, { selection, selected, outlines: sketches }) {
   if (!session.preview) return;
   const { bounds, shapes } = session.preview;
   const zones = shapes.filter((shape) => formOf(shape) === "zone");
   const centres = new Map(zones.map((zone) => [nameOf(zone), middle(outlines(zone).rings.flat())]));
-  const selected = shapes.find((shape) => shape.id === selection?.id);
   const { below, above } = floor(camera, bounds);
   const layers = [
     below,
     shapes.map((shape) => drawShape(camera, shape, centres, shape === selected)),
     labels(camera, zones, centres),
     selected && session.takesMouse ? handles(camera, selected, selection.point) : [],
-    outline ? [path(camera, "sketch", [outline])] : [],
+    [path(camera, "sketch", sketches)],
     above,
   ];
   const picture = make("g", { class: session.takesMouse ? "editable" : "" });

@@ -6,6 +6,7 @@ import { parse } from "./json_text.js";
 import { idOf, pointsOf } from "./map_text.js";
 
 const TYPING_PAUSE_MS = 120;
+const MAX_SILENCE_MS = 2500;
 
 export class Session {
   name = "";
@@ -14,18 +15,19 @@ export class Session {
   version = null; // of the file, when this page last read or wrote it
   savedText = ""; // its text then
   isTemplate = false; // the file was missing or empty, and `savedText` is only a start
-  isOwnVersion = false; // this page wrote it
   hasReloaded = false; // since the last save
   disk = null; // {path, version}, as the server last told it; null while it does not answer
+  isStalled = false; // the server has a request, and keeps it waiting
   preview = null; // the last good one: bounds, shapes, warnings, and the text that they show
   error = null;
   checkedText = null;
   refusal = ""; // why the last request failed; it is dropped once the text or the file changes
   copy = null; // the name of the file in which the last save kept another version
   pending = 0; // loads and saves
+  #written = null; // the entry of the history that this page saved, if that is `version`
   #timer = null;
   #checking = false;
-  #polling = false;
+  #pollingSince = null;
   #queue = Promise.resolve();
 
   constructor(onChange) {
@@ -58,7 +60,8 @@ export class Session {
 
   // Whether closing the tab would lose a text that is nowhere else.
   get holdsUnsavedText() {
-    return this.isDirty || (this.isDeleted && !this.isTemplate) || this.history.setAside.length > 0;
+    const isGone = this.isDeleted ? !this.isTemplate : this.isChangedOnDisk && this.#written !== null;
+    return this.isDirty || isGone || this.history.setAside.length > 0;
   }
 
   // The mouse edits through the preview's keys, so the preview has to be of this very text.
@@ -75,14 +78,14 @@ export class Session {
       } else if (!this.isConnected || this.isDeleted) {
         return;
       } else if (!isTemplate) {
-        this.history.reload(text, version, this.isDirty);
+        if (text !== this.text || version !== this.version) this.history.reload(text, version);
         Object.assign(this, { isTemplate, savedText: text });
       } else if (!this.isTemplate) {
         // The file was emptied. A template is no replacement for the map.
         Object.assign(this, { isTemplate, savedText: text });
       }
-      [this.version, this.isOwnVersion] = [version, this.isOwnVersion && version === this.version];
-      this.hasReloaded = true;
+      if (version !== this.version) this.#setWritten(null);
+      [this.version, this.hasReloaded] = [version, true];
       this.#changed(0);
     });
   }
@@ -95,22 +98,29 @@ export class Session {
       await this.#readStatus();
       const { path, text, history } = this;
       const entry = history.current;
-      const version = this.isDeleted ? null : (told ?? this.version);
-      const isForeign = told !== null || (!this.isOwnVersion && entry.base !== this.version);
-      const saved = await ask("save", { path, text, version, keep_copy: isForeign });
-      Object.assign(entry, { base: saved.version, isSetAside: false });
-      Object.assign(this, saved, { savedText: text, isTemplate: false, isOwnVersion: true, hasReloaded: false });
+      // An earlier press may have replaced that version already.
+      const version = this.isDeleted ? null : (this.isChangedOnDisk && told) || this.version;
+      // Only a text that comes of the version on disk may replace it without a copy.
+      const isHeir = version === entry.branch.base || (version === this.version && entry.branch === this.#written?.branch);
+      const saved = await ask("save", { path, text, version, keep_copy: !isHeir });
+      if (saved.version !== version) this.#setWritten(entry, saved.copy && version === this.version);
+      entry.isStored = true;
+      Object.assign(this, { version: saved.version, copy: saved.copy ?? (told && this.copy) });
+      Object.assign(this, { savedText: text, isTemplate: false, hasReloaded: false });
       this.disk = { path, version: saved.version };
     });
   }
 
-  // Notices a file that has changed or gone, and a server that has gone or come back.
+  // Notices a file that has changed or gone, and a server that has gone, stalled or come back.
   poll() {
-    if (this.#polling) return;
-    this.#polling = true;
+    if (this.#pollingSince !== null) {
+      this.isStalled = performance.now() - this.#pollingSince > MAX_SILENCE_MS;
+      return this.onChange();
+    }
+    this.#pollingSince = performance.now();
     this.#enqueue(async () => {
       await this.#readStatus().catch((error) => this.#report(error));
-      this.#polling = false;
+      [this.#pollingSince, this.isStalled] = [null, false];
       if (!this.name && !this.pending) this.load();
       else if (this.isConnected && this.checkedText !== this.text) this.#check();
     });
@@ -149,7 +159,13 @@ export class Session {
   }
 
   discardSetAside() {
-    for (const entry of this.history.setAside) entry.isSetAside = false;
+    this.history.discard();
+  }
+
+  // What this page saved before is no longer in the file, though it may be in a copy.
+  #setWritten(entry, isCopied = false) {
+    if (this.#written && !isCopied) this.#written.isStored = false;
+    this.#written = entry;
   }
 
   // One at a time: each names the version that the one before it left.

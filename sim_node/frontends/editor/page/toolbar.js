@@ -28,7 +28,7 @@ export function buildToolbar(session, tools, onChange) {
       button.style.setProperty("--colour", colour);
     }
     button.addEventListener("click", () => {
-      if (kind !== tools.kind) tools.choose(kind);
+      if (kind !== tools.kind) tools.change(kind);
       onChange();
     });
     document.getElementById("tools").append(button);
