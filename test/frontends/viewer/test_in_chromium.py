@@ -343,11 +343,11 @@ def test_a_plot_that_had_no_data_shows_what_comes_and_its_time_axis_spans_the_ru
         curves_cover(1, 0, 0)
 
 
-def test_a_held_robot_stays_under_the_pointer_and_m_stops_one_that_roams(page):
+def test_a_held_robot_stays_under_the_pointer_and_m_stops_one_that_roams(page, tmp_path):
     world = room()
     world["groups"]["robot"] |= {"controller": {"type": "navigate"}, "goals": [[7, 1]]}
     simulation = Simulation.load(world)
-    with watched(simulation, paused=True) as (runner, url):
+    with Recorder(simulation, tmp_path / "run"), watched(simulation, paused=True) as (runner, url):
         tab = Tab(page, url)
 
         def place():
@@ -389,6 +389,7 @@ def test_a_held_robot_stays_under_the_pointer_and_m_stops_one_that_roams(page):
         hold(1, 3)
         page.close()
         eventually(moves)
+    assert verify(tmp_path / "run", Trust.of(())).digest == simulation.digest()
 
 
 def test_fish_swim_in_a_tank_seen_at_a_slant(page):
