@@ -210,7 +210,7 @@ def test_a_local_cluster_admits_nobody_without_its_key():
             with (
                 contextlib.suppress(OSError),
                 socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))) as plain,
+                stranger.wrap_socket(plain) as connection,
             ):
-                with stranger.wrap_socket(plain) as connection:
-                    greeting = connection.recv(100)
+                greeting = connection.recv(100)
             assert not greeting

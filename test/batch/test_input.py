@@ -1,9 +1,12 @@
 """What is refused before any work, and what a folder may be resumed with."""
 
 import json
+import re
 import shutil
 
 import pytest
+
+from sim_node.io.packages import fingerprint
 
 pytest.importorskip("distributed", reason="needs the extra `batch`")
 
@@ -87,6 +90,35 @@ def test_a_changed_file_is_named_and_the_folder_left_alone(lab, name, counts):
     with pytest.raises(InputError, match=f"from before a change to {name}. Choose another --out"):
         finish(lab, plan=plan_of(lab, sweeps={COUNT: counts}))
     assert contents(lab.out) == before
+
+
+@pytest.mark.parametrize(
+    ("library", "words"), [("numba", "from numba 0.0.1"), ("threadpoolctl", "version of threadpoolctl")]
+)
+def test_another_version_of_a_library_is_named(lab, library, words):
+    """sim uses the first, and only the user's module imports the second."""
+    finish(lab)
+    manifest = lab.out / "batch.json"
+    manifest.write_text(re.sub(rf'{library}": "[^"]+"', f'{library}": "0.0.1"', manifest.read_text()))
+    with pytest.raises(InputError, match=words):
+        finish(lab)
+
+
+def test_a_rebuilt_package_has_another_fingerprint(tmp_path, monkeypatch):
+    files = [
+        "share/ament_index/resource_index/packages/mine",
+        "lib/mine/node",
+        "lib/python3.12/site-packages/mine/a.py",
+    ]
+    for name in files:
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("1")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    seen = {fingerprint("mine")}
+    for name in files[1:]:
+        (tmp_path / name).write_text("2")
+        seen.add(fingerprint("mine"))
+    assert len(seen) == 3
 
 
 @pytest.mark.parametrize(

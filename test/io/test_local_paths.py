@@ -20,7 +20,8 @@ from sim_node import Controller, read_bytes
 
 class Weighted(Controller):
     def setup(self):
-        self.speed = float(read_bytes(Path(__file__).parent / "speed.txt")) + float(read_bytes(Path.home() / "more.txt"))
+        self.speed = float(read_bytes(Path(__file__).parent / "speed.txt"))
+        self.speed += float(read_bytes(Path.home() / "more.txt"))
 
     def act(self, readings):
         if readings["odom"][0, 0] > 0.2:

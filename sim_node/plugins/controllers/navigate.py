@@ -9,7 +9,7 @@ from pydantic import Field
 from sim_node.core import limits
 from sim_node.core import params as kinds
 from sim_node.core.errors import SettingError
-from sim_node.core.state import Array
+from sim_node.core.state import Array, Arrays
 from sim_node.engine.kernels.planning.a_star import Costmap, new_search
 from sim_node.engine.kernels.planning.navigation import WALL_SECTORS, Sensed, navigate
 from sim_node.engine.kernels.planning.vehicle import CAR, DIFFERENTIAL, HOLONOMIC, Memory, Vehicle
@@ -54,6 +54,11 @@ class Navigate(Controller):
             "nearest_points": True,
         }
         return {"goal": {"type": "goals"}, "pose": {"type": "pose"}, "neighbours": around}
+
+    @classmethod
+    def planned_path(cls, memory: Arrays, index: int, goal: np.ndarray) -> np.ndarray:
+        is_current = np.array_equal(memory.goal[index], goal)
+        return memory.path[index, memory.next[index] : memory.length[index] * is_current].copy()
 
     def arrays(self) -> Mapping[str, Array]:
         """`Memory` says what each holds."""

@@ -207,9 +207,10 @@ def test_our_log_has_bluesims_layout_and_reads_back(tmp_path):
     assert list(meta.values()) == ["dispersion", 10, 10, 2, [1780, 1780, 1170], 3000, 50, 50, 0.1]
     assert data.shape == (21, 80)
     assert data[0, 2:40:4].max() <= 10
-    # The speeds explain each move, but for the bend in a fish's speed where its fins switch.
-    unexplained = np.diff(data[:, :40], axis=0) - (data[1:, 40:] + data[:-1, 40:]) / 4
-    assert unexplained.std() < 0.1 * np.diff(data[:, :40], axis=0).std()
+    moved, by_speed = np.diff(data[:, :40], axis=0), (data[1:, 40:] + data[:-1, 40:]) / 4
+    # The surface stops a rising fish between two rows.
+    is_free = data[1:, :40] != 0
+    np.testing.assert_allclose(moved[is_free], by_speed[is_free], atol=4)
     simulation = Simulation.load("fish_dispersion")
     simulation.step(200)
     np.testing.assert_allclose(

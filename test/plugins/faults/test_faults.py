@@ -64,7 +64,7 @@ def test_a_fault_that_would_strike_nothing_is_refused(keys, words):
 
 
 def arrivals(simulation, steps):
-    """For each reading of the second robot that is sent on: the tick on which it was taken, and that on which it came."""
+    """For each reading of the second robot that is sent on: the ticks on which it was taken and came."""
     scan, sent = simulation.view.fleets["robot"].sensors["scan"], []
     for _ in range(steps):
         simulation.step()
