@@ -27,7 +27,11 @@ class KnownMap:
     """What a controller reads as `map`."""
 
     def __init__(self, world_map: Map, walls: Walls) -> None:
-        self._map, self.walls, self._grids = weakref.proxy(world_map), walls, dict[float, ReachabilityGrid]()
+        self._map, self.walls, self._grids = (
+            weakref.proxy(world_map),
+            walls,
+            dict[tuple[float, bool], ReachabilityGrid](),
+        )
         self._places: dict[tuple[float, shapely.Geometry | None], np.ndarray] = {}
 
     @property
@@ -40,10 +44,10 @@ class KnownMap:
         """The walls alone, as on /map."""
         return self._map.occupancy
 
-    def grid(self, radius: float) -> ReachabilityGrid:
-        if radius not in self._grids:
-            self._grids[radius] = ReachabilityGrid(self.walls, radius)
-        return self._grids[radius]
+    def grid(self, radius: float, is_fine: bool = False) -> ReachabilityGrid:
+        if (radius, is_fine) not in self._grids:
+            self._grids[radius, is_fine] = ReachabilityGrid(self.walls, radius, is_fine)
+        return self._grids[radius, is_fine]
 
     def goal_places(self, radius: float, zone: shapely.Geometry | None) -> np.ndarray:
         """(m, 4) x, y, region and clearance of places in a zone, or else the start region, at which a disc fits."""

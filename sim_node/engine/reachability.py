@@ -13,7 +13,7 @@ from sim_node.engine.kernels.geometry.walls import Walls
 from sim_node.engine.kernels.planning.a_star import THINNEST, Costmap
 from sim_node.engine.kernels.planning.geodesic import sweep_distances
 
-CELLS_PER_RADIUS, MAX_CELLS = 1.5, 4_000_000
+CELLS_PER_RADIUS, FINE_CELLS_PER_RADIUS, MAX_CELLS = 1.5, 4, 4_000_000
 # m that a path leaves at least, and likes to leave, between a robot and a wall.
 LEAST_ROOM, GOOD_ROOM = 0.02, 0.3
 
@@ -21,14 +21,14 @@ LEAST_ROOM, GOOD_ROOM = 0.02, 0.3
 class ReachabilityGrid:
     """Points are (n, 2) m in the map frame."""
 
-    def __init__(self, walls: Walls, radius: float) -> None:
+    def __init__(self, walls: Walls, radius: float, is_fine: bool = False) -> None:
+        """A fine grid is for measuring. The other is for driving, and leaves room beside walls."""
         (x0, y0, x1, y1), self._walls, self._radius = walls.boxes[0].tolist(), walls, radius
         width, height = x1 - x0, y1 - y0
-        cell = max(
-            min(radius / CELLS_PER_RADIUS, 0.1), math.sqrt(width * height / MAX_CELLS), max(width, height) / 20_000
-        )
+        wanted = radius / FINE_CELLS_PER_RADIUS if is_fine else min(radius / CELLS_PER_RADIUS, 0.1)
+        cell = max(wanted, math.sqrt(width * height / MAX_CELLS), max(width, height) / 20_000)
         self._axes = x0 + cell * np.arange(int(width / cell) + 3), y0 + cell * np.arange(int(height / cell) + 3)
-        tight, centres = max(radius + LEAST_ROOM, THINNEST * cell), self._centres()
+        tight, centres = max(radius + (0 if is_fine else LEAST_ROOM), THINNEST * cell), self._centres()
         found = self.clearance(centres.reshape(-1, 2), tight + GOOD_ROOM).reshape(centres.shape[:2])
         self.costmap = Costmap(np.pad(found[1:-1, 1:-1], 1).astype(np.float32), x0, y0, cell, tight, tight + GOOD_ROOM)
         self._fits = self.costmap.clearance >= tight
@@ -58,7 +58,7 @@ class ReachabilityGrid:
         return self._centres()[self._fits & (self.regions == region)]
 
     def distance(self, start: np.ndarray, goal: np.ndarray, tolerance: float) -> float:
-        """Metres on the shortest way to within `tolerance` of a goal, to a few percent; inf if the grid shows none."""
+        """Metres on the shortest way to within `tolerance` of a goal, to 2% if fine; inf if the grid shows none."""
         straight, cell = math.dist(start, goal) - tolerance, self.costmap.cell
         if straight <= 0:
             return 0.0

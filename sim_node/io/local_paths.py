@@ -85,11 +85,9 @@ def on_this_machine(text: str, is_apart: bool = False) -> str:
     )
 
 
-def as_in_a_scenario(name: str, folder: str | os.PathLike) -> str:
-    """A stored name, as a scenario file in `folder` would name that file. Other text stays."""
-    if name.startswith("@sim@/"):
-        return PurePath(name).stem
-    return os.path.relpath(name[len("@cwd@/") :], folder) if name.startswith("@cwd@/") else _readable(name)
+def as_in_a_scenario(name: str) -> str:
+    """A stored name as a user would write it. Other text stays."""
+    return PurePath(name).stem if name.startswith("@sim@/") else _readable(name)
 
 
 def spellings(path: str, cwd: str, home: str) -> list[str]:

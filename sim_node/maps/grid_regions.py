@@ -80,8 +80,10 @@ def region_around(grid: Occupancy, floor: np.ndarray, column: int, row: int) -> 
     return GridRegion(grid, filled[y : y + height, x : x + width] == 2, x, y)
 
 
-def find_indoors(grid: Occupancy, floor: np.ndarray, least_share: float = MIN_INDOOR_SHARE) -> GridRegion | None:
-    """The inside of a building that doors or cracks join to the floor around it, if there is one."""
+def find_indoors(
+    grid: Occupancy, floor: np.ndarray, least_share: float = MIN_INDOOR_SHARE, least_gap: int = 1
+) -> GridRegion | None:
+    """The inside of a building that doors or cracks of `least_gap` cells in all join to the floor around it."""
     if border_of(floor).mean() < MARGIN_BORDER_SHARE or floor.all():
         return None
     # Outdoors is what a disc that fits through no door can sweep, coming from beyond the border.
@@ -89,9 +91,9 @@ def find_indoors(grid: Occupancy, floor: np.ndarray, least_share: float = MIN_IN
     reach = min(MAX_DOOR / grid.resolution, min(width, height) / 2) / 2
     window, rim = np.s_[y : y + height, x : x + width], int(reach) + 2
     padded = np.pad(floor[window], rim, constant_values=True)
-    roomy = (cv2.distanceTransform(padded.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) > reach).astype(np.uint8)
+    roomy = (cv2.distanceTransform(padded.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) > reach).astype(np.uint8)
     cv2.floodFill(roomy, None, (0, 0), (2,))
-    outdoors = cv2.distanceTransform((roomy != 2).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) <= 1.03 * reach + 1.5
+    outdoors = cv2.distanceTransform((roomy != 2).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) <= reach + 0.5
     _, labels, stats, _ = cv2.connectedComponentsWithStats((padded & ~outdoors).view(np.uint8), connectivity=4)
     if len(stats) < 2:
         return None
@@ -103,7 +105,8 @@ def find_indoors(grid: Occupancy, floor: np.ndarray, least_share: float = MIN_IN
     is_large = (
         cells >= least_share * width * height and max(up / len(floor), across / floor.shape[1]) >= MIN_DRAWING_SPAN
     )
-    if not (is_large and 0 < doors <= MAX_OPEN_SHARE * 2 * (across + up)):
+    # The disc bulges into each door, by a half circle at most.
+    if not (is_large and least_gap <= doors <= MAX_OPEN_SHARE * np.pi * (across + up)):
         return None
     return GridRegion(grid, indoors[low : low + up, left : left + across], x + left - rim, y + low - rim)
 

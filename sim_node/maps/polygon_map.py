@@ -120,7 +120,8 @@ class PolygonMap(Map):
             return None
         grid, size = self.occupancy, self._resolution
         inner = Occupancy(grid.cells[1:-1, 1:-1], size, (grid.origin[0] + size, grid.origin[1] + size, 0.0))
-        if not (found := find_indoors(inner, inner.cells == FREE, self.least_indoor_share)):
+        # A crack may be narrower than a cell.
+        if not (found := find_indoors(inner, inner.cells == FREE, self.least_indoor_share, least_gap=0)):
             return None
         (outline,), _ = cv2.findContours(found.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         area = (

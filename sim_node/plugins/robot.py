@@ -118,10 +118,16 @@ class RobotInfo:
     @cached_property
     def top_speeds(self) -> tuple[float, float]:
         """The speed (m/s) and turn rate (rad/s) that it can reach by itself."""
-        motors = self.drive_spec.params.motors
+        motors, wheels = self.drive_spec.params.motors, self.drive_spec.params.odometry
         # A car's turn rate grows with both gains.
         gain, turn_gain = (max(largest(each), 1.0) for each in (motors.gain, motors.turn_gain)) if motors else (1, 1)
         most = gain * self.max_twist[0], gain * turn_gain * self.max_twist[1]
+        if wheels:
+            # Wheels that are not as the robot believes take it faster than it asks.
+            larger, unlike = 1 + largest(wheels.radius_error), largest(wheels.radius_mismatch)
+            track = 2 * min((abs(wheel.y) for wheel in self.drive.wheels if wheel.y), default=1.0)
+            turn_rate = (larger * most[1] + unlike * most[0] / track) / (1 - largest(wheels.track_error))
+            most = larger * most[0] + unlike * most[1] * track, turn_rate
         if not self.drive.takes_wrench:
             return most
         (force, torque), body = most, self.body

@@ -118,7 +118,7 @@ class _Follower(Listener):
             starts_from_snapshot=not is_fresh,
         )
         data = {"version": 1, **scenario.data, "seed": simulation.seed}
-        data = with_text(data, lambda text: as_in_a_scenario(text, self._folder))
+        data = with_text(data, as_in_a_scenario)
         readable = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
         make_room(self._folder, force)
         first = {

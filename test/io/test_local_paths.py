@@ -59,9 +59,13 @@ def project(tmp_path, monkeypatch):
     (home / "work/scenarios/weighted.py").write_text(PLUG_IN)
     (home / "work/scenarios/speed.txt").write_text("0.2")
     (home / "more.txt").write_text("0.1")
-    cart = {"profile": str(write_cart(home / "robots")), "xacro_args": {"simulator": "control"}, "poses": [[1, 1, 0]]}
+    cart = {
+        "profile": f"~/{write_cart(home / 'robots').relative_to(home)}",
+        "xacro_args": {"simulator": "control"},
+        "poses": [[1, 1, 0]],
+    }
     groups = {"cart": {**cart, "controller": {"type": "weighted:Weighted"}}, "other": {"profile": "epuck"}}
-    data = {"version": 1, "map": "../maps/m.yaml", "floor": {"image": "../../../data/floor.png"}, "groups": groups}
+    data = {"version": 1, "map": "../maps/m.yaml", "floor": {"background": "../../../data/floor.png"}, "groups": groups}
     yield write_yaml(home / "work/scenarios/s.yaml", data)
     sys.modules.pop("weighted", None)
 
@@ -101,10 +105,10 @@ def test_a_batch_holds_no_paths(project, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "data")
     maps = [str(tmp_path / "alice/work/maps" / name) for name in ("m.yaml", "m.png")]
     plan = api.make_plan(
-        project, steps=100, sweeps={"map": maps}, settings={"floor.image": str(tmp_path / "data/floor.png")}
+        project, steps=100, sweeps={"map": maps}, settings={"floor.background": str(tmp_path / "data/floor.png")}
     )
     outcome = api.run_batch(plan, tmp_path / "out", workers=1)
     assert [(run.parameters["map"], run.error.rpartition(" ")[2]) for run in outcome.results] == [
-        (f"~/work/maps/{name}", "(~/work/scenarios/weighted.py:11)") for name in ("m.yaml", "m.png")
+        (f"~/work/maps/{name}", "(~/work/scenarios/weighted.py:12)") for name in ("m.yaml", "m.png")
     ]
     assert_private(tmp_path / "out", tmp_path, "alice", ROOT)

@@ -147,7 +147,7 @@ def test_other_peoples_maps_run(samples):
 @pytest.mark.parametrize("source", ["office", "maze", "racetrack"])
 def test_an_exported_map_is_the_same_world(source, tmp_path):
     assert sim("export-map", source, "--out", tmp_path / "out.yaml").returncode == 0
-    ours, exported = read(source), read({"file": str(tmp_path / "out.yaml"), "unknown": "solid"})
+    ours, exported = read(source), read(tmp_path / "out.yaml", unknown="solid")
     points = np.random.default_rng(0).uniform(ours.bounds[:2], ours.bounds[2:], (20_000, 2))
     walls = shapely.MultiLineString(ours.walls.segments.reshape(-1, 2, 2).tolist())
     differing = points[ours.is_open(points) != exported.is_open(points)]

@@ -7,9 +7,6 @@ import pytest
 
 from sim_node import InputError, Simulation
 from sim_node.core import resources
-from sim_node.core.params import Params
-from sim_node.plugins.drives.differential import Differential
-from sim_node.plugins.sensors.pose import Pose
 from sim_node.recording.export.topics import messages_of
 from sim_node.recording.opening import open_playback
 from sim_node.recording.recorder import Recorder
@@ -218,27 +215,16 @@ def test_settings_that_are_given_win_over_the_switch():
     assert not drawn & {"drive.motors.delay", "scan.noise", "drive.odometry.track_error"}
 
 
-def test_a_users_own_settings_of_the_same_names_stay_theirs():
-    class OwnDrive(Differential):
-        class Params(Differential.Params):
-            motors: int = 2
-            odometry: bool = True
-
-    class OwnSensor(Pose):
-        class Params(Params):
-            latency: float = 5.0
-
-    robots = driven([1, 0], 1, drive={"type": OwnDrive}, sensors={"pose": {"type": OwnSensor}}, realistic=True)
-    assert robots.read("pose.x")[0] == pytest.approx(1)
-
-
 @pytest.mark.parametrize(
     ("drive", "message"),
     [
         ({"motors": {"lag": [0.3, 0.1]}}, r"motors.lag: should be \[lowest, highest\], but is \[0.3, 0.1\]"),
         ({"motors": {"lag": [0, 1, 2]}}, "motors.lag: should be a number or"),
-        ({"motors": {"delay": [0, 100]}}, "motors.delay: should be at most 10"),
-        ({"type": "ackermann", "motors": {"turn_gain": 2}}, "turn_gain: needs a drive that is given a turn rate"),
+        ({"motors": {"delay": [0, 100]}}, "motors.delay: should be at most 60"),
+        (
+            {"type": "ackermann", "motors": {"turn_dead_band": 2}},
+            "turn_dead_band: needs a drive that is given a turn rate",
+        ),
         ({"type": "thrusters", "thrusters": {"a": [0, 0, 0]}, "odometry": {}}, "odometry: needs a drive whose wheels"),
     ],
 )

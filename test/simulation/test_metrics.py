@@ -55,7 +55,9 @@ def test_a_disc_passes_a_gap_only_if_it_fits(seed):
     radius, middle, x = rng.uniform(0.1, 0.5), rng.uniform(1, 3), rng.uniform(2, 4)
     for share, fits in (0.95, False), (1.2, True):
         walls = [[[x - 1, -1], [x, middle - share * radius]], [[x, middle + share * radius], [x + 1, 5]]]
-        grid = ReachabilityGrid(load(top={"map": {**ROOM, "obstacles": walls}}, count=0)[0].view.map.walls, radius)
+        grid = ReachabilityGrid(
+            load(top={"map": {**ROOM, "obstacles": walls}}, count=0)[0].view.map.walls, radius, True
+        )
         left, right = grid.region_of(ends := np.array([[-1.0, 2], [7, 2]]))
         assert (left == right > 0) == fits
         assert math.isfinite(grid.distance(*ends, 0.1)) == fits

@@ -20,7 +20,7 @@ def test_a_built_in_plugin_passes(kind, name, cls, caplog):
         robot = {"observers": []}  # the counter of laps cannot share an engine
         check_plugin(cls, scenario={"include": "line_follower", "physics": "kinematic", "groups": {"robot": robot}})
     elif vars(cls).get("many_worlds"):
-        check_plugin(cls, NEEDED.get(name))
+        check_plugin(cls, None if name == "goals" else NEEDED.get(name))  # random goals need a world of their own
     else:
         scenario, _ = with_plugin(kind, name, cls)
         if "crate" in scenario.get("objects", {}):

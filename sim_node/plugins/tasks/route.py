@@ -138,7 +138,9 @@ class Route(Task):
     def _shortest_way(self, *ends: float) -> float:
         body, (start, goal) = self.group.body, np.reshape(ends, (2, 2))
         return (
-            walls_alone(self.world.map).grid(body.inradius).distance(start, goal, body.radius + self.params.tolerance)
+            walls_alone(self.world.map)
+            .grid(body.inradius, is_fine=True)
+            .distance(start, goal, body.radius + self.params.tolerance)
         )
 
     def _directness(self, index: int) -> float:

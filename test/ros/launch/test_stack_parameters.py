@@ -112,9 +112,9 @@ def test_amcl_takes_over_the_map_and_is_promised_its_pose(plan):
     made = plan("nav2", "localization:=amcl")
     ros = world_of(made).scenario.plans["robot"].ros
     assert (ros.publish_map, ros.publish_localization, ros.publish_initial_pose) == (False, False, True)
-    assert Simulation.load(made.includes[1].arguments["map"]).scenario.map.bounds == pytest.approx(
-        Simulation.load("turtlebot3").scenario.map.bounds
-    )
+    assert Simulation.load(
+        made.includes[1].arguments["map"], overrides={"map.unknown": "solid"}
+    ).scenario.map.bounds == pytest.approx(Simulation.load("turtlebot3").scenario.map.bounds)
     assert blocks(given(made.includes[1]))["amcl"]["transform_tolerance"] == 0.9
 
 
