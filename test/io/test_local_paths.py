@@ -88,6 +88,7 @@ def test_snapshots_and_recordings_hold_no_paths_and_open_elsewhere(cwd, project,
     for gone in ("alice/more.txt", "alice/work/scenarios/speed.txt", "data/floor.png"):
         (tmp_path / gone).unlink()
     monkeypatch.setenv("HOME", str(tmp_path / "bob"))
+    monkeypatch.syspath_prepend(project.parent)
     for folder in (stored, "/"):
         monkeypatch.chdir(folder)
         assert verify(stored / "run", Trust.of("weighted")).failures
