@@ -83,7 +83,12 @@ setup(
     maintainer_email="maintainers@example.org",
     python_requires=">=3.10",
     packages=find_packages(include=["sim_node", "sim_node.*"]),
-    package_data={"": ["*.c", "*.js"], "sim_node": ["py.typed"], "sim_node.frontends.editor": ["page/*"]},
+    package_data={
+        "": ["*.js"],
+        "sim_node": ["py.typed"],
+        "sim_node.ros.lockstep": ["preload/*"],
+        "sim_node.frontends.editor": ["page/*"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/sim"]),
         ("share/sim", ["package.xml"]),

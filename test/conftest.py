@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -33,3 +35,10 @@ def ros(domain, tmp_path):
 
     with Peer(tmp_path) as peer:
         yield peer
+
+
+@pytest.fixture
+def busy_machine():
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
+        yield
+        hog.kill()

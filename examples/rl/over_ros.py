@@ -111,7 +111,19 @@ def episode(world: str, start: list[float], goal: complex, weights: Path, folder
         while not referee.verdict:
             # In lockstep the world waits for the bridge, so the referee misses nothing.
             if len(processes) == 1 and referee.connected():
-                bridge = running(log, "bridge", "policy:GoTo", "--profile", PROFILE, *settings)
+                bridge = running(
+                    log,
+                    "exec",
+                    "--",
+                    sys.executable,
+                    "-m",
+                    "sim_node",
+                    "bridge",
+                    "policy:GoTo",
+                    "--profile",
+                    PROFILE,
+                    *settings,
+                )
                 processes.append(stack.enter_context(bridge))
             if referee.waited_in_vain() or any(process.poll() is not None for process in processes):
                 raise SimError(f"the world or the bridge has stopped. They said:\n{log.read_text()}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -23,7 +24,6 @@ from sim_node.cli.options import (
 from sim_node.cli.world_options import WorldOptions, with_world_options
 from sim_node.core.errors import InputError, suggest
 from sim_node.core.optional import require_ros
-from sim_node.ros.lockstep.answers import DEFAULT_TIMEOUT
 
 
 @with_world_options
@@ -34,8 +34,9 @@ def ros(
     speed: Annotated[str | None, typer.Option(metavar="X|max", help="Times real time; 1 unless in lockstep.")] = None,
     lockstep: Annotated[bool, typer.Option("--lockstep", help="Go on only when the nodes have finished.")] = False,
     lockstep_timeout: Annotated[
-        float, typer.Option(metavar="S", help="Wall seconds to wait, or inf.")
-    ] = DEFAULT_TIMEOUT,
+        float | None, typer.Option(metavar="S", help="Wall seconds after which to go on without a node, or inf.")
+    ] = None,
+    launched: Annotated[tuple[str, int] | None, typer.Option(hidden=True)] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Start paused.")] = False,
     duration: Duration = None,
     status: Annotated[bool | None, typer.Option(help="A live status line; on a terminal unless told.")] = None,
@@ -43,21 +44,20 @@ def ros(
 ) -> None:
     """Run the world as a ROS 2 node. ROS's own arguments go last, after --ros-args."""
     require_ros("sim ros")
-    from sim_node.ros.lockstep.delivery import LockstepOptions
+    from sim_node.ros.lockstep.options import LockstepOptions
     from sim_node.ros.node import Options, run_world
-    from sim_node.ros.preload.reports import REPORTS_VARIABLE
 
-    if not lockstep_timeout > 0:
+    if lockstep_timeout is not None and not lockstep_timeout > 0:
         raise InputError(f"--lockstep-timeout is a number of seconds above 0, not {lockstep_timeout}.")
+    launch, commands = launched or (None, 0)
     run_world(
         lambda scenario, ros_seed: options.load(source or scenario, ros_seed),
         Options(
             speed,
-            LockstepOptions(lockstep_timeout) if lockstep else None,
+            LockstepOptions(lockstep_timeout, launch=launch, launched_commands=commands) if lockstep else None,
             paused,
             context.obj,
             snapshot_folder(snapshots, options.allow),
-            os.environ.get(REPORTS_VARIABLE),
         ),
         checked_seconds("--duration", duration),
         sys.stdout.isatty() if status is None else status,
@@ -143,4 +143,17 @@ def bridge(
     run_bridge(compile_description(description), group, BridgeOptions(stale, stamped, lidar_yaw, context.obj))
 
 
-COMMANDS = {"ros": ros, "launch": launch, "bridge": bridge}
+def execute(
+    context: typer.Context,
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="A node, or a launch of several.")],
+    launched: Annotated[tuple[str, str] | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Run a command in the simulated time of the world that runs in lockstep in this ROS domain."""
+    from sim_node.ros.lockstep.joining import join_and_run
+
+    words = [*command, *(context.obj or ())]
+    launch, name = launched or (None, shlex.join(words))
+    join_and_run(words, name, launch)
+
+
+COMMANDS = {"ros": ros, "exec": execute, "launch": launch, "bridge": bridge}

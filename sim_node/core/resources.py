@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +17,11 @@ def share() -> Path:
             if (folder / "package.xml").is_file() and (folder / "config" / "scenarios").is_dir():
                 return folder
     raise SimError(f"sim's maps and scenarios are not installed near {package}. Install sim again.")
+
+
+def user_cache() -> Path:
+    """The folder for what sim compiles for this machine."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "sim")
 
 
 def _named(folder: str, *patterns: str) -> dict[str, Path]:

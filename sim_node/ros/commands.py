@@ -66,7 +66,7 @@ class CommandSubscribers:
     def __init__(self, node: FleetNode, lossless: bool) -> None:
         self._node, self._qos = node, LOSSLESS if lossless else ANY_PUBLISHER
         self.channels: dict[str, Channel] = {}
-        self.received = self.discarded = 0
+        self.received = 0
         self._collected: list[tuple[str, str, bytes]] = []  # the channel's name, the type and the message
         self._next_poll = 0.0
         self._warned: set[tuple[str, str]] = set()
@@ -120,7 +120,8 @@ class CommandSubscribers:
         self._collected.clear()
         for channel in self.channels.values():
             while message := channel.subscription.take():
-                self.discarded += not (channel.is_echo and channel.is_echo(message))
+                if channel.is_echo:
+                    channel.is_echo(message)
 
     def worth_polling(self) -> list[Channel]:
         """The channels that have a publisher. A few are checked on each call, and always polled."""

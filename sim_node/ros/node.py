@@ -23,9 +23,11 @@ from sim_node.ros.control import Controls
 from sim_node.ros.dds.discovery import ParticipantWatch, describe_discovery, finding_every_process
 from sim_node.ros.dds.session import logging_to, ros_context
 from sim_node.ros.dds.subscriptions import FleetNode
-from sim_node.ros.lockstep.delivery import LockstepOptions
+from sim_node.ros.lockstep.library import NoLibrary
+from sim_node.ros.lockstep.options import LockstepOptions
+from sim_node.ros.lockstep.scheduler import Scheduler
+from sim_node.ros.lockstep.world import LockstepWorld
 from sim_node.ros.message_data import interface
-from sim_node.ros.preload.reports import TimerReports
 from sim_node.ros.timeline import check_ros_events
 from sim_node.ros.world import RosWorld
 from sim_node.simulation.api import Simulation
@@ -49,17 +51,23 @@ class Options:
     paused: bool = False
     ros_args: Sequence[str] = ()
     snapshots: SnapshotFolder = field(default_factory=SnapshotFolder)
-    timer_reports: str | None = None  # the file that the nodes' preloaded library writes
 
 
 @contextlib.contextmanager
 def world_node(load: Callable[[str, int | None], Simulation], options: Options) -> Iterator[tuple[Runner, RosWorld]]:
     """A node ready for `Runner.run`. `load` gets the `scenario` and `seed` parameters, as defaults."""
+    scheduler: Scheduler | str = ""
+    try:
+        scheduler = Scheduler(options.lockstep) if options.lockstep else ""
+    except NoLibrary as problem:
+        scheduler = str(problem)
     with ros_context(options.ros_args) as context:
         node = FleetNode(NODE_NAME, context=context)
         try:
-            yield from _serve(node, load, options)
+            yield from _serve(node, load, options, scheduler)
         finally:
+            if isinstance(scheduler, Scheduler):
+                scheduler.close()
             node.destroy_node()
 
 
@@ -79,7 +87,7 @@ def _declare(node: FleetNode, name: str, default: object, description: str, read
 
 
 def _serve(
-    node: FleetNode, load: Callable[[str, int | None], Simulation], options: Options
+    node: FleetNode, load: Callable[[str, int | None], Simulation], options: Options, scheduler: Scheduler | str
 ) -> Iterator[tuple[Runner, RosWorld]]:
     scenario = _declare(node, "scenario", DEFAULT_SCENARIO, "What runs if no SOURCE is given.", read_only=True)
     simulation = load(str(scenario), _declare(node, "seed", None, "The seed of the next reset."))
@@ -93,31 +101,41 @@ def _serve(
     node.set_parameters([Parameter("speed", value=shown), Parameter("seed", value=simulation.seed % 2**63)])
 
     with logging_to(node):
-        world = RosWorld(node, runner, options.lockstep, TimerReports(options.timer_reports), speed is not None)
+        lockstep = options.lockstep
+        world = (
+            LockstepWorld(node, runner, speed is not None, lockstep, scheduler) if lockstep else RosWorld(node, runner)
+        )
         runner.front_ends.append(world)
         controls = Controls(node, runner, options.snapshots)
         if importlib.util.find_spec("simulation_interfaces"):
             from sim_node.ros.standard import serve_standard_interfaces
 
             serve_standard_interfaces(node, runner, world, controls.reset)
-        executor = MultiThreadedExecutor(4, context=node.context)
-        executor.add_node(node)
-        finished = threading.Event()
-
-        def spin() -> None:
-            while not finished.is_set():
-                executor.spin_once(timeout_sec=0.2)
-
-        thread = threading.Thread(target=spin, name="sim-services", daemon=True)
-        thread.start()
-        try:
+        with (
+            contextlib.closing(world),
+            contextlib.nullcontext() if isinstance(scheduler, Scheduler) else _spinning(node),
+        ):
             yield runner, world
-        finally:
-            finished.set()
-            executor.wake()
-            thread.join()
-            executor.shutdown()
-            world.close()
+
+
+@contextlib.contextmanager
+def _spinning(node: FleetNode) -> Iterator[None]:
+    executor, finished = MultiThreadedExecutor(4, context=node.context), threading.Event()
+    executor.add_node(node)
+
+    def spin() -> None:
+        while not finished.is_set():
+            executor.spin_once(timeout_sec=0.2)
+
+    thread = threading.Thread(target=spin, name="sim-services", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        executor.wake()
+        thread.join()
+        executor.shutdown()
 
 
 def run_world(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib.util
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -33,17 +33,10 @@ def qos_of(delivery: Delivery, depth: int) -> QoSProfile:
     )
 
 
-class Outgoing(NamedTuple):
-    topic: str  # resolved
-    publisher: Any
-    data: bytes
-
-
 @dataclass
 class _Published:
     stream: Stream
     publishers: list[Any]
-    topics: list[str]  # resolved
     census: Throttle
     read: list[int] = field(default_factory=list)  # the topics that had a subscriber at the last census
 
@@ -85,7 +78,7 @@ class Publishers:
                     publishers[index].publish(message)
             else:
                 census = Throttle(0.0, CENSUS_SHARE / len(streams))
-                self._streams.append(_Published(stream, publishers, [each.topic_name for each in publishers], census))
+                self._streams.append(_Published(stream, publishers, census))
 
     def publisher(self, topic: str, message_type: str) -> Any:
         return self._publishers[topic, message_type]
@@ -96,19 +89,8 @@ class Publishers:
             published.census.make_due()
 
     def publish(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> None:
-        self.send(self.messages(stamps, is_wanted))
-
-    def send(self, messages: Iterable[Outgoing]) -> None:
+        """Those of the wanted streams that somebody reads."""
         burst = 0
-        for _, publisher, data in messages:
-            publisher.publish(data)
-            burst += len(data)
-            if burst > MAX_BURST:
-                burst = 0
-                time.sleep(BREATH)
-
-    def messages(self, stamps: Stamps, is_wanted: Callable[[Stream], bool]) -> Iterator[Outgoing]:
-        """Those of the wanted streams that somebody reads, in the order in which they go out."""
         for published in self._streams:
             if not is_wanted(published.stream):
                 continue
@@ -116,6 +98,9 @@ class Publishers:
             if published.census.is_due:
                 with published.census.timing():
                     published.read = [index for index, each in enumerate(publishers) if each.get_subscription_count()]
-            if published.read:
-                for index, message in published.stream.messages(published.read, stamps):
-                    yield Outgoing(published.topics[index], publishers[index], message)
+            for index, message in published.stream.messages(published.read, stamps) if published.read else ():
+                publishers[index].publish(message)
+                burst += len(message)
+                if burst > MAX_BURST:
+                    burst = 0
+                    time.sleep(BREATH)

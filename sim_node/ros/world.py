@@ -10,7 +10,6 @@ from collections.abc import Callable
 from sim_node.ros.clock import ClockPublisher
 from sim_node.ros.commands import CommandSubscribers
 from sim_node.ros.dds.subscriptions import FleetNode
-from sim_node.ros.lockstep.delivery import LockstepOptions, RosLockstep
 from sim_node.ros.messages.annotations import NameMarkers, TrailMarkers
 from sim_node.ros.messages.catalogue import CLOCK_TOPIC, map_stream, publishes_map, streams_of
 from sim_node.ros.messages.cdr import LayoutCache
@@ -19,7 +18,6 @@ from sim_node.ros.mirror import Mirrors
 from sim_node.ros.nav2.localization import InitialPoses, PoseEstimates
 from sim_node.ros.nav2.navigate_to_pose import NavigationServers
 from sim_node.ros.nav2.watch import Nav2Watch
-from sim_node.ros.preload.reports import TimerReports
 from sim_node.ros.publishers import Publishers
 from sim_node.ros.radio import Radio
 from sim_node.ros.timeline import RosTimeline
@@ -31,8 +29,6 @@ log = logging.getLogger("sim")
 
 # The ROS graph is read this often in seconds, or less often if that would take more than this share of the time.
 GRAPH_INTERVAL, GRAPH_SHARE = 0.25, 0.005
-# The same while nodes are starting, since a navigator may be configured within half a second.
-START_INTERVAL, START_SHARE = 0.02, 0.1
 # The changes that move bodies, or bring or take some.
 DISPLACING = frozenset({"teleport", "place", "spawn", "delete", "define", "reset", "restore"})
 # ns. TF buffers pass over a second transform with the same stamp.
@@ -43,12 +39,11 @@ TICKS_PER_TIMEOUT, FINEST_CLOCK = 3, 1_000_000
 
 
 class RosWorld(FrontEnd, Listener):
-    def __init__(
-        self, node: FleetNode, runner: Runner, lockstep: LockstepOptions | None, timers: TimerReports, speed_given: bool
-    ) -> None:
-        self.timers = timers
+    """It runs against the wall clock. `LockstepWorld` waits for the nodes."""
+
+    def __init__(self, node: FleetNode, runner: Runner, in_lockstep: bool = False) -> None:
         self.node, self._runner, self._simulation = node, runner, runner.simulation
-        self._speed_given = speed_given
+        self._in_lockstep = in_lockstep
         scenario = self._simulation.scenario
         self._stamp_kind = scenario.settings.ros.stamps
         self._stamps = Stamps(self._simulation.view.clock)
@@ -59,10 +54,8 @@ class RosWorld(FrontEnd, Listener):
         self._initial_poses = InitialPoses(node, self._simulation, self._stamps)
         self._unpublished: set[str] = set()  # kinds of change since the last step
         self._simulation.event_bus.subscribe(self)
-        self.commands = CommandSubscribers(node, lossless=lockstep is not None)
-        endpoints = (self.commands, self._publishers, self._clock)
-        self.lockstep = RosLockstep(node, runner, endpoints, timers, lockstep) if lockstep else None
-        self._nav2 = Nav2Watch(node)
+        self.commands = CommandSubscribers(node, lossless=in_lockstep)
+        self._nav2 = Nav2Watch(node, asks=not in_lockstep)
         self._clock_ticks = 1  # in each step; more while some node needs time to pass between steps
         self._idle_ticks = 0
         self._rivals = {
@@ -79,7 +72,6 @@ class RosWorld(FrontEnd, Listener):
         self._radios, self._navigators = list(map(Radio, scenario.settings.radio)), NavigationServers(node, runner)
         self._layouts, self._view_changes = LayoutCache(), ViewChanges(self._simulation.event_bus)
         self._graph_poll = Throttle(GRAPH_INTERVAL, GRAPH_SHARE)
-        self._start_poll = Throttle(START_INTERVAL, START_SHARE)
         self._rebuild(was_reset=False)
         self.timeline = RosTimeline(node, self._simulation)
 
@@ -87,8 +79,6 @@ class RosWorld(FrontEnd, Listener):
         self._simulation.event_bus.unsubscribe(self)
         self._view_changes.close()
         self._simulation.timeline.has_ros = False
-        if self.lockstep:
-            self.lockstep.close()
 
     def _catch_up(self) -> None:
         if change := self._view_changes.pop():
@@ -108,15 +98,17 @@ class RosWorld(FrontEnd, Listener):
         self._mirrors.rebuild(view)
         self._pose_estimates.rebuild()
         self._initial_poses.rebuild(was_reset)
-        if self.lockstep:
-            self.lockstep.serve(view, was_reset)
-        elif was_reset:
-            self.commands.discard()
+        if was_reset:
+            self._drop_commands()
+
+    def _drop_commands(self) -> None:
+        self.commands.discard()
 
     def restart_clock(self) -> None:
         """Make the time now zero, which is a jump back for every node."""
         self._catch_up()
         self._stamps.offset, self._stamps.nudge = self._stamps.offset - self._step_stamp(), 0
+        self._initial_poses.rebuild(was_reset=True)
         self._clock.advance(self._stamps.now(self._stamp_kind), urgent=True)
 
     def now(self) -> int:
@@ -133,7 +125,7 @@ class RosWorld(FrontEnd, Listener):
 
     def _publish_change(self) -> None:
         """No step will show it while the world is paused. In lockstep a scan would ask for one command too many."""
-        with_readings = "teleport" in self._unpublished and not self.lockstep
+        with_readings = "teleport" in self._unpublished and not self._in_lockstep
         self._unpublished.clear()
         self._stamps.nudge = min(self._stamps.nudge + NUDGE, self._stamps.clock.nanoseconds(1) - 1)
         self._publishers.recount()
@@ -142,81 +134,76 @@ class RosWorld(FrontEnd, Listener):
     def _publish(self, is_wanted: Callable[[Stream], bool], urgent: bool = False) -> None:
         """The time, and then these streams."""
         self._stamps.note_wall_time()
-        self._clock.advance(self._stamps.now(self._stamp_kind), urgent)
+        self._clock.advance(self._stamps.now(self._stamp_kind), urgent or self._must_have_the_time())
         self._publishers.publish(self._stamps, is_wanted)
+
+    def _must_have_the_time(self) -> bool:
+        """Whether /clock goes out on every step, however fast those come."""
+        return False
 
     def poll(self) -> None:
         self._catch_up()
-        is_in_step = self.lockstep is not None and self.lockstep.is_watching
-        if self.lockstep:
-            self.lockstep.continue_delivery()
         self.heartbeat = HEARTBEAT
-        if self._clock_ticks > 1 and not (is_in_step or self._runner.paused):
+        if self._clock_ticks > 1 and not self._runner.paused:
             step = self._stamps.clock.nanoseconds(1)
             self.heartbeat = self._clock.interpolate(self._runner.allowed_speed(), step, self._clock_ticks)
-        if self._runner.paused or not is_in_step:
-            self._clock.idle()
+        self._clock.idle()
         if self._runner.paused:
-            if self.lockstep:
-                self.lockstep.note_pause()
-            self._mirrors.poll()
-            if self._unpublished:
-                self._publish_change()
+            self._poll_paused()
         self._initial_poses.publish()
         if self._graph_poll.is_due:
             with self._graph_poll.timing():
                 self._look_at_graph()
-        elif self.lockstep and not self._simulation.steps and self._start_poll.is_due:
-            with self._start_poll.timing():
-                self._nav2.look(dict(self.node.get_topic_names_and_types()), ())
+                self._pose_estimates.poll()
+
+    def _poll_paused(self) -> None:
+        self._mirrors.poll()
+        self._pose_estimates.poll()
+        if self._unpublished:
+            self._publish_change()
 
     def _look_at_graph(self) -> None:
         topics = dict(self.node.get_topic_names_and_types())
         self.commands.fit_to_publishers(topics)
-        self._pose_estimates.poll()
-        self._clock.rebuild(topics)
         self._nav2.look(topics, self._pose_estimates.robots.values())
-        self._choose_clock_resolution()
+        if (timeout := self._nav2.shortest_timeout) and self._stamp_kind == "sim":
+            finest = max(timeout / TICKS_PER_TIMEOUT, FINEST_CLOCK * self._runner.allowed_speed())
+            self._clock_ticks = math.ceil(self._stamps.clock.nanoseconds(1) / finest)
+        else:
+            self._clock_ticks = 1
         for topic in [topic for topic in self._rivals if self.node.count_publishers(topic) > 1]:
             log.warning("another node publishes %s too. %s", topic, self._rivals.pop(topic))
 
-    def _choose_clock_resolution(self) -> None:
-        self.timers.update()
-        timeout, speed = self._nav2.shortest_timeout, self._runner.allowed_speed()
-        finest = min(timeout / TICKS_PER_TIMEOUT if timeout else math.inf, self.timers.shortest_period() or math.inf)
-        ticks = math.ceil(self._stamps.clock.nanoseconds(1) / max(finest, FINEST_CLOCK * speed))
-        self._clock_ticks = ticks if self._stamp_kind == "sim" else 1
+    @property
+    def idle_seconds(self) -> float:
+        """For how long the clock has run alone."""
+        return self._idle_ticks * self._simulation.dt
 
     def run_clock_alone(self) -> None:
         """Let one step's time pass and publish the world as it stands, for nodes that need that to start."""
+        self._tick_alone()
+        time.sleep(self._simulation.dt / (self._runner.speed if self._runner.speed < math.inf else 1))
+
+    def _tick_alone(self) -> None:
         self._idle_ticks += 1
         self._stamps.offset += self._stamps.clock.nanoseconds(1)
         self._publish(lambda each: (each.shows_poses or each.shows_readings) and each.due(self._idle_ticks))
-        time.sleep(self._simulation.dt / (self._runner.speed if self._runner.speed < math.inf else 1))
 
-    @property
-    def defers_jobs(self) -> bool:
-        return self.lockstep is not None and self.lockstep.defers_jobs
-
-    def holds(self, timeout: float) -> bool:
-        return self.lockstep is not None and self.lockstep.holds()
-
-    def speed_limit(self) -> float:
-        return self.lockstep.speed_limit(self._speed_given) if self.lockstep else math.inf
+    def send_events(self) -> bool:
+        """Those of the timeline and of the action servers that come before the next step. Returns whether any did."""
+        now = self._stamps.now(self._stamp_kind)
+        for send in (due := [*self.timeline.due(now), *self._navigators.due(now)]):
+            send()
+        return bool(due)
 
     def before_step(self) -> None:
         self._catch_up()
         self._mirrors.poll()
-        if self.lockstep:
-            self.lockstep.before_step()
-        now = self._stamps.now(self._stamp_kind)
-        for send in (*self.timeline.due(now), *self._navigators.due(now)):
-            if self.lockstep:
-                self.lockstep.send(send, now)
-            else:
-                send()
-        if not self.lockstep:
-            self.commands.collect(self.commands.worth_polling())
+        self.send_events()
+        self.commands.collect(self.commands.worth_polling())
+        self._apply_commands()
+
+    def _apply_commands(self) -> None:
         self.commands.apply()
         for radio in self._radios:
             radio.transmit()
@@ -226,8 +213,4 @@ class RosWorld(FrontEnd, Listener):
         self._catch_up()
         self._stamps.nudge = 0
         self._unpublished.clear()
-        if self.lockstep:
-            self._stamps.note_wall_time()
-            self.lockstep.after_step(self._stamps, self._stamp_kind)
-        else:
-            self._publish(lambda stream: stream.due(self._stamps.clock.tick))
+        self._publish(lambda stream: stream.due(self._stamps.clock.tick))

@@ -164,7 +164,7 @@ class Description:
         """For a setting that names a file."""
         if not self.files.is_file(path := self.files.as_written(self.folder_of(name), name)):
             raise ValueError(f"{self.folder / name}: {self.files.missing(self.folder / name)}")
-        asset = Asset(os.path.abspath(path))
+        asset = Asset(self.files.key(path))
         asset.files = self.files
         return asset
 

@@ -17,11 +17,11 @@ from sim_node.ros.dds import participants
 from sim_node.ros.dds.discovery import finding_every_process
 from sim_node.ros.dds.domains import environment_with, private_domain
 from sim_node.ros.launch.processes import Processes
-from sim_node.ros.lockstep.delivery import LockstepOptions
-from sim_node.ros.nav2.readiness import is_ready
+from sim_node.ros.lockstep.library import preloading
+from sim_node.ros.lockstep.options import LockstepOptions
+from sim_node.ros.lockstep.world import LockstepWorld
+from sim_node.ros.nav2.readiness import Readiness
 from sim_node.ros.node import Options, world_node
-from sim_node.ros.preload import library
-from sim_node.ros.preload.reports import REPORTS_VARIABLE
 from sim_node.ros.world import RosWorld
 from sim_node.simulation.api import Simulation
 from sim_node.simulation.runner import FrontEnd, Runner
@@ -30,10 +30,10 @@ from sim_node.testing.suite import Suite
 log = logging.getLogger("sim")
 
 LOG_LINES_SHOWN = 15
-# Wall seconds between looks at the processes, and at whether they are ready.
-PROCESS_INTERVAL, READY_INTERVAL = 0.05, 0.25
-# Below this share of the speed that their clocks keep, wall timers fire too often for the world.
-KEEPING_UP = 0.9
+# Wall seconds between looks at the processes, and seconds between looks at whether they are ready.
+PROCESS_INTERVAL, READY_INTERVAL = 0.05, 0.1
+# Wall seconds after which a test goes on without a node that does not wait, since nobody may be watching.
+TURN_TIMEOUT = 60.0
 
 
 @dataclass
@@ -42,8 +42,6 @@ class NodeReport:
 
     failures: list[str] = field(default_factory=list)
     nondeterminism: list[str] = field(default_factory=list)  # why the run may not repeat
-    # Set if lockstep found wall timers only after it had bent their rate, so that the run must be made again.
-    wall_timers: str | None = None
 
 
 class _Supervisor(FrontEnd):
@@ -54,10 +52,12 @@ class _Supervisor(FrontEnd):
     ) -> None:
         self._runner, self._world, self._processes, self._logs = runner, world, processes, logs
         self._timeout, self._awaited = suite.settings.startup_timeout, suite.ready_conditions()
-        self._begun, self._next_look, self._next_ready_look = time.monotonic(), 0.0, 0.0
-        self._connected = self._clock_has_run = False
-        self._excused_for: str | None = None  # wall timers that were found in time
-        self.started_at: float | None = None
+        self._readiness, self._begun = Readiness(world.node), time.monotonic()
+        self._next_look = self._next_ready_look = 0.0
+        self._connected = self._has_started = False
+        self._scheduler = world.scheduler if isinstance(world, LockstepWorld) else None
+        if isinstance(world, LockstepWorld) and self._scheduler:
+            world.is_ready = lambda: self._may_start(world.idle_seconds)
         self.report = NodeReport()
 
     def _give_up(self, reason: str) -> None:
@@ -72,19 +72,25 @@ class _Supervisor(FrontEnd):
                 self._give_up("\n    ".join([ending, *lines]))
 
     def poll(self) -> None:
-        lockstep, commands = self._world.lockstep, self._world.commands
-        self._connected = self._connected or any(each.subscription.publishers() for each in commands.channels.values())
-        if lockstep and lockstep.wall_timers and lockstep.wall_timers != self._excused_for:
-            self._excused_for = lockstep.wall_timers
-            if commands.received or commands.discarded:
-                self.report.wall_timers = lockstep.wall_timers
-                self._runner.stop()
-        if time.monotonic() < self._next_look:
-            return
-        self._next_look = time.monotonic() + PROCESS_INTERVAL
-        self.look_at_processes()
-        if (self._awaited or not self._connected) and time.monotonic() > self._begun + self._timeout:
+        if not (scheduler := self._scheduler) or scheduler.has_outside_programs:
+            if time.monotonic() >= self._next_look:
+                self._next_look = time.monotonic() + PROCESS_INTERVAL
+                self.look_at_processes()
+        # So that a node's end stops every run at the same step.
+        elif scheduler.has_turn and any(not scheduler.has_process(child.pid) for _, child in self._processes.running):
+            self.look_at_processes()
+
+    def _may_start(self, seconds: float) -> bool:
+        """`seconds` have passed since the nodes were started."""
+        channels = self._world.commands.channels.values()
+        self._connected = self._connected or any(each.subscription.publishers() for each in channels)
+        if self._awaited and seconds >= self._next_ready_look:
+            self._awaited = [each for each in self._awaited if not self._is_ready(*each)]
+            self._next_ready_look = seconds + READY_INTERVAL
+        self._has_started = self._connected and not self._awaited
+        if not self._has_started and seconds > self._timeout and not self.report.failures:
             self._give_up(self._why_not_started())
+        return self._has_started
 
     def _why_not_started(self) -> str:
         if self._awaited:
@@ -99,73 +105,33 @@ class _Supervisor(FrontEnd):
     def _is_ready(self, kind: str, name: str) -> bool:
         if kind == "log":
             return any(name in path.read_text(errors="replace") for path in self._logs.values())
-        return is_ready(self._world.node, kind, name)
+        return self._readiness.is_ready(kind, name)
 
     def holds(self, timeout: float) -> bool:
-        if self._awaited and time.monotonic() >= self._next_ready_look:
-            self._awaited = [each for each in self._awaited if not self._is_ready(*each)]
-            self._next_ready_look = time.monotonic() + READY_INTERVAL
-        if self._awaited and self._needs_time_to_start():
-            self._clock_has_run = True
+        if self._scheduler or self._has_started or self._may_start(time.monotonic() - self._begun):
+            return False
+        # Nav2, for one, is not ready until it has had TF.
+        if self._awaited:
             self._world.run_clock_alone()
-        elif self._awaited or not self._connected:
+        else:
             time.sleep(timeout / 10)
-        elif self._clock_has_run:
-            self._clock_has_run = False
-            if lockstep := self._world.lockstep:
-                self._excused_for = lockstep.note_late_start()
-        return bool(self._awaited) or not self._connected
-
-    def _needs_time_to_start(self) -> bool:
-        """Nav2, for one, is not ready until it has had TF. A stack that could repeat is first given a chance to."""
-        self._world.timers.update()
-        is_overdue = time.monotonic() > self._begun + self._timeout / 2
-        return not self._world.lockstep or bool(self._world.timers.wall_timers) or is_overdue
-
-    def before_step(self) -> None:
-        self.started_at = self.started_at or time.monotonic()
+        return True
 
 
 @contextlib.contextmanager
-def running_nodes(
-    suite: Suite, simulation: Simulation, stem: Path, wall_timers: str | None
-) -> Iterator[tuple[Runner, NodeReport]]:
-    """`wall_timers` says why an earlier try showed that lockstep does not suit these nodes."""
+def running_nodes(suite: Suite, simulation: Simulation, stem: Path) -> Iterator[tuple[Runner, NodeReport]]:
     settings = suite.settings
-    in_lockstep = settings.lockstep and not wall_timers
     with contextlib.ExitStack() as stack:
         stack.enter_context(environment_with(stack.enter_context(private_domain())))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sim-test-")))
-        preload = library.Preload()
-        if settings.lockstep or settings.speed:
-            preload = library.prepare(
-                folder, own_clocks=in_lockstep, clock_scale=settings.speed or 1.0, use_sim_time=suite.use_sim_time
-            )
-        scale = settings.speed if settings.speed and not preload.problem else 1.0
-        if preload.problem and settings.speed not in (None, 1):
-            log.warning(
-                "nodes on wall timers will run in real time, not at speed %g: %s.", settings.speed, preload.problem
-            )
         processes = stack.enter_context(Processes())
-        options = Options(
-            speed=str(settings.speed if in_lockstep else scale) if settings.speed else None,
-            lockstep=LockstepOptions(settings.lockstep_timeout, processes.family, scale, "lockstep_timeout")
-            if in_lockstep
-            else None,
-            timer_reports=preload.environment.get(REPORTS_VARIABLE),
-        )
+        lockstep = LockstepOptions(settings.lockstep_timeout, "lockstep_timeout", TURN_TIMEOUT, takes_joiners=False)
+        options = Options(str(settings.speed) if settings.speed else None, lockstep if settings.lockstep else None)
         with finding_every_process(any(sensor.info.projection for sensor in simulation.view.sensors)):
             runner, world = stack.enter_context(world_node(lambda *_: simulation, options))
-        # `python` in a command means the one that has sim and rclpy, activated or not.
-        path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
-        environment = {**os.environ, **participants.wide_discovery(folder), **preload.environment}
-        environment.update(PATH=path, PYTHONUNBUFFERED="1")
-        planned = suite.processes(own_clocks=in_lockstep)
-        logs = {process.name: Path(f"{stem}_{process.name}.log") for process in planned}
-        for process in planned:
-            with logs[process.name].open("wb") as output:
-                processes.start(process, output, suite.folder, environment)
-        stack.callback(processes.end)
+        logs = _start_nodes(suite, world, processes, stem, participants.wide_discovery(folder))
+        if not isinstance(world, LockstepWorld) or not world.scheduler:
+            stack.callback(processes.end)
         supervisor = _Supervisor(runner, world, suite, processes, logs)
         # First, so that lockstep does not begin while a stack is still coming up.
         runner.front_ends.insert(0, supervisor)
@@ -174,12 +140,26 @@ def running_nodes(
         if not report.failures and not world.commands.received:
             report.failures.append("no command ever arrived, so the nodes did not drive the robots")
         report.nondeterminism = (
-            world.lockstep.lapses() if world.lockstep else [wall_timers or "the test has `lockstep: false`"]
+            world.lapses() if isinstance(world, LockstepWorld) else ["the test has `lockstep: false`"]
         )
-        if supervisor.started_at and not report.wall_timers and (not world.lockstep or world.lockstep.wall_timers):
-            speed = simulation.time / max(time.monotonic() - supervisor.started_at, 1e-9)
-            if speed < KEEPING_UP * scale:
-                report.nondeterminism.append(
-                    f"the world ran at {speed:.2f} times real time, not {scale:g}, so wall timers fired too often"
-                )
-                log.warning("%s. Lower `speed` or --jobs.", report.nondeterminism[-1])
+
+
+def _start_nodes(
+    suite: Suite, world: RosWorld, processes: Processes, stem: Path, variables: dict[str, str]
+) -> dict[str, Path]:
+    """Returns each one's log."""
+    # `python` in a command means the one that has sim and rclpy, activated or not.
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
+    environment, logs = {**os.environ, **variables, "PATH": path, "PYTHONUNBUFFERED": "1"}, {}
+    for process in suite.processes():
+        logs[process.name] = Path(f"{stem}_{process.name}.log")
+        with logs[process.name].open("wb") as output:
+            if isinstance(world, LockstepWorld) and (scheduler := world.scheduler):
+                with scheduler.spawning():
+                    pid = processes.start(
+                        process, output, suite.folder, environment | preloading(scheduler.library, scheduler.table)
+                    )
+                    world.admit(pid, f"`{shlex.join(process.command)}`", process.name, process.callback_cost)
+            else:
+                processes.start(process, output, suite.folder, environment)
+    return logs

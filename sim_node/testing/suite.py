@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
+import contextlib
 import json
 import os
 import re
@@ -21,8 +21,7 @@ from sim_node.io.documents import Document, read_document
 from sim_node.io.files import AssetStore
 from sim_node.ros.launch.processes import Process
 from sim_node.ros.launch.robots import robots_in
-from sim_node.ros.lockstep.answers import DEFAULT_TIMEOUT
-from sim_node.ros.preload.library import CLOCK_REMAPPING
+from sim_node.ros.lockstep.library import NoLibrary, compiled_library
 from sim_node.scenario.compile import compile_description
 from sim_node.scenario.description import Description, check_version
 from sim_node.simulation.api import Simulation
@@ -43,6 +42,12 @@ class NodeSettings(Params):
     )
     parameters: dict[str, Any] = Field(
         default_factory=dict, description="The node's ROS parameters, which are added after --ros-args."
+    )
+    callback_cost: float = Field(
+        0.0,
+        ge=0,
+        le=3600,
+        description="The simulated seconds that each of its callbacks takes, in lockstep. They take none if absent.",
     )
 
     @field_validator("command", mode="before")
@@ -92,19 +97,21 @@ class SuiteSettings(Params):
         description="Whether the world waits for the nodes. With false it runs against the wall clock, and runs do not "
         "repeat.",
     )
-    lockstep_timeout: Positive = Field(
-        DEFAULT_TIMEOUT, description="The longest that a node may take over one message, in seconds of wall time."
+    lockstep_timeout: Positive | None = Field(
+        None,
+        description="The wall time after which the world goes on without a node that does not wait, in seconds. If "
+        "absent, it is 60, or 5 for the answer to a scan.",
     )
     speed: Annotated[Positive, Field(ge=0.01, le=100)] | None = Field(
         None,
-        description="The speed as a multiple of real time, which the nodes' steady clocks follow too. The run goes as "
-        "fast as it can if absent.",
+        description="The highest speed, as a multiple of real time. If absent, there is no limit in lockstep, and "
+        "otherwise it is 1.",
     )
     timeout: Positive | None = Field(
         None, description="The wall time after which `sim test` ends a run and fails it, in seconds."
     )
     startup_timeout: Positive = Field(
-        30.0, description="The wall time that the nodes have to connect and be ready, in seconds."
+        30.0, description="The seconds that the nodes have to connect and be ready. In lockstep they are simulated."
     )
     expect: list[dict[str, Any]] = Field(
         min_length=1,
@@ -201,10 +208,9 @@ class Suite:
             from sim_node.ros.node import prepare_world
 
             prepare_world(self.simulation)
-
-    @property
-    def use_sim_time(self) -> bool:
-        return all(plan.ros.stamps == "sim" for plan in self.scenario.plans.values())
+            if self.settings.lockstep:
+                with contextlib.suppress(NoLibrary):
+                    compiled_library()
 
     def ready_conditions(self) -> list[tuple[str, str]]:
         """Each as its kind and name. The servers that the timeline sends goals to are among them."""
@@ -254,17 +260,15 @@ class Suite:
                 raise SettingError((*keys, *error.keys), error.problem) from None
         return made
 
-    def processes(self, own_clocks: bool) -> list[Process]:
+    def processes(self) -> list[Process]:
         robots = [robot for robot in robots_in(self.scenario) if not (robot.plan.controller or robot.plan.ros.mirror)]
         started = []
         for index, node in enumerate(self.settings.nodes):
             given = [word for key, value in node.parameters.items() for word in ("-p", f"{key}:={json.dumps(value)}")]
             ending = ["--ros-args", *given] if given else []
             if not node.per_robot:
-                started.append(Process(f"node{index}", [*node.command, *ending]))
+                started.append(Process(f"node{index}", [*node.command, *ending], callback_cost=node.callback_cost))
             for robot in robots if node.per_robot else ():
                 bound = robot.node(f"node{index}_{robot.names.name}", node.command)
-                if own_clocks:
-                    bound = dataclasses.replace(bound, remappings=[*bound.remappings, CLOCK_REMAPPING])
-                started.append(Process(bound.name, [*bound.full_command, *ending]))
+                started.append(Process(bound.name, [*bound.full_command, *ending], callback_cost=node.callback_cost))
         return started

@@ -105,9 +105,7 @@ def _record(simulation: Simulation, folder: Path) -> Recorder | None:
         return None
 
 
-def run_trial(
-    suite: Suite, seed: int, out: Path, attempt: int = 0, keep_inputs: bool = False, wall_timers: str | None = None
-) -> TrialResult:
+def run_trial(suite: Suite, seed: int, out: Path, attempt: int = 0, keep_inputs: bool = False) -> TrialResult:
     """The recording is kept if the run fails, or if its inputs are, for a comparison that may yet fail it."""
     started, simulation = time.monotonic(), Simulation(suite.scenario, seed)
     judge, stem = _Judge(suite, simulation), out / f"{suite.name}_seed{seed}{f'_run{attempt + 1}' if attempt else ''}"
@@ -129,7 +127,7 @@ def run_trial(
             require_ros("a test with nodes")
             from sim_node.testing.nodes import running_nodes
 
-            runner, report = stack.enter_context(running_nodes(suite, simulation, stem, wall_timers))
+            runner, report = stack.enter_context(running_nodes(suite, simulation, stem))
         runner.front_ends.append(judge)
         try:
             runner.run(0 if interrupted else suite.settings.duration)
@@ -140,9 +138,6 @@ def run_trial(
     simulation.timeline.goals.update(goals)
     if interrupted:
         raise KeyboardInterrupt
-    if report and report.wall_timers:
-        log.warning("seed %d starts again without lockstep, so that no timer's rate is bent.", seed)
-        return run_trial(suite, seed, out, attempt, keep_inputs, report.wall_timers)
 
     failures += [*(report.failures if report and not failures else []), *simulation.timeline.failures]
     for expectation in [] if failures else judge.expectations:

@@ -88,13 +88,13 @@ def test_snapshots_and_recordings_hold_no_paths_and_open_elsewhere(cwd, project,
     for gone in ("alice/more.txt", "alice/work/scenarios/speed.txt", "data/floor.png"):
         (tmp_path / gone).unlink()
     monkeypatch.setenv("HOME", str(tmp_path / "bob"))
-    monkeypatch.syspath_prepend(project.parent)
+    module = project.with_name("weighted.py")
     for folder in (stored, "/"):
         monkeypatch.chdir(folder)
-        assert verify(stored / "run", Trust.of("weighted")).failures
-        restored = Simulation.restore(stored / "s.snapshot", "weighted")
+        assert verify(stored / "run", Trust.of(module)).failures
+        restored = Simulation.restore(stored / "s.snapshot", module)
         restored.save(stored / "again.snapshot")
-        again = Simulation.restore(stored / "again.snapshot", "weighted")
+        again = Simulation.restore(stored / "again.snapshot", module)
         again.reset()
         again.step(10)
         assert again.groups["cart"].twist[0, 0] == pytest.approx(0.3)

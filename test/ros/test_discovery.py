@@ -1,5 +1,4 @@
 import os
-import socket
 import sys
 
 import pytest
@@ -8,7 +7,6 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from sim_node.ros.dds import participants
 from sim_node.ros.dds.discovery import describe_discovery
-from sim_node.ros.dds.domains import private_domain
 from support.worlds import LIDAR, scenario
 
 LOCAL = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_DOMAIN_ID": "7"}
@@ -54,16 +52,3 @@ def test_a_users_own_profile_is_left_alone(tmp_path, monkeypatch):
     assert bool(participants.wide_discovery(tmp_path)) == (os.environ.get("ROS_DISTRO") != "humble")
     monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", "mine.xml")
     assert participants.wide_discovery(tmp_path) == {}
-
-
-def test_announcements_that_linux_drops_are_counted(monkeypatch):
-    with private_domain() as variables:
-        monkeypatch.setenv("ROS_DOMAIN_ID", variables["ROS_DOMAIN_ID"])
-        with participants.hold_port(participants.discovery_ports()[0]) as deaf:
-            deaf.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-            deaf.sendto(bytes(1000), deaf.getsockname())
-            assert participants.dropped_datagrams() == {}
-            for _ in range(50):
-                deaf.sendto(bytes(1000), deaf.getsockname())
-            (dropped,) = participants.dropped_datagrams().values()
-            assert 40 < dropped <= 50

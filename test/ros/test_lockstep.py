@@ -1,8 +1,13 @@
 import os
+import re
 import signal
 import sys
 
 import pytest
+from std_msgs.msg import Float64
+from std_srvs.srv import Trigger
+
+from support.worlds import SIM
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
@@ -16,6 +21,7 @@ from sim_node import Recording
 from support.peer import BEST_EFFORT, seconds
 from support.worlds import LIDAR, ROOT, scenario
 
+NODES = ROOT / "test/support/lockstep_nodes.py"
 SLOW_NODE = [sys.executable, str(ROOT / "test/support/slow_node.py")]
 
 
@@ -60,7 +66,7 @@ def test_a_node_on_a_slow_simulated_timer_does_not_deadlock_the_world(ros):
     odometry, commands = ros.listen(Odometry, "/robot_0/odom"), ros.publisher(Twist, "/robot_0/cmd_vel")
     ros.node.create_timer(0.4, lambda: commands.publish(Twist(linear=Vector3(x=0.5))))
     ros.until(lambda: odometry and odometry[-1].pose.pose.position.x > 1)
-    assert "does not answer every scan" in world.output
+    assert "not in simulated time, because it was started without `sim exec`" in world.output
 
 
 # The second counts publishers as it must on Humble, from the graph.
@@ -73,26 +79,74 @@ def test_a_best_effort_commander_is_adapted_to(ros, variables):
     assert "best effort" in world.output
 
 
-def distance_after(ros, duration, *command, **options):
-    """Runs a world in lockstep with a node that is started by hand, and returns how far it drove, and its log."""
+def by_hand(ros, *commands):
+    """Runs a world in lockstep with nodes that join it, and returns its recording and its log."""
     record = ros.folder / f"recording{len(ros.children)}"
     world = scenario(poses=[[0, 2, 0]], sensors={"scan": {**LIDAR, "rate": 5}}, ros={"namespace": ""})
-    world = ros.world(
-        world, "--lockstep", "--lockstep-timeout", 60, "--duration", duration, "--record", record, **options
+    world = ros.world(world, "--lockstep", "--lockstep-timeout", 600, "--duration", 3, "--record", record)
+    for kind in commands:
+        node = ros.start(*SIM, "exec", "--", sys.executable, NODES, kind, "--ros-args", "-r", "__ns:=/")
+        ros.until(lambda kind=kind: kind in ros.node.get_node_names() or world.process.poll() is not None)
+    ros.until(lambda: world.process.poll() == 0 and node.process.poll() is not None)
+    return Recording(record), world.output
+
+
+def test_a_wall_timer_node_started_by_hand_joins_at_its_true_rate_and_ends_with_the_world(ros):
+    recording, log = by_hand(ros, "wall")
+    assert (
+        recording.metrics()["distance"][-1] == pytest.approx(0.4, abs=1e-9)
+        and "repeat" not in log
+        and "joined" not in log
     )
-    node = ros.start(sys.executable, ROOT / "test/support/lockstep_nodes.py", *command)
-    ros.until(lambda: world.process.poll() == 0)
-    node.stop(signal.SIGKILL)
-    return Recording(record).metrics()["distance"][-1], world.output
 
 
-def test_a_timer_node_started_by_hand_gets_simulated_time_and_its_true_rate(ros):
-    distance, log = distance_after(ros, 3, "counting")
-    assert distance == pytest.approx(0.4, abs=1e-9) and "use_sim_time is now set for /counting" in log
+def test_nodes_started_by_hand_repeat_in_any_order_and_beside_an_onlooker(ros):
+    alone, _ = by_hand(ros, "sensing", "planning", "driving")
+    ros.listen(Float64, "/plan")
+    ros.listen(LaserScan, "/scan")
+    watched, log = by_hand(ros, "planning", "sensing", "driving")
+    assert alone.digest == watched.digest and "repeat" not in log and "joined" not in log
 
 
-def test_a_wall_timer_node_started_by_hand_is_named_and_the_world_slows_to_real_time(ros):
-    distance, log = distance_after(ros, 3, "wall")
-    assert "/wall commands robot_0 from a wall timer, so the world runs in real time" in log
-    # The world stood still for two ticks to find that out.
-    assert distance == pytest.approx(0.38, abs=0.05)
+def test_outsiders_talk_with_nodes_in_simulated_time_and_that_is_named(ros):
+    world = ros.world(
+        scenario(poses=[[0, 2, 0]], sensors={"scan": LIDAR}, ros={"namespace": ""}), "--lockstep", "--speed", 1
+    )
+    ros.start(*SIM, "exec", "--", "sh", "-c", f"{sys.executable} {NODES} adding & {sys.executable} {NODES} obedient")
+    commands, speed = ros.listen(Twist, "/cmd_vel"), ros.publisher(Float64, "/speed")
+    ros.until(lambda: commands, lambda: speed.publish(Float64(data=0.25)))
+    client = ros.node.create_client(Trigger, "/draw")
+    ros.until(client.service_is_ready)
+    ros.until((answer := client.call_async(Trigger.Request())).done)
+    assert commands[0].linear.x == 0.25 and 0 < float(answer.result().message) < 1
+    ros.until(lambda: "/obedient got /speed from a program that is not in simulated time" in world.output)
+    ros.call("pause")
+    clock = ros.listen(Clock, "/clock", BEST_EFFORT)
+    ros.until(lambda: len(clock) > 1)
+    paused_at = seconds(clock[-1].clock)
+    ros.call("step")
+    ros.until(lambda: seconds(clock[-1].clock) == pytest.approx(paused_at + 0.02))
+
+
+def test_a_node_can_pause_and_step_the_world_and_sleep_meanwhile(ros):
+    ros.world(scenario(poses=[[0, 2, 0]], sensors={"scan": LIDAR}, ros={"namespace": ""}), "--lockstep", "--paused")
+    node = ros.start(*SIM, "exec", "--", sys.executable, NODES, "stepping")
+    ros.until(lambda: node.process.poll() is not None)
+    assert re.findall(r"\]: (.*)", node.output) == ["0.02", "0.04", "0.06"]
+
+
+def test_a_launch_in_lockstep_repeats(ros):
+    digests = set()
+    for run in range(2):
+        record = ros.folder / f"run{run}"
+        launch = ros.start(
+            *SIM, "launch", "robots:=2", "controller:=sim/roam", "lockstep:=true", "rviz:=false", f"record:={record}"
+        )
+        clock = ros.listen(Clock, "/clock", BEST_EFFORT)
+        ros.until(lambda clock=clock: clock and seconds(clock[-1].clock) > 6)
+        assert launch.stop() == 0 and "repeat" not in launch.output
+        poses = Recording(record).groups["robot"].pose2d
+        assert abs(poses[40] - poses[0]).max() > 0.05
+        digests.add(poses[:41].tobytes())
+        ros.spin_for(0.5)
+    assert len(digests) == 1

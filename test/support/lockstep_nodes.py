@@ -1,42 +1,46 @@
-"""Plain ROS nodes of each kind that lockstep must serve. Each dawdles at random, and has a memory.
+"""Plain ROS nodes of each kind that lockstep must serve. Each dawdles by true chance, and has a memory.
 
-It takes the kind as its only argument, and refuses ROS's unless the kind is started for each robot.
+It takes the kind as its first argument.
 """
 
+import asyncio
+import collections
+import ctypes
 import math
+import multiprocessing
 import os
-import queue
 import random
+import select
 import signal
+import socket
+import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import rclpy
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.executors import MultiThreadedExecutor
-from rosgraph_msgs.msg import Clock as ClockMessage
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float32MultiArray, Float64, Float64MultiArray, String
 from std_srvs.srv import Trigger
 
-kind, *rest = sys.argv[1:]
-assert not rest or kind in ("radio", "chatting", "tunable"), rest
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+kind = sys.argv[1]
 rclpy.init()
 node, memory = rclpy.create_node(kind), {"scans": 0, "ticks": 0, "value": 0.0}
+say = node.get_logger().info
 
 
 def dawdle():
-    way, seconds = random.choice("nnnnnnbse"), random.random() * 0.01
-    if way == "s":
-        time.sleep(seconds)
-    elif way == "e":
-        threading.Event().wait(seconds)
-    end = time.process_time() + seconds / 5
-    while way == "b" and time.process_time() < end:
+    """In processor time, which is neither simulated nor seeded."""
+    end = time.process_time() + time.process_time_ns() % 7 * 1e-4
+    while time.process_time() < end:
         pass
 
 
@@ -88,7 +92,7 @@ def timer():
             command(0.2, math.sin(memory["ticks"] / 5))
 
 
-def retiming(is_told_every_step=False):
+def retiming():
     """Its timer is reset, then given another period, and then joined by one whose period is no multiple of the step."""
     command = commander()
 
@@ -107,9 +111,6 @@ def retiming(is_told_every_step=False):
             timer.timer_period_ns = 140_000_000
         elif memory["scans"] == 11:
             node.create_timer(0.07, tick)
-
-    if is_told_every_step:
-        node.create_subscription(ClockMessage, "/clock", lambda _: None, 10)
 
 
 def odometry():
@@ -235,29 +236,223 @@ def aborting_on_exit():
     node.create_timer(0.05, lambda: command(0.0), clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-def random_walk():
+def by_process_id():
     command = commander()
-    on(LaserScan, "scan")(lambda scan: command(0.1, random.random() * (scan.header.stamp.sec >= 1)))
+    on(LaserScan, "scan")(lambda scan: command(0.1, os.getpid() * 1e-7 * (scan.header.stamp.sec >= 1)))
 
 
-def stalling():
-    """Two answers are delayed in a thread that is named as Fast DDS names its own: by a sleep, and by a timer."""
-    command, requests, done = commander(), queue.Queue(), queue.Queue()
+def in_thread(function):
+    threading.Thread(target=function, daemon=True).start()
 
-    def middleware():
-        Path("/proc/thread-self/comm").write_text("dds.ev.9")
+
+def in_asyncio():
+    command = commander()
+    on(LaserScan, "scan")(lambda scan: memory.update(value=scan.ranges[0]))
+
+    async def spin():
         while True:
-            done.put(requests.get()(0.4))
+            rclpy.spin_once(node, timeout_sec=0)
+            await asyncio.sleep(0.004)
+
+    async def steer():
+        while True:
+            await asyncio.to_thread(lambda: (dawdle(), time.sleep(0.03 * random.random())))
+            command(0.2, math.sin(memory["value"] + asyncio.get_running_loop().time()))
+
+    async def both():
+        await asyncio.gather(spin(), steer())
+
+    asyncio.run(both())
+
+
+def adding():
+    def answer(_, response):
+        dawdle()
+        response.message = str(random.random())
+        return response
+
+    node.create_service(Trigger, "draw", answer)
+
+
+def calling_from_a_thread():
+    command, client = commander(), node.create_client(Trigger, "draw")
+
+    @in_thread
+    def call():
+        client.wait_for_service()
+        rate = node.create_rate(7)
+        while True:
+            command(0.2, float(client.call(Trigger.Request()).message))
+            rate.sleep()
+
+
+def spinning_on_the_clock():
+    command = commander()
+    while True:
+        end = time.time() + 0.13
+        while time.time() < end:
+            pass
+        rclpy.spin_once(node, timeout_sec=0)
+        command(0.2, math.sin(7 * time.monotonic()))
+
+
+def voting():
+    """Two of these answer each scan, and race to a third."""
+    own = "second" if node.count_publishers("/vote") else "first"
+    votes = node.create_publisher(String, "vote", 10)
+    on(LaserScan, "scan")(lambda _: votes.publish(String(data=f"{own} {random.random()}")))
+
+
+def counting_votes():
+    command = commander()
+
+    @on(String, "vote")
+    def count(vote):
+        say(f"vote {vote.data}")
+        memory["value"] = (3.7 * memory["value"] + float(vote.data.split()[1])) % 1
+
+    every(0.1, clock=Clock(clock_type=ClockType.STEADY_TIME))(lambda: command(0.2, memory["value"]))
+
+
+def latching_then_leaving():
+    commander()
+    node.create_publisher(Float64, "speed", LATCHED).publish(Float64(data=0.2))
+    time.sleep(1.99)
+    sys.exit()
+
+
+def obeying_the_latched():
+    command = commander()
+
+    def hear(speed):
+        say(f"heard {speed.data}")
+        command(speed.data)
+        every(0.1)(lambda: command(speed.data * subscription.get_publisher_count()))
+
+    subscription = node.create_subscription(Float64, "speed", hear, LATCHED)
+
+
+def watching_the_graph():
+    for _ in range(2):
+        time.sleep(1.2)
+        publishers = [each.node_name for each in node.get_publishers_info_by_topic("/speed")]
+        types = dict(node.get_topic_names_and_types()).get("/speed")
+        say(
+            f"{'latching_then_leaving' in node.get_node_names()} {node.count_publishers('/speed')} {publishers} {types}"
+        )
+
+
+def reading_clocks():
+    command, began = commander(), time.monotonic()
+
+    @on(LaserScan, "scan")
+    def compare(scan):
+        stamp = scan.header.stamp.sec + scan.header.stamp.nanosec * 1e-9
+        clocks = stamp, node.get_clock().now().nanoseconds * 1e-9, time.time(), time.monotonic() - began
+        say(" ".join(f"{each:.3f}" for each in clocks))
+
+    every(0.033)(lambda: command(0.2, node.get_clock().now().nanoseconds * 1e-9))
+
+
+def with_children():
+    counting(0.1)
+
+    @in_thread
+    def work():
+        written = subprocess.run("sleep 0.1; head -c 1000000 /dev/zero", shell=True, capture_output=True, check=True)
+        say(f"a child wrote {len(written.stdout)} bytes")
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            say(f"a pool gave {pool.map(time.sleep, [0.1, 0.2])}")
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            in_thread(lambda: (caller := listener.accept()[0], time.sleep(0.1), caller.sendall(b"late")))
+            with socket.create_connection(listener.getsockname()) as connection:
+                say(f"a socket gave {connection.recv(4)}")
+        with subprocess.Popen(["sleep", "9"]) as child:
+            time.sleep(0.1)
+            child.terminate()
+        say(f"a child ended with {child.returncode}")
+
+
+def with_qos():
+    def pair(topic, offered, asked, **events):
+        callbacks = SubscriptionEventCallbacks(**events)
+        node.create_subscription(
+            Float64, topic, lambda each: say(f"{topic} {each.data}"), asked, event_callbacks=callbacks
+        )
+        publisher = node.create_publisher(Float64, topic, offered)
+        for value in range(5):
+            publisher.publish(Float64(data=float(value)))
+
+    lossy, timely = (
+        QoSProfile(depth=9, reliability=ReliabilityPolicy.BEST_EFFORT),
+        QoSProfile(depth=2, deadline=Duration(seconds=0.3)),
+    )
+    pair("reliable", lossy, 9, incompatible_qos=lambda _: say("incompatible"))
+    pair("newest", timely, timely, deadline=lambda _: say("deadline missed"))
+    pair("fresh", QoSProfile(depth=9, lifespan=Duration(seconds=0.01)), 9)
+    time.sleep(0.02)
+
+
+def asking():
+    """Gets its speed from a server outside the simulation, on its first scan."""
+    command, listens = commander(), node.declare_parameter("listens", False).value
+    connection = socket.create_connection(("127.0.0.1", node.declare_parameter("port", 0).value))
 
     @on(LaserScan, "scan")
     def answer(_):
         memory["scans"] += 1
-        if memory["scans"] in (1, 3):
-            requests.put(time.sleep if memory["scans"] == 1 else threading.Event().wait)
-            done.get()
-        command(0.1 * memory["scans"])
+        if memory["scans"] == 1:
+            connection.sendall(b"?")
+            memory["value"] = int(connection.recv(1)) / 10
+        if memory["scans"] == 1 and listens:
+            connection.sendall(b"?")
+            in_thread(lambda: connection.recv(1))
+            # Holds the world until the server has spoken, so that the run cannot end first.
+            select.select([connection], [], [])
+        command(memory["value"])
 
-    threading.Thread(target=middleware, daemon=True).start()
+
+def pausing():
+    """Stops in its second callback as a debugger would stop it, and a process outside the simulation lets it go on."""
+    command, seconds = commander(), node.declare_parameter("seconds", 0).value
+
+    @on(LaserScan, "scan")
+    def answer(_):
+        memory["scans"] += 1
+        if memory["scans"] == 2:
+            ctypes.CDLL(None).popen(f"sleep {seconds}; kill -CONT {os.getpid()}".encode(), b"r")
+            os.kill(os.getpid(), signal.SIGSTOP)
+        command(0.3)
+
+
+def following_slam():
+    from nav_msgs.msg import OccupancyGrid
+    from tf2_msgs.msg import TFMessage
+
+    command = commander()
+    on(OccupancyGrid, "map")(lambda grid: say(f"a map of {list(grid.data).count(100)} walls"))
+    on(LaserScan, "scan")(lambda scan: command(0.2 * (scan.ranges[0] > 0.6), 0.3 + memory["value"]))
+
+    def correct(message):
+        for each in (each for each in message.transforms if each.header.frame_id == "map"):
+            memory["value"] = each.transform.translation.x
+
+    node.create_subscription(TFMessage, "/tf", correct, 100)
+
+
+def stepping():
+    commander()
+    client = node.create_client(Trigger, "/sim/step")
+    for _ in range(3):
+        time.sleep(0.1)
+        rclpy.spin_until_future_complete(node, client.call_async(Trigger.Request()))
+        say(f"{time.time():.2f}")
+    sys.exit()
+
+
+def never_waiting():
+    counting(0.1)
+    in_thread(lambda: collections.deque(iter(lambda: 0, 1), 0))
 
 
 def sleeping_loop():
@@ -277,7 +472,6 @@ KINDS = {
     "fast": lambda: counting(0.005),
     "wall": lambda: counting(0.1, clock=Clock(clock_type=ClockType.STEADY_TIME)),
     "threaded": odometry,
-    "listening": lambda: retiming(is_told_every_step=True),
 }
 (KINDS.get(kind) or globals()[kind])()
 rclpy.spin(node, MultiThreadedExecutor(3) if kind == "threaded" else None)

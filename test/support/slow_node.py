@@ -1,6 +1,5 @@
 """A scan-driven node that takes a random time to think, and whose answers depend on its memory."""
 
-import random
 import sys
 import time
 
@@ -16,7 +15,9 @@ commands, seen = node.create_publisher(Twist, "cmd_vel", 10), []
 
 def answer(scan):
     seen.append(min(scan.ranges[0], 5.0))
-    time.sleep(random.choice([0, 0, 0.002, 0.02, 0.15]) * float(sys.argv[1]))
+    end = time.process_time() + [0, 0, 0.002, 0.02, 0.15][time.process_time_ns() % 5] * float(sys.argv[1])
+    while time.process_time() < end:
+        pass
     command = Twist()
     command.linear.x, command.angular.z = 0.1 * seen[-1], 0.3 * (len(seen) % 4)
     commands.publish(command)

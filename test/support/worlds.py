@@ -29,6 +29,6 @@ def write_yaml(path, data):
     return path
 
 
-def sim(*arguments, cwd=None, env=None):
+def sim(*arguments, cwd=None, env=None, timeout=300):
     command = [*SIM, *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=300, check=False)
+    return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=timeout, check=False)

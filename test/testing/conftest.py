@@ -1,18 +1,9 @@
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 
 from support.worlds import LIDAR, ROOT, scenario, sim, write_yaml
-
-
-@pytest.fixture
-def busy_machine():
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog:
-        yield
-        hog.kill()
 
 
 @pytest.fixture
@@ -25,7 +16,7 @@ def write_test(tmp_path):
             poses=[[0, 2, 0]], sensors={"scan": {**LIDAR, "rate": 5, "noise": 0.02}}, ros={"namespace": ""}
         )
         expect = [{"type": "metric", "name": "distance", "min": 0.1}]
-        usual = {"scenario": world, "nodes": nodes, "duration": 3, "expect": expect, "lockstep_timeout": 60}
+        usual = {"scenario": world, "nodes": nodes, "duration": 3, "expect": expect, "lockstep_timeout": 600}
         return write_yaml(tmp_path / "t.yaml", {**usual, "startup_timeout": 120, **keys})
 
     return write

@@ -46,7 +46,7 @@ def test_seeds_run_side_by_side_come_in_order_and_give_what_they_do_alone(write_
 
 
 def test_repeats_that_differ_fail_and_name_the_step_and_the_input(domain, write_test, run_test):
-    (outcome,), _ = run_test(write_test("random_walk", duration=2), "--repeat", 2, status=1)
+    (outcome,), _ = run_test(write_test("by_process_id", duration=2), "--repeat", 2, status=1)
     assert not outcome["repeatable"]
     assert "at step 50 (1 s), the command of robot_0 was [0.1, 0." in outcome["failures"][0]
 

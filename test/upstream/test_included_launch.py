@@ -64,8 +64,8 @@ def test_it_ends_cleanly_when_stopped_without_a_terminal(ros):
     assert launch.output.count("process has finished cleanly") == 2 and "ERROR" not in launch.output
 
 
-def test_lockstep_gives_a_launched_node_a_clock_of_its_own(ros):
+def test_lockstep_puts_a_launched_node_in_simulated_time(ros):
     launch = ros2_launch(ros, "swarm", "rviz:=false", "robots:=2", "controller:=sim/roam", "lockstep:=true")
     odometry = ros.listen(Odometry, "/robot_1/odom")
     ros.until(lambda: odometry and odometry[-1].header.stamp.sec > 20)
-    assert ros.node.count_subscribers("/robot_1/roam/_clock") == 1 and "WARN" not in launch.output
+    assert abs(odometry[-1].pose.pose.position.x) > 0.05 and "WARN" not in launch.output

@@ -1,16 +1,13 @@
 """Nav2 itself. SIM_NAV2_GOALS says how many goals each robot is sent."""
 
-import json
 import os
-import sys
 
 import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from sim_node.ros.launch import ament
-from support.upstream import PATIENCE, Navigator, needs, random_goals, ros2_launch
-from support.worlds import SIM, sim, write_yaml
+from support.upstream import Navigator, needs, random_goals, ros2_launch
+from support.worlds import SIM, write_yaml
 
 pytestmark = needs("nav2_bringup")
 GOALS = int(os.environ.get("SIM_NAV2_GOALS", "2"))
@@ -41,6 +38,12 @@ def test_amcl_needs_no_help_at_the_start_or_after_a_reset(ros, tmp_path):
     assert reached(navigator, goals[GOALS // 2 :]) == [True] * (GOALS - GOALS // 2)
 
 
+def test_our_launch_file_puts_nav2_in_lockstep(ros):
+    launch = ros2_launch(ros, "nav2", "rviz:=false", "lockstep:=true", "localization:=amcl")
+    assert reached(Navigator(ros), random_goals("flat", 1, 3)) == [True]
+    assert "[bt_navigator]: Goal succeeded" in launch.output and "[INFO] [00000000" in launch.output
+
+
 def test_three_robots_navigate_at_once(ros):
     ros2_launch(ros, "nav2", "rviz:=false", "robots:=3")
     navigators = [Navigator(ros, f"/robot_{index}") for index in range(3)]
@@ -52,30 +55,6 @@ def test_three_robots_navigate_at_once(ros):
 def test_a_users_own_stock_nav2_reaches_every_goal(ros):
     if os.environ.get("ROS_DISTRO") == "kilted":
         pytest.skip("Kilted's navigation_launch.py cannot start with its own parameters")
-    ros.world("turtlebot3")
-    ros2_launch(ros, ament.share("nav2_bringup") / "launch/navigation_launch.py", "use_sim_time:=true")
+    ros.world("turtlebot3", "--lockstep")
+    ros.start(*SIM, "exec", "--", "ros2", "launch", "nav2_bringup", "navigation_launch.py")
     assert reached(Navigator(ros), random_goals("flat", GOALS, 5, clearance=0.55)) == [True] * GOALS
-
-
-@pytest.mark.parametrize("speed", [1, 3])
-def test_it_reaches_a_goal_under_sim_test(domain, speed, tmp_path):
-    if os.environ.get("ROS_DISTRO") == "kilted":
-        pytest.skip("Kilted's navigation_launch.py cannot start with its own parameters")
-    goal = {"pose": {"header": {"frame_id": "map"}, "pose": {"position": {"x": -1.5, "y": -1}}}}
-    test = {
-        "scenario": "turtlebot3",
-        "nodes": ["ros2 launch nav2_bringup navigation_launch.py"],
-        "timeline": [
-            {"at": 1, "action": {"name": "navigate_to_pose", "type": "nav2_msgs/NavigateToPose", "goal": goal}}
-        ],
-        "zones": {"goal": {"circle": [-1.5, -1, 0.35]}},
-        "expect": ["no_collision", "goals_succeed", {"type": "reach", "zone": "goal"}],
-        # At three times real time the stock MPPI misses most of its cycles on two cores, and so drives slowly.
-        "duration": 40 * speed,
-        "startup_timeout": PATIENCE,
-        **({"speed": speed} if speed > 1 else {}),
-    }
-    done = sim("test", write_yaml(tmp_path / "t.yaml", test), "--json", "--out", tmp_path)
-    print(done.stderr, file=sys.stderr)
-    (outcome,) = json.loads(done.stdout)
-    assert outcome["passed"] and "wall timer" in outcome["not_repeatable_because"][0]

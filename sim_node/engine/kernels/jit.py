@@ -18,6 +18,8 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 
+from sim_node.core.resources import user_cache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -43,8 +45,7 @@ def _cache_folder(module: str) -> str:
 
     numba alone watches just the caller's file, and would go on using an outdated callee.
     """
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    root = os.environ.get("NUMBA_CACHE_DIR") or os.path.join(user_cache, "sim", "kernels")
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache() / "kernels"
     return os.path.join(root, hashlib.sha256(repr(sorted(_sources(module).items())).encode()).hexdigest()[:16])
 
 

@@ -13,8 +13,6 @@ import os
 import socket
 from pathlib import Path
 
-import psutil
-
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 FIRST_PORT, PORTS_PER_DOMAIN = 7400, 250
 PROBED, MAX_PARTICIPANTS = 32, 120
@@ -109,16 +107,3 @@ def port_is_taken(port: int) -> bool:
     if holder:
         holder.close()
     return holder is None
-
-
-def participant_processes() -> set[int | None]:
-    """The ids of the processes on this machine that take part in this domain; None for any that is not ours to see."""
-    ports = discovery_ports()
-    return {each.pid for each in psutil.net_connections("udp4") if each.laddr and each.laddr.port in ports}
-
-
-def dropped_datagrams() -> dict[str, int]:
-    """How many each of this domain's discovery sockets has lost for lack of room, by inode. Linux only."""
-    ports = discovery_ports()
-    sockets = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
-    return {each[9]: int(each[-1]) for each in sockets if int(each[1][-4:], 16) in ports and int(each[-1])}

@@ -34,11 +34,19 @@ log = logging.getLogger("sim")
 GRAPH_INTERVAL = 0.1
 
 
+def node_name_of(endpoint: Any) -> str:
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
+
+
 class FleetNode(Node):
     """A node whose executor never sees the fleet's thousands of endpoints."""
 
     def __init__(self, name: str, **options: Any) -> None:
         self.polled = ReentrantCallbackGroup()
+        self.polled_topics: set[str] = set()
+        # If it is set, the executor sees only those of `action_names` that have one of these topics or services.
+        self.names_with_mail: set[str] | None = None
+        self.action_names: dict[Any, str] = {}  # resolved, of the servers that are too many to watch
         super().__init__(name, **options)
         self._subscription_class: type[PolledSubscription] = PolledSubscription
         if not os.environ.get("SIM_PUBLIC_RCLPY"):
@@ -54,6 +62,13 @@ class FleetNode(Node):
     @property
     def subscriptions(self) -> Iterator[Any]:
         return (each for each in super().subscriptions if each.callback_group is not self.polled)
+
+    @property
+    def waitables(self) -> Iterator[Any]:
+        if self.names_with_mail is None:
+            return super().waitables
+        actions = {None, *(name.partition("/_action/")[0] for name in self.names_with_mail)}
+        return (each for each in super().waitables if self.action_names.get(each) in actions)
 
     def open_subscription(self, message_type: str, topic: str, qos: QoSProfile) -> PolledSubscription:
         return self._subscription_class(self, message_type, topic, qos)
@@ -125,6 +140,10 @@ class DirectSubscription(PolledSubscription):
     """Messages as bytes, straight from the subscription's handle."""
 
     _wait_set: Any = None
+
+    def __init__(self, node: FleetNode, message_type: str, topic: str, qos: QoSProfile) -> None:
+        super().__init__(node, message_type, topic, qos)
+        node.polled_topics.add(self.topic)
 
     def _callback_group(self) -> Any:
         return self._node.polled

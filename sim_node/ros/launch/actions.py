@@ -16,7 +16,7 @@ class NodeAction:
     parameters: dict[str, bool | float] = field(default_factory=dict)
     remappings: Sequence[tuple[str, str]] = ()
     essential: bool = False  # whether its end ends the launch
-    environment: dict[str, str] = field(default_factory=dict)  # added to the launch's
+    is_node: bool = True  # false for a command that takes no ROS arguments
 
     @property
     def full_command(self) -> list[str]:

@@ -21,7 +21,7 @@ def _common(scenario: str, controller: str) -> dict[str, Argument]:
         "robots": Argument("", "The number of robots, in place of the scenario's count."),
         "seed": Argument("", "The random seed, in place of the scenario's."),
         "speed": Argument("", "The speed as a multiple of real time, or max. If absent, it is 1, or max in lockstep."),
-        "lockstep": Argument("false", "Whether the world waits after each step until the nodes have finished."),
+        "lockstep": Argument("false", "Whether the nodes live in the world's simulated time, so that a run repeats."),
         "rviz": Argument("auto", "Whether to open rviz2. With auto, it opens if it is installed and has a display."),
         "view": Argument("false", "Whether to show the world in the browser, at an address that is printed."),
         "record": Argument("", "A new folder to record the run into."),

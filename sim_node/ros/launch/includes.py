@@ -1,6 +1,6 @@
 """A launch file that includes those of a plan, such as Nav2's for each robot. It imports nothing of sim's.
 
-`sim launch` hands it to `ros2 launch` by its path, with `plan:=FILE`.
+It is handed to `ros2 launch` by its path, with `includes:=FILE` and the namespace `base:=NAME`.
 """
 
 from __future__ import annotations
@@ -34,8 +34,9 @@ def include(action: dict[str, Any]) -> GroupAction:
     )
 
 
-def _includes(context: Any) -> list[GroupAction]:
-    return list(map(include, json.loads(Path(context.launch_configurations["plan"]).read_text())["includes"]))
+def _includes(context: Any) -> list[Any]:
+    base, actions = context.launch_configurations["base"], Path(context.launch_configurations["includes"]).read_text()
+    return [*([PushRosNamespace(base)] if base != "/" else []), *map(include, json.loads(actions))]
 
 
 def generate_launch_description() -> LaunchDescription:

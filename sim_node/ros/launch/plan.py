@@ -23,8 +23,6 @@ from sim_node.ros.launch.arguments import LAUNCH_FILES, TURTLEBOT3_MODELS
 from sim_node.ros.launch.processes import Process
 from sim_node.ros.launch.robots import LaunchedRobot, robots_in
 from sim_node.ros.launch.rviz import RELAY_NAMESPACE, RvizSetup
-from sim_node.ros.preload import library
-from sim_node.ros.preload.reports import REPORTS_VARIABLE
 from sim_node.scenario.compile import Scenario, load_scenario
 from sim_node.scenario.description import Description
 from sim_node.simulation.pacing import parse_speed
@@ -33,7 +31,7 @@ log = logging.getLogger("sim")
 
 # rclpy's executor slows with every subscription, so a larger fleet gets several example processes.
 ROBOTS_PER_EXAMPLE = 50
-PLAN_FILE = "plan.json"
+PLAN_FILE, INCLUDES_FILE = "plan.json", "includes.json"
 _SWITCH = {
     "true": True,
     "1": True,
@@ -97,23 +95,29 @@ def plan_launch(name: str, values: Mapping[str, str], folder: Path, namespace: s
     if values["speed"]:
         parse_speed(values["speed"])
         world += ["--speed", values["speed"]]
-    if _switch(values, "lockstep"):
-        world.append("--lockstep")
     if _switch(values, "view"):
         world.append("--view")
     if values["record"]:
         world += ["--record", values["record"]]
     robots = [robot for robot in robots_in(scenario, namespace) if robot.group == group]
-    controllers, reports = _controllers(values["controller"], robots, group) if group else [], dict[str, str]()
-    if controllers and _switch(values, "lockstep"):
-        controllers, reports = _in_lockstep(controllers, robots[0].use_sim_time, folder)
+    controllers = _controllers(values["controller"], robots, group) if group else []
+    includes = _stack(name, values, scenario, robots, folder)
+    environment = _environment(len(controllers) + 1, bool(includes), folder)
+    (folder / INCLUDES_FILE).write_text(json.dumps(list(map(dataclasses.asdict, includes))))
+    if _switch(values, "lockstep"):
+        if includes:
+            # The launch that starts them must live in simulated time too, and the user's own does not.
+            controllers.append(
+                NodeAction("ros2_launch", _launching_includes(folder, namespace), is_node=False, essential=True)
+            )
+        controllers, includes = [_in_lockstep(each, folder) for each in controllers], []
+        world += ["--lockstep", "--launched", folder.name, str(len(controllers))]
     nodes = [
-        NodeAction("world", world, remappings=tf_remappings(namespace), essential=True, environment=reports),
+        NodeAction("world", world, remappings=tf_remappings(namespace), essential=True),
         *controllers,
         *_rviz(values, scenario, folder, namespace, navigating=group if name == "nav2" else None),
     ]
-    includes = _stack(name, values, scenario, robots, folder)
-    plan = LaunchPlan(nodes, includes, _environment(len(nodes), bool(includes), folder))
+    plan = LaunchPlan(nodes, includes, environment)
     (folder / PLAN_FILE).write_text(json.dumps(dataclasses.asdict(plan)))
     return plan
 
@@ -127,22 +131,21 @@ def _load_quietly(source: str, overrides: Mapping[str, Any] | None = None) -> Sc
         log.disabled = was_disabled
 
 
-def _in_lockstep(nodes: list[NodeAction], use_sim_time: bool, folder: Path) -> tuple[list[NodeAction], dict[str, str]]:
-    """The nodes with clocks of their own, and the environment in which the world hears of their timers."""
-    environment = library.prepare(folder, own_clocks=True, use_sim_time=use_sim_time).environment
-    watched = [
-        dataclasses.replace(node, remappings=[*node.remappings, library.CLOCK_REMAPPING], environment=environment)
-        for node in nodes
-    ]
-    return watched, {name: environment[name] for name in environment.keys() & {REPORTS_VARIABLE}}
+def _in_lockstep(node: NodeAction, folder: Path) -> NodeAction:
+    joining = [sys.executable, "-m", "sim_node", "exec", "--launched", folder.name, node.name, "--"]
+    return dataclasses.replace(node, command=[*joining, *node.command])
+
+
+def _launching_includes(folder: Path, namespace: str) -> list[str]:
+    arguments = [f"includes:={folder / INCLUDES_FILE}", f"base:={namespace}"]
+    return ["ros2", "launch", str(Path(__file__).with_name("includes.py")), *arguments]
 
 
 def processes_of(plan: LaunchPlan, folder: Path) -> list[Process]:
     """For starting a plan without launch_ros. Other packages' launch files still need `ros2 launch`."""
-    processes = [Process(node.name, node.full_command, node.essential, node.environment) for node in plan.nodes]
+    processes = [Process(node.name, node.full_command, node.essential) for node in plan.nodes]
     if plan.includes:
-        command = ["ros2", "launch", str(Path(__file__).with_name("includes.py")), f"plan:={folder / PLAN_FILE}"]
-        processes.append(Process("ros2 launch", command, essential=True))
+        processes.append(Process("ros2 launch", _launching_includes(folder, "/"), essential=True))
     return processes
 
 

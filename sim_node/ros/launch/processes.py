@@ -10,11 +10,9 @@ import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
-
-import psutil
 
 from sim_node.core.errors import InputError
 from sim_node.simulation.signals import on_interrupt
@@ -32,7 +30,7 @@ class Process:
     name: str
     command: Sequence[str]
     essential: bool = False  # whether its end ends the launch
-    environment: Mapping[str, str] = field(default_factory=dict)  # added to the usual one
+    callback_cost: float = 0.0  # simulated seconds, in lockstep
 
 
 class Processes:
@@ -59,16 +57,6 @@ class Processes:
         self.running = []
         self._tell_watchdog()
 
-    def family(self) -> set[int]:
-        """The ids of the commands, and of all that they have started."""
-        found = {child.pid for _, child in self.running}
-        # Parents come before their children.
-        for process in psutil.Process().children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                if process.ppid() in found:
-                    found.add(process.pid)
-        return found
-
     def _tell_watchdog(self) -> None:
         assert self._watchdog.stdin
         self._watchdog.stdin.write(f"{' '.join(str(child.pid) for _, child in self.running)}\n".encode())
@@ -80,7 +68,8 @@ class Processes:
         output: IO | None = None,
         folder: Path | None = None,
         environment: Mapping[str, str] | None = None,
-    ) -> None:
+    ) -> int:
+        """Returns its process id."""
         try:
             child = subprocess.Popen(
                 process.command,
@@ -88,13 +77,14 @@ class Processes:
                 stdout=output,
                 stderr=output,
                 cwd=folder,
-                env={**(environment or os.environ), **process.environment},
+                env=environment,
                 start_new_session=True,
             )
         except OSError as error:
             raise InputError(f"cannot start '{process.command[0]}': {error.strerror}. Check the command.") from None
         self.running.append((process, child))
         self._tell_watchdog()
+        return child.pid
 
     def ended(self) -> list[tuple[Process, int]]:
         """Those that have exited since the last call, with their status. What they left running is ended."""

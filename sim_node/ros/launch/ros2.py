@@ -15,7 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    GroupAction,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+)
 from launch.logging import get_logger
 from launch_ros.actions import Node
 
@@ -90,10 +97,13 @@ def _plan(name: str, values: dict[str, str], namespace: str) -> dict[str, Any]:
     return json.loads(Path(folder, "plan.json").read_text())
 
 
-def _node(action: NodeAction) -> Node:
+def _node(action: NodeAction) -> ExecuteProcess:
     def end_launch(_: Any, context: Any) -> Shutdown | None:
         return None if context.is_shutdown else Shutdown(reason=f"{action.name} ended")
 
+    on_exit = end_launch if action.essential else None
+    if not action.is_node:
+        return ExecuteProcess(cmd=action.command, name=action.name, output="screen", on_exit=on_exit)
     return Node(
         executable=action.command[0],
         arguments=action.command[1:],
@@ -101,7 +111,6 @@ def _node(action: NodeAction) -> Node:
         namespace=action.namespace or None,
         parameters=[action.parameters] if action.parameters else None,
         remappings=[tuple(rule) for rule in action.remappings],
-        additional_env=action.environment,
         output="screen",
-        on_exit=end_launch if action.essential else None,
+        on_exit=on_exit,
     )

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping
 
 log = logging.getLogger("sim")
 
-DEFAULT_TIMEOUT = 5.0
 # Discovery is two-sided and we see only our side, so the first scan waits for this many quiet seconds.
 SETTLE = 0.75
 # Seconds allowed to a node that has shown that it may not be answering scans.
@@ -23,7 +22,7 @@ class WaitState(enum.Enum):
     AWAITED = enum.auto()
     SILENT = enum.auto()  # timed out; a command brings it back
     TIMER_DRIVEN = enum.auto()
-    EXCUSED = enum.auto()  # its node does not answer each scan, and is waited for in another way or not at all
+    EXCUSED = enum.auto()  # its node reads no scan, or commands on another topic
 
 
 def listed(names: Iterable[str]) -> str:
@@ -81,10 +80,6 @@ class AnswerTracker:
         self.started = True
         return False
 
-    def start(self) -> None:
-        """Without waiting for the robots that have no node."""
-        self.started, self._settled_at = True, None
-
     def excuse(self, names: Iterable[str]) -> None:
         """These robots are no longer waited for after a scan."""
         for name in names:
@@ -109,16 +104,8 @@ class AnswerTracker:
             # It was not asked, so it may be running on a timer.
             self.standing[name], self._doubted[name] = WaitState.AWAITED, 0
 
-    def expire(self, now: float, were_idle: bool = False) -> None:
+    def expire(self, now: float) -> None:
         late = [name for name, deadline in self.pending.items() if now >= deadline]
-        if were_idle:
-            if late:
-                log.info(
-                    "lockstep: the node of %s does not answer every scan, so it is only waited for until it is idle.",
-                    listed(late),
-                )
-            self.excuse(late)
-            return
         on_timers = [name for name in late if self._doubted.pop(name, None) is not None]
         for name in late:
             del self.pending[name]
@@ -131,7 +118,7 @@ class AnswerTracker:
         if on_timers:
             self.lapse(
                 f"the commands for {listed(on_timers)} do not follow scans, so the world runs in real time. "
-                "Set `ros: {lockstep: false}` in that group to skip this wait"
+                "Start its node with `sim exec`"
             )
 
     @property

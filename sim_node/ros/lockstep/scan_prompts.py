@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sim_node.core.model import PERSON
 from sim_node.ros.commands import Channel, CommandSubscribers
+from sim_node.ros.dds.subscriptions import PolledSubscription
 from sim_node.ros.messages.names import names_in, stacked_topic
 from sim_node.ros.messages.readings import LaserScans
 from sim_node.ros.messages.stacked import Stacked
@@ -26,18 +27,13 @@ class ScanPrompts:
         self._commands, self._publishers = commands, publishers
         # By the name of its cmd_vel channel. A stacked group counts as one robot.
         self.robots: dict[str, _Scan | None] = {}
-        self.scan_topics: set[str] = set()  # resolved
-        # The inputs of the robots that are kept in step, and of those with `lockstep: false`.
+        # The inputs of the robots that are kept in step.
         self.channels: list[Channel] = []
-        self.free_channels: list[Channel] = []
         self.some_run_free = False
-        self.use_sim_time = True
 
     def serve(self, view: WorldView) -> None:
         self.robots, self.some_run_free = {}, False
-        self.use_sim_time = all(plan.ros.stamps == "sim" for plan in view.scenario.plans.values())
         self.channels = [each for each in self._commands.channels.values() if each.fleet.plan.ros.lockstep]
-        self.free_channels = [each for each in self._commands.channels.values() if not each.fleet.plan.ros.lockstep]
         for fleet in view.fleets.values():
             ros, group = fleet.plan.ros, fleet.group
             if fleet.info.has_controller or not group.count or group.kind == PERSON:
@@ -52,22 +48,21 @@ class ScanPrompts:
                 for row, robot in enumerate(names_in(group, fleet.plan)):
                     topic = lidar and (robot.topic(lidar.name), LaserScans.message_type)
                     self.robots[robot.name] = _Scan(lidar, row, topic) if lidar and topic else None
-        self.scan_topics = {self._publishers.publisher(*scan.topic).topic_name for scan in self.robots.values() if scan}
 
     @staticmethod
     def robot_of(channel: str) -> str:
         return channel.partition("/")[0]
 
-    def links(self) -> dict[str, int]:
-        """For each robot that a node commands in any way, how many endpoints it is connected to."""
+    def links(self, publishers: Callable[[PolledSubscription], int]) -> dict[str, int]:
+        """For each robot that any of the counted `publishers` commands, how many endpoints it is connected to."""
         writers = dict.fromkeys(self.robots, 0)
-        for channel in self.channels:
+        # What a robot says on the radio does not drive it.
+        for channel in (each for each in self.channels if not each.is_echo):
             name = self.robot_of(channel.name)
             # One topic may command a group whose robots also have their own.
             for robot in [name] if name in writers else channel.fleet.group.names if channel.index is None else ():
                 if robot in writers:
-                    # We publish on a radio's topics ourselves.
-                    writers[robot] += max(channel.subscription.publishers() - bool(channel.is_echo), 0)
+                    writers[robot] += max(publishers(channel.subscription), 0)
         return {name: count + self._readers(name) for name, count in writers.items() if count}
 
     def _readers(self, robot: str) -> int:
@@ -90,6 +85,3 @@ class ScanPrompts:
             and scan.lidar in sent
             and (any(sent[scan.lidar]) if scan.row is None else sent[scan.lidar][scan.row])
         ]
-
-    def topics_of(self, robots: Iterable[str]) -> list[str]:
-        return [each.subscription.topic for each in self.channels if self.robot_of(each.name) in robots]

@@ -26,7 +26,7 @@ class Stamps:
         self.clock = clock
         self.offset = 0  # ns, which keeps stamps rising across resets
         self.nudge = 0  # ns, which keeps them rising while the world is paused
-        self._wall = time.time_ns()
+        self.has_wall_clock, self._wall = True, time.time_ns()
 
     def note_wall_time(self) -> None:
         """Call once a step, so that all of that step's messages agree."""
@@ -34,7 +34,7 @@ class Stamps:
 
     def at(self, tick: int, kind: str) -> int:
         elapsed = self.clock.nanoseconds(tick)
-        if kind == "wall":
+        if kind == "wall" and self.has_wall_clock:
             return self._wall - (self.clock.nanoseconds(self.clock.tick) - elapsed)
         return self.offset + self.nudge + elapsed
 

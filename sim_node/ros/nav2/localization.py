@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +22,7 @@ log = logging.getLogger("sim")
 POSE_ESTIMATE, INITIAL_POSE, AMCL_POSE = "geometry_msgs/msg/PoseWithCovarianceStamped", "initialpose", "amcl_pose"
 # Each topic slows discovery. Larger fleets have /initialpose for their first robot, and /sim/set_pose.
 MAX_OWN_TOPICS = 20
-# Simulated seconds for AMCL to get past the scans from before a reset, and wall seconds between tries.
+# Simulated seconds for AMCL to get past the scans from before a reset, and between tries.
 SETTLING_TIME, RETRY_INTERVAL = 0.4, 1.0
 # Of x, y and yaw: 5 cm and about 3 degrees.
 VARIANCE = 0.0025
@@ -84,7 +83,7 @@ class InitialPoses:
     def __init__(self, node: FleetNode, simulation: Simulation, stamps: Stamps) -> None:
         self._node, self._simulation, self._stamps = node, simulation, stamps
         self._localizers: dict[str, _Localizer] = {}
-        self._first_tick, self._next_try = 0, 0.0
+        self._next_try = round(SETTLING_TIME * 1e9)  # as in the stamps
 
     def rebuild(self, was_reset: bool) -> None:
         view = self._simulation.view
@@ -99,17 +98,14 @@ class InitialPoses:
             answers = self._node.open_subscription(POSE_ESTIMATE, robots[name].topic(AMCL_POSE), QoSProfile(depth=1))
             self._localizers[name] = _Localizer(robots[name], publisher, answers)
         if was_reset:
-            self._first_tick, self._next_try = view.clock.tick, 0.0
+            self._next_try = self._stamps.now("sim") + round(SETTLING_TIME * 1e9)
             for localizer in self._localizers.values():
                 localizer.sent_at, localizer.is_localized = None, False
 
     def publish(self) -> None:
-        clock = self._stamps.clock
-        if not self._localizers or time.monotonic() < self._next_try:
+        if not self._localizers or (now := self._stamps.now("sim")) < self._next_try:
             return
-        if clock.seconds(clock.tick - self._first_tick) < SETTLING_TIME:
-            return
-        self._next_try = time.monotonic() + RETRY_INTERVAL
+        self._next_try = now + round(RETRY_INTERVAL * 1e9)
         for localizer in self._localizers.values():
             if (raw := localizer.answers.take()) and localizer.sent_at is not None:
                 stamp = deserialize_message(raw, PoseWithCovarianceStamped).header.stamp

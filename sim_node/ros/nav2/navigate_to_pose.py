@@ -73,6 +73,8 @@ class NavigationServers:
                     handle_accepted_callback=functools.partial(self._on_goal, robot.name),
                     cancel_callback=lambda _: CancelResponse.ACCEPT,
                 )
+                name = self._node.resolve_topic_name(robot.topic("navigate_to_pose"))
+                self._node.action_names[self._servers[robot.name]] = name
 
     def _on_goal(self, robot: str, handle: Any) -> None:
         """As with Nav2, a new goal aborts the last, and one that cannot be reached is accepted and then aborted."""

@@ -1,4 +1,4 @@
-"""Reads and sets a parameter of other nodes. The node's executor must be spinning."""
+"""Reads a parameter of other nodes. The node's executor must be spinning."""
 
 from __future__ import annotations
 
@@ -6,15 +6,14 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from rcl_interfaces.srv import GetParameters, SetParameters
+from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
-from rclpy.parameter import Parameter
 
 # Wall seconds. A request that is sent before both sides have matched may be lost, so it is sent again.
 TIMEOUT, MATCHING, RETRY_INTERVAL = 3.0, 0.2, 0.5
 
 
-def call_each(node: Node, service: Any, names: Iterable[str], request: Any, wait: float = MATCHING) -> dict[str, Any]:
+def _call_each(node: Node, service: Any, names: Iterable[str], request: Any) -> dict[str, Any]:
     """The responses of those of the services that exist and answer in time, by name."""
     existing = {name for name, _ in node.get_service_names_and_types()}
     clients = {name: node.create_client(service, name) for name in names if name in existing}
@@ -25,7 +24,7 @@ def call_each(node: Node, service: Any, names: Iterable[str], request: Any, wait
         for name in clients.keys() - responses.keys():
             if done := [future for future in futures[name] if future.done()]:
                 responses[name] = done[0].result()
-            elif len(futures[name]) <= (waited - wait) / RETRY_INTERVAL and clients[name].service_is_ready():
+            elif len(futures[name]) <= (waited - MATCHING) / RETRY_INTERVAL and clients[name].service_is_ready():
                 futures[name].append(clients[name].call_async(request))
         time.sleep(0.005)
     for client in clients.values():
@@ -33,16 +32,8 @@ def call_each(node: Node, service: Any, names: Iterable[str], request: Any, wait
     return responses
 
 
-def get_parameter(node: Node, nodes: Iterable[str], name: str, wait: float = MATCHING) -> dict[str, Any]:
+def get_parameter(node: Node, nodes: Iterable[str], name: str) -> dict[str, Any]:
     """Its ParameterValue in each node that answers and has it."""
     services = {f"{each}/get_parameters": each for each in nodes}
-    responses = call_each(node, GetParameters, services, GetParameters.Request(names=[name]), wait)
+    responses = _call_each(node, GetParameters, services, GetParameters.Request(names=[name]))
     return {services[key]: each.values[0] for key, each in responses.items() if each.values and each.values[0].type}
-
-
-def set_parameter(node: Node, nodes: Iterable[str], name: str, value: bool | int, wait: float = MATCHING) -> set[str]:
-    """Returns the nodes that took it."""
-    services = {f"{each}/set_parameters": each for each in nodes}
-    request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
-    responses = call_each(node, SetParameters, services, request, wait)
-    return {services[key] for key, each in responses.items() if each.results[0].successful}

@@ -1,0 +1,136 @@
+// What the world calls, through ctypes. It keeps its real clocks, and only its use of rmw passes through us.
+#include <elf.h>
+#include <link.h>
+#include <sys/mman.h>
+
+#include "endpoints.h"
+
+// rclpy may have been loaded before us, so its libraries' tables of imports are rewritten.
+static int redirect_rmw(struct dl_phdr_info *library, size_t, void *ours) {
+  if (!strstr(library->dlpi_name, "/librcl.so") && !strstr(library->dlpi_name, "/_rclpy_pybind11")) return 0;
+  uintptr_t values[DT_NUM] = {0};
+  for (int i = 0; i < library->dlpi_phnum; i++)
+    if (library->dlpi_phdr[i].p_type == PT_DYNAMIC)
+      for (ElfW(Dyn) *entry = (void *)(library->dlpi_addr + library->dlpi_phdr[i].p_vaddr); entry->d_tag; entry++)
+        if (entry->d_tag < DT_NUM) values[entry->d_tag] = entry->d_un.d_ptr;
+  const int lists[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+  for (size_t k = 0; k < COUNT(lists); k++)
+    for (size_t i = 0; i < values[lists[k][1]] / sizeof(ElfW(Rela)); i++) {
+      ElfW(Rela) *import = (ElfW(Rela) *)values[lists[k][0]] + i;
+      const char *name =
+          (char *)values[DT_STRTAB] + ((ElfW(Sym) *)values[DT_SYMTAB])[ELF64_R_SYM(import->r_info)].st_name;
+      void *replacement = strncmp(name, "rmw_", 4) ? NULL : dlsym(ours, name),
+           **slot = (void *)(library->dlpi_addr + import->r_offset);
+      if (replacement && !mprotect((void *)((uintptr_t)slot & -getpagesize()), getpagesize(), PROT_READ | PROT_WRITE))
+        *slot = replacement;
+    }
+  return 0;
+}
+
+// The calling thread has the first turn. `library` is our own handle from dlopen.
+EXPORT status *sim_open(int file, void *library) {
+  if (!map_table(file)) return NULL;
+  table->status.date_limit = NEVER;
+  own_process = add_process(getpid(), "sim", 0, 0);
+  me = table->holder = table->world = own_process->threads;
+  me->state = RUNNING;
+  dl_iterate_phdr(redirect_rmw, library);
+  return &table->status;
+}
+
+// The table stays mapped, since the middleware's threads may still mark mail in it.
+EXPORT void sim_close(void) {
+  table->is_closed = true;
+  me = NULL;
+}
+
+// Lets the nodes run until `deadline`, or until one calls the world. If they still have the turn after `wall_timeout`,
+// the next call only waits on.
+EXPORT enum { HELD, CALLED, REACHED } sim_run(nanos deadline, nanos wall_timeout) {
+  thread *world = table->world;
+  if (me) {
+    world->deadline = deadline;
+    world->was_woken = false;
+    world->state = WAITING;
+    table->status.turns++;
+    hand_over();
+    me = NULL;
+  }
+  if (!await_turn(world, wall_timeout)) return HELD;
+  me = world;
+  me->state = RUNNING;
+  return world->was_woken ? CALLED : REACHED;
+}
+
+// The next of the world's endpoints that has something to take.
+EXPORT const char *sim_next_mail(void) {
+  ENTER;
+  if (atomic_exchange(&own_process->has_dds_mail, false))
+    for (endpoint *each = own_process->endpoints; each; each = each->next_in_process) take_in_from_middleware(each);
+  endpoint *first = table->world_mail;
+  if (!first) return NULL;
+  table->world_mail = first->next_with_mail;
+  first->is_listed_as_mail = false;
+  return first->topic->name;
+}
+
+// How many endpoints of a kind the nodes in simulated time have under a name.
+EXPORT int sim_count(const char *name, endpoint_kind kind) {
+  int count = 0;
+  EACH(each, find_topic(name, kind >= CLIENT)->endpoints)
+    count += each->kind == kind && each->base.owner != own_process;
+  return count;
+}
+
+EXPORT void sim_admit(pid_t id, const char *name, const char *identity, nanos callback_cost) {
+  add_process(id, name, callback_cost, text_key(identity));
+}
+
+EXPORT void sim_signal_all(int number) {
+  EACH(each, table->processes)
+    if (each != own_process) send_signal(each, number);
+}
+
+EXPORT int sim_process_count(void) {
+  int count = 0;
+  EACH(each, table->processes) count += each != own_process;
+  return count;
+}
+
+EXPORT bool sim_has_process(pid_t id) { return find_process(id); }
+
+// These three are for a holder of the turn that is slow to give it up.
+
+EXPORT const char *sim_holder_name(void) { return table->holder->process->name; }
+
+// Its process has ended, or is a program without this library.
+EXPORT void sim_remove_holder(pid_t id, const char *why) {
+  thread *holder = table->holder;
+  process *gone = holder->process;
+  if (gone->id != id) return;
+  if (why)
+    lapse(gone, "%s", why);
+  else if (holder->has_turn && gone->has_library)
+    lapse(gone, "was ended from outside");
+  EACH(each, gone->threads) {
+    table->status.released -= each->state == RELEASED;
+    each->state = ENDED;
+  }
+  process **link = &table->processes;
+  while (*link != gone) link = &(*link)->next;
+  *link = gone->next;
+  close_endpoints_of(gone);
+  table->status.turns++;
+  hand_over();
+}
+
+// It runs on in real time until it next needs the table.
+EXPORT void sim_release_holder(const char *why) {
+  thread *holder = table->holder;
+  if (holder == table->world || !atomic_compare_exchange_strong(&holder->state, &(thread_state){RUNNING}, RELEASED))
+    return;
+  lapse(holder->process, "%s", why);
+  table->status.released++;
+  table->status.turns++;
+  hand_over();
+}

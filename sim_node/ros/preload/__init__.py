@@ -1,1 +1,0 @@
-"""A small C library that is preloaded into the nodes that we start, and the Python side of it."""
