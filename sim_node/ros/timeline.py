@@ -73,6 +73,9 @@ class RosTimeline:
                         problem = f"is not the type that {name} has in sim already. Use that one."
                         raise SettingError(("timeline", index, event.kind, "type"), problem) from None
                     self._endpoints[_key(event)] = made
+                    if event.action:
+                        # Nav2 sends it a hundred times a second, and we have no use for it.
+                        node.polled_topics.add(f"{node.resolve_topic_name(name)}/_action/feedback")
 
     def due(self, stamp: int) -> Iterator[Callable[[], None]]:
         """What is to be sent before the next step. `stamp` is the time in nanoseconds."""

@@ -174,6 +174,15 @@ class RosWorld(FrontEnd, Listener):
         for topic in [topic for topic in self._rivals if self.node.count_publishers(topic) > 1]:
             log.warning("another node publishes %s too. %s", topic, self._rivals.pop(topic))
 
+    def has_commander(self) -> bool:
+        """Whether some node can command a robot, or send it goals."""
+        channels = self.commands.channels.values()
+        return any(each.subscription.publishers() for each in channels) or self._navigators.has_clients()
+
+    @property
+    def was_commanded(self) -> bool:
+        return bool(self.commands.received or self._navigators.goals_received)
+
     @property
     def idle_seconds(self) -> float:
         """For how long the clock has run alone."""

@@ -82,8 +82,7 @@ class _Supervisor(FrontEnd):
 
     def _may_start(self, seconds: float) -> bool:
         """`seconds` have passed since the nodes were started."""
-        channels = self._world.commands.channels.values()
-        self._connected = self._connected or any(each.subscription.publishers() for each in channels)
+        self._connected = self._connected or self._world.has_commander()
         if self._awaited and seconds >= self._next_ready_look:
             self._awaited = [each for each in self._awaited if not self._is_ready(*each)]
             self._next_ready_look = seconds + READY_INTERVAL
@@ -137,7 +136,7 @@ def running_nodes(suite: Suite, simulation: Simulation, stem: Path) -> Iterator[
         runner.front_ends.insert(0, supervisor)
         yield runner, (report := supervisor.report)
         supervisor.look_at_processes()
-        if not report.failures and not world.commands.received:
+        if not report.failures and not world.was_commanded:
             report.failures.append("no command ever arrived, so the nodes did not drive the robots")
         report.nondeterminism = (
             world.lapses() if isinstance(world, LockstepWorld) else ["the test has `lockstep: false`"]

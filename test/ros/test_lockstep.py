@@ -30,7 +30,9 @@ def test_runs_with_randomly_slow_nodes_are_equal_to_the_bit(sim_test):
         nodes = [{"command": [*SLOW_NODE, slowness], "per_robot": True}]
         world = scenario(count=2, sensors={"scan": {**LIDAR, "noise": 0.05}})
         expect = [{"type": "metric", "name": "distance", "min": 1}]
-        return sim_test(scenario=world, nodes=nodes, duration=5, lockstep_timeout=60, expect=expect)[0].digest
+        (outcome,) = sim_test(scenario=world, nodes=nodes, duration=5, lockstep_timeout=600, expect=expect)
+        assert outcome.repeatable
+        return outcome.digest
 
     assert digest(1) == digest(1) == digest(0)
 

@@ -363,6 +363,8 @@ def with_children():
         say(f"a child wrote {len(written.stdout)} bytes")
         with multiprocessing.get_context("fork").Pool(2) as pool:
             say(f"a pool gave {pool.map(time.sleep, [0.1, 0.2])}")
+            pool.close()
+            pool.join()
         with socket.create_server(("127.0.0.1", 0)) as listener:
             in_thread(lambda: (caller := listener.accept()[0], time.sleep(0.1), caller.sendall(b"late")))
             with socket.create_connection(listener.getsockname()) as connection:

@@ -43,7 +43,7 @@ class FleetNode(Node):
 
     def __init__(self, name: str, **options: Any) -> None:
         self.polled = ReentrantCallbackGroup()
-        self.polled_topics: set[str] = set()
+        self.polled_topics: set[str] = set()  # on which news is no reason to spin
         # If it is set, the executor sees only those of `action_names` that have one of these topics or services.
         self.names_with_mail: set[str] | None = None
         self.action_names: dict[Any, str] = {}  # resolved, of the servers that are too many to watch

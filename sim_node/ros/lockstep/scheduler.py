@@ -62,7 +62,7 @@ _SIGNATURES = {
 
 
 class Scheduler:
-    """A process can have one, which must be made before its ROS context and used on the thread that made it."""
+    """A process can have one at a time, which must be made before its ROS context and used on the thread that made it."""
 
     def __init__(self, options: LockstepOptions) -> None:
         path = compiled_library()
@@ -73,19 +73,22 @@ class Scheduler:
         )
         for name, (result, *parameters) in _SIGNATURES.items():
             getattr(self._c, name).restype, getattr(self._c, name).argtypes = result, parameters
-        file = os.memfd_create("sim-lockstep")
+        self._files = file, library = os.memfd_create("sim-lockstep"), os.open(path, os.O_RDONLY)
         if not (status := self._c.sim_open(file, self._c._handle)):
             raise NoLibrary("the memory that sim shares with its nodes cannot be mapped")
         self.status: Status = status.contents
-        # LD_PRELOAD cannot name a path with spaces or colons, and this has none.
-        self.library = str(path) if not set(str(path)) & set(" :") else _alias(os.open(path, os.O_RDONLY))
+        # LD_PRELOAD cannot name a path with spaces or colons.
+        self.library = str(path) if not set(str(path)) & set(" :") else _alias(library)
         self.table = _alias(file)
         self.has_turn, self.has_outside_programs = True, False
         self._turn, self._turn_began, self._stopped_for, self._next_notice = (0, 0), 0.0, 0.0, NOTICE
         self._impatient_with: set[int] = set()
 
     def close(self) -> None:
+        self.status = Status.from_buffer_copy(self.status)
         self._c.sim_close()
+        for file in self._files:
+            os.close(file)
 
     @contextlib.contextmanager
     def spawning(self) -> Iterator[None]:

@@ -47,7 +47,7 @@ class NavigationServers:
         self._active: dict[str, _ActiveGoal] = {}
         self._replaced: list[tuple[str, Any]] = []
         self._is_installed = importlib.util.find_spec("nav2_msgs") is not None
-        self._together = ReentrantCallbackGroup()
+        self._together, self.goals_received = ReentrantCallbackGroup(), 0
 
     def rebuild(self, was_reset: bool) -> None:
         view = self._simulation.view
@@ -76,10 +76,14 @@ class NavigationServers:
                 name = self._node.resolve_topic_name(robot.topic("navigate_to_pose"))
                 self._node.action_names[self._servers[robot.name]] = name
 
+    def has_clients(self) -> bool:
+        return any(self._node.count_subscribers(f"{name}/_action/status") for name in self._node.action_names.values())
+
     def _on_goal(self, robot: str, handle: Any) -> None:
         """As with Nav2, a new goal aborts the last, and one that cannot be reached is accepted and then aborted."""
 
         def begin() -> None:
+            self.goals_received += 1
             if earlier := self._active.get(robot):
                 self._replaced.append((robot, earlier.handle))
             frame, goal = read_goal(serialize_message(handle.request.pose))

@@ -39,6 +39,11 @@ void *forget(const void *data) {
   return ours;
 }
 
+void forget_all(void) {
+  for (size_t i = 0; i < COUNT(memos); i++)
+    EACH(each, memos[i]) each->ours = NULL;
+}
+
 void wake_waiter(waitable *waited) {
   if (waited->wait_set) wake_in(waited->owner, waited->wait_set, INT_MAX);
 }
@@ -139,7 +144,7 @@ static void open_endpoint(endpoint *made) {
   *last = made;
   made->next_in_process = own_process->endpoints;
   own_process->endpoints = made;
-  if (made->kind != PUBLISHER) watch_middleware(made);
+  if (made->kind != PUBLISHER) watch_middleware(made, true);
   note_graph_change();
 }
 

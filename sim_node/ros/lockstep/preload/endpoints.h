@@ -88,6 +88,7 @@ typedef struct endpoint {
 void remember(const void *data, void *ours);
 void *recall(const void *data);
 void *forget(const void *data);
+void forget_all(void);
 
 topic *find_topic(const char *name, bool is_service);
 bool are_matched(const endpoint *one, const endpoint *other);
@@ -98,7 +99,7 @@ guard_condition *guard_of(const rmw_handle *handle);
 // From messages.c.
 void deliver(endpoint *receiver, message *sent);
 void drop_oldest(endpoint *owner);
-void watch_middleware(endpoint *receiver);
+void watch_middleware(endpoint *receiver, bool is_watched);
 void take_in_from_middleware(endpoint *receiver);
 bool has_mail(endpoint *receiver);
 void begin_callback(void);

@@ -26,8 +26,8 @@ static set_listener_function *setter_for(endpoint_kind kind) {
                               : ROS(rmw_client_set_on_new_response_callback);
 }
 
-void watch_middleware(endpoint *receiver) {
-  setter_for(receiver->kind)(receiver->handle, on_middleware_mail, receiver);
+void watch_middleware(endpoint *receiver, bool is_watched) {
+  setter_for(receiver->kind)(receiver->handle, is_watched ? on_middleware_mail : NULL, receiver);
 }
 
 void announce(endpoint *receiver) {

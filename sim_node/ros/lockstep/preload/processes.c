@@ -42,6 +42,7 @@ EXPORT pid_t fork(void) {
   {
     ENTER;
     if (is_held) child = add_child(0, own_process->name);
+    use_all_cores(me);
     id = LIBC(fork)();
     if (!id) {
       own_process = child;
@@ -66,6 +67,7 @@ EXPORT pid_t vfork(void) { return fork(); }
                   const posix_spawnattr_t *options, char *const words[], char *const environment[]) { \
     ENTER;                                                                                            \
     pid_t id = 0;                                                                                     \
+    use_all_cores(me);                                                                                \
     if (is_held) table->status.spawning++;                                                            \
     int error = LIBC(name)(&id, program, actions, options, words, environment);                       \
     if (is_held && !error) add_child(id, program);                                                    \

@@ -24,6 +24,11 @@ bool map_table(int file) {
   return true;
 }
 
+void unmap_table(void) {
+  table = NULL;
+  munmap(TABLE_ADDRESS, TABLE_BYTES);
+}
+
 // Blocks have a power of two as their size, and a header that says which.
 void *allocate(size_t bytes) {
   int size_class = 64 - __builtin_clzll(bytes + BLOCK_HEADER - 1);

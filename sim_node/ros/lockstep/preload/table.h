@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -52,8 +53,9 @@ typedef struct thread {
   const void *_Atomic awaited;
   nanos deadline;
   uint64_t queued_at;  // the turn in which it became ready, or began to wait
-  bool has_slept, was_woken;
-  bool polls;  // only the kernel can tell whether what it waits for has happened
+  bool has_started, has_slept, was_woken;
+  int pinned_to;  // one more than the core, or 0
+  bool polls;     // only the kernel can tell whether what it waits for has happened
   uint64_t polled_at;
   // Set from outside a turn: it should look again, and perhaps that address was woken or a signal came.
   atomic_bool is_prodded, is_interrupted;
@@ -95,6 +97,7 @@ typedef struct {
   status status;
   uint64_t messages_sent, endpoints_made;
   atomic_bool is_closed;
+  cpu_set_t cores;  // that the world may use
   thread *world, *_Atomic holder;
   process *processes;
   struct node *nodes;
@@ -109,6 +112,7 @@ typedef struct {
 extern shared_table *table;
 
 bool map_table(int file);
+void unmap_table(void);
 void *allocate(size_t bytes);  // not cleared
 void deallocate(void *block);
 #define NEW(type) ((type *)memset(allocate(sizeof(type)), 0, sizeof(type)))

@@ -59,6 +59,7 @@ static void *run_thread(void *given) {
 EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *options, void *(*function)(void *), void *argument) {
   ENTER;
   if (is_held) find_pools();
+  use_all_cores(me);
   if (!is_held || is_pool_code(function)) return LIBC(pthread_create)(handle, options, function, argument);
   thread *added = add_thread(own_process, child_key());
   thread_start *start = malloc(sizeof *start);

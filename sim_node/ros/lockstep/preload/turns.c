@@ -62,6 +62,7 @@ void hand_over(void) {
   next->state = IN_LIBRARY;
   next->is_prodded = false;
   table->holder = next;
+  if (next != me && next->has_started) keep_on_this_core(next);
   next->has_turn = true;
   if (next != me) futex(&next->has_turn, FUTEX_WAKE, 1, 0);
 }
@@ -106,6 +107,9 @@ void take_first_turn(thread *self) {
   me->handle = pthread_self();
   await_own_turn();
   table->status.holder_thread = me->id;
+  me->has_started = true;
+  // So that it does not push aside the thread that wakes it, which is about to sleep anyway.
+  sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
   leave(&(bool){true});
 }
 

@@ -57,6 +57,10 @@ void send_signal(process *receiver, int number);
 
 long futex(_Atomic uint32_t *word, int operation, uint32_t value, nanos wall_timeout);
 
+// From cores.c.
+void keep_on_this_core(thread *next);
+void use_all_cores(thread *self);
+
 // From clocks.c. A deadline is a time on the steady clock of the table.
 nanos date(void);
 nanos deadline_in(const struct timespec *duration);

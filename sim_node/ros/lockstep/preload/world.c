@@ -33,15 +33,23 @@ EXPORT status *sim_open(int file, void *library) {
   table->status.date_limit = NEVER;
   own_process = add_process(getpid(), "sim", 0, 0);
   me = table->holder = table->world = own_process->threads;
+  me->id = gettid();
   me->state = RUNNING;
+  me->has_started = true;
+  sched_getaffinity(0, sizeof table->cores, &table->cores);
   dl_iterate_phdr(redirect_rmw, library);
   return &table->status;
 }
 
-// The table stays mapped, since the middleware's threads may still mark mail in it.
 EXPORT void sim_close(void) {
   table->is_closed = true;
+  use_all_cores(table->world);
   me = NULL;
+  for (endpoint *each = own_process->endpoints; each; each = each->next_in_process)
+    if (!each->is_closed && each->kind != PUBLISHER) watch_middleware(each, false);
+  forget_all();
+  own_process = NULL;
+  unmap_table();
 }
 
 // Lets the nodes run until `deadline`, or until one calls the world. If they still have the turn after `wall_timeout`,
@@ -57,7 +65,7 @@ EXPORT enum { HELD, CALLED, REACHED } sim_run(nanos deadline, nanos wall_timeout
     me = NULL;
   }
   if (!await_turn(world, wall_timeout)) return HELD;
-  me = world;
+  use_all_cores(me = world);
   me->state = RUNNING;
   return world->was_woken ? CALLED : REACHED;
 }
@@ -130,6 +138,7 @@ EXPORT void sim_release_holder(const char *why) {
   if (holder == table->world || !atomic_compare_exchange_strong(&holder->state, &(thread_state){RUNNING}, RELEASED))
     return;
   lapse(holder->process, "%s", why);
+  use_all_cores(holder);
   table->status.released++;
   table->status.turns++;
   hand_over();
