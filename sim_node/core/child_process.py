@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import signal
 import subprocess
@@ -43,6 +44,8 @@ class ChildProcess:
                 sys.stdout.flush()
                 if not (pid := os.fork()):
                     self.connection.close()
+                    # The collector would copy every page that it looks at.
+                    gc.freeze()
                     _work(theirs, job, seconds, grace)
                 self._process = psutil.Process(pid)
                 return

@@ -64,16 +64,11 @@ class Runner:
         self._ownership = threading.RLock()
         self._owner: int | None = None
         self._stopping = False
-        self.jobs_done = 0
         self.speed = speed
 
     @property
     def is_stopping(self) -> bool:
         return self._stopping
-
-    @property
-    def has_jobs(self) -> bool:
-        return bool(self._jobs)
 
     @property
     def speed(self) -> float:
@@ -178,7 +173,6 @@ class Runner:
     def _do_jobs(self) -> None:
         while self._jobs:
             job, done = self._jobs.popleft()
-            self.jobs_done += 1
             try:
                 done.set_result(job())
             except Exception as error:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,7 @@ def test_stock_nav2_with_amcl(is_composed, repeats, tmp_path):
 
 @needs("nav2_bringup")
 def test_three_robots_with_a_nav2_each(repeats, tmp_path):
-    poses, goals = [[0, 0, 0], [1, -1, 0], [-1.5, -1, 0]], [(1, 0), (2, -1), (-0.5, -1)]
+    poses, goals = [[0, 0, 0], [3, 0, 0], [0, 3, 0]], [(0.7, 0), (3.7, 0), (0.7, 3)]
     settings = {"count": 3, "poses": poses, "ros.namespace": "{name}", "ros.tf": "per_robot"}
     planned = sim("launch", "nav2", "robots:=3", "rviz:=false", "--plan-into", tmp_path)
     assert planned.returncode == 0, planned.stderr
@@ -81,7 +82,7 @@ def test_three_robots_with_a_nav2_each(repeats, tmp_path):
             "set": {f"groups.robot.{key}": value for key, value in settings.items()},
             "nodes": [launch],
             "timeline": [going_to(*goal, f"/robot_{index}") for index, goal in enumerate(goals)],
-            "duration": 10,
+            "duration": 6,
             "expect": ARRIVES,
         }
     )
@@ -111,6 +112,9 @@ def wall_timer(tmp_path_factory):
     packages = [f"{name}_msgs__rosidl_typesupport_cpp" for name in ("geometry", "nav", "sensor", "statistics")]
     names = ["rclcpp", "rcl", "rcutils", "rmw", "tracetools", "libstatistics_collector", *packages]
     libraries = [path for name in names for prefix in prefixes for path in prefix.glob(f"lib/lib{name}.so")]
+    # The wheels' message libraries refer to Python's.
+    python = Path(sysconfig.get_config_var("LIBDIR"), sysconfig.get_config_var("LDLIBRARY"))
+    libraries += ["-Wl,--no-as-needed", python, f"-Wl,-rpath,{python.parent}"] if ".so" in python.suffixes else []
     source = Path(__file__).with_name("wall_timer.cpp")
     subprocess.run(["c++", "-std=c++17", "-w", source, *headers, *libraries, "-pthread", "-o", program], check=True)
     return str(program)

@@ -62,7 +62,7 @@ _SIGNATURES = {
 
 
 class Scheduler:
-    """A process can have one at a time, which must be made before its ROS context and used on the thread that made it."""
+    """A process can have one at a time. Make it before the ROS context, and use it on the thread that made it."""
 
     def __init__(self, options: LockstepOptions) -> None:
         path = compiled_library()

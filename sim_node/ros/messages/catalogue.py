@@ -10,7 +10,7 @@ from sim_node.maps.base import Occupancy
 from sim_node.ros.messages.cdr import CdrWriter, LayoutCache
 from sim_node.ros.messages.images import PROJECTED_STREAMS
 from sim_node.ros.messages.markers import Markers, wall_markers
-from sim_node.ros.messages.motion import Odometry, Transforms
+from sim_node.ros.messages.motion import OdometryMessages, Transforms
 from sim_node.ros.messages.names import RobotNames, names_in
 from sim_node.ros.messages.readings import stream_class
 from sim_node.ros.messages.robot_frames import JointTransforms, RestingJoints, moving_joints, static_transforms
@@ -88,8 +88,8 @@ def _own_streams(
         *([RestingJoints(fleet, robots)] if needs_joints else []),
         Latched("std_msgs/msg/String", dict.fromkeys(described, description)),
         # A mirrored robot has odometry of its own.
-        *([] if fleet.plan.ros.mirror else [Odometry(fleet, robots, layouts, truth=False)]),
-        Odometry(fleet, robots, layouts, truth=True),
+        *([] if fleet.plan.ros.mirror else [OdometryMessages(fleet, robots, layouts, truth=False)]),
+        OdometryMessages(fleet, robots, layouts, truth=True),
         *(RouteStream(fleet, each, robots, goal) for each in sensors if each.task for goal in (True, False)),
         *(
             cls(fleet, sensor, robots, layouts)

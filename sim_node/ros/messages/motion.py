@@ -32,7 +32,7 @@ class MotionStream(Stream):
         return any(schedule.due(tick) for schedule in self._schedules)
 
 
-class Odometry(MotionStream):
+class OdometryMessages(MotionStream):
     message_type = "nav_msgs/msg/Odometry"
 
     def __init__(self, fleet: FleetView, robots: Sequence[RobotNames], layouts: LayoutCache, truth: bool) -> None:
