@@ -17,7 +17,7 @@ test: env
 # The node's end-to-end tests on the Kilted wheels, in an environment of their own.
 test-kilted:
 	@$(PYTHON) tools/make_env.py --wheels kilted --folder build/venv-kilted
-	build/venv-kilted/bin/python -m pytest -n 2 test/ros $(ARGS)
+	build/venv-kilted/bin/python -m pytest -n 2 test/ros test/testing/test_virtual_time.py $(ARGS)
 
 lint: env docs
 	.venv/bin/python -m ruff check .

@@ -474,6 +474,11 @@ KINDS = {
     "fast": lambda: counting(0.005),
     "wall": lambda: counting(0.1, clock=Clock(clock_type=ClockType.STEADY_TIME)),
     "threaded": odometry,
+    "by_events": lambda: counting(0.1),
 }
 (KINDS.get(kind) or globals()[kind])()
+if kind == "by_events":
+    from rclpy.experimental import EventsExecutor
+
+    rclpy.spin(node, EventsExecutor())
 rclpy.spin(node, MultiThreadedExecutor(3) if kind == "threaded" else None)

@@ -76,8 +76,10 @@ def test_a_node_that_starts_late_finds_what_was_latched_and_another_may_leave(wr
     assert re.search(r"\[0+1\.0+\] \[obeying_the_latched\]: heard 0.2", logs()[1])
 
 
-@pytest.mark.parametrize("kind", ["counting", "fast", "wall", "sleeping_loop"])
+@pytest.mark.parametrize("kind", ["counting", "fast", "wall", "sleeping_loop", "by_events"])
 def test_every_timer_fires_at_its_true_rate(kind, write_test, run_test):
+    if kind == "by_events":
+        pytest.importorskip("rclpy.experimental", reason="needs a later rclpy")
     (outcome,), _ = run_test(write_test(kind))
     assert outcome["repeatable"] and outcome["metrics"]["distance"] == pytest.approx(0.4, abs=1e-9)
 

@@ -107,7 +107,9 @@ def test_slam_toolbox(repeats):
 def wall_timer(tmp_path_factory):
     program, prefixes = tmp_path_factory.mktemp("cpp") / "wall_timer", sorted(set(installed().values()))
     headers = [
-        f"-I{folder}" for prefix in prefixes for folder in (prefix / "include", *(prefix / "include").glob("*/"))
+        f"-idirafter{folder}"
+        for prefix in prefixes
+        for folder in (prefix / "include", *(prefix / "include").glob("*/"))
     ]
     packages = [f"{name}_msgs__rosidl_typesupport_cpp" for name in ("geometry", "nav", "sensor", "statistics")]
     names = ["rclcpp", "rcl", "rcutils", "rmw", "tracetools", "libstatistics_collector", *packages]

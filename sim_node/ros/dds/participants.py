@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import os
 import socket
+import sys
 from pathlib import Path
 
 RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
@@ -87,8 +88,11 @@ def _profile(path: Path, announcement_period: float, is_roomy: bool) -> dict[str
             use_transports="<userTransports><transport_id>roomy</transport_id></userTransports>" if is_roomy else "",
         )
     )
-    # Distributions are named in alphabetical order.
-    return {PROFILE_VARIABLES[os.environ.get("ROS_DISTRO", "") >= "kilted"]: str(path.absolute())}
+    # Distributions are named in alphabetical order. The wheels name none.
+    distribution = os.environ.get("ROS_DISTRO") or (
+        "kilted" if any(Path(sys.prefix).glob("lib/libfastdds.so*")) else ""
+    )
+    return {PROFILE_VARIABLES[distribution >= "kilted"]: str(path.absolute())}
 
 
 def hold_port(port: int) -> socket.socket | None:

@@ -18,7 +18,7 @@ from sim_node.ros.lockstep.options import LockstepOptions
 
 log = logging.getLogger("sim")
 
-NEVER = 2**63 - 1
+NEVER, _CLOSE_ON_EXEC = 2**63 - 1, 1
 _HELD, _CALLED, _REACHED = range(3)
 PUBLISHERS, SUBSCRIPTIONS, CLIENTS, SERVICES = range(4)
 # The rest are wall seconds, and change no result of a run that is called repeatable.
@@ -73,7 +73,8 @@ class Scheduler:
         )
         for name, (result, *parameters) in _SIGNATURES.items():
             getattr(self._c, name).restype, getattr(self._c, name).argtypes = result, parameters
-        self._files = file, library = os.memfd_create("sim-lockstep"), os.open(path, os.O_RDONLY)
+        # conda's Pythons are built without os.memfd_create.
+        self._files = file, library = self._c.memfd_create(b"sim-lockstep", _CLOSE_ON_EXEC), os.open(path, os.O_RDONLY)
         if not (status := self._c.sim_open(file, self._c._handle)):
             raise NoLibrary("the memory that sim shares with its nodes cannot be mapped")
         self.status: Status = status.contents
