@@ -11,7 +11,7 @@ from pydantic import Field
 from sim_node.core import params as kinds
 from sim_node.core.errors import InputError, SettingError, check_known
 from sim_node.core.state import Array
-from sim_node.engine.kernels.planning.goals import draw_goals, read_goals, track_goals
+from sim_node.engine.kernels.planning.goals import draw_goals, head_for, read_goals, track_goals
 from sim_node.engine.known_map import KnownMap, known_map, walls_alone
 from sim_node.io.files import Asset
 from sim_node.maps.movingai_scenario import read_scen
@@ -86,7 +86,6 @@ class Goals(Task):
         params, world = self.params, self.world
         check_known(("zone",), "zone", params.zone, world.zones)
         world.state.derived.add(f"{self.path}/at_goal")
-        self._limits = params.tolerance, params.yaw_tolerance, self.group.body.radius, STUCK_AFTER, self.dt
         self._arrived = np.empty(self.group.count, np.int64)
         if (
             params.random
@@ -101,6 +100,21 @@ class Goals(Task):
             params.sequences,
             np.empty((0, 2)),
         )
+        state, limits = (
+            self.state,
+            (params.tolerance, params.yaw_tolerance, self.group.body.radius, STUCK_AFTER, self.dt),
+        )
+        self._tracked = (
+            self._pose,
+            state.goal,
+            state.yaw,
+            state.done,
+            *limits,
+            state.stuck,
+            state.at_goal,
+            self._arrived,
+        )
+        self._aims = self._pose, state.route, state.goal, state.yaw, state.done
         if params.file:
             if params.sequences:
                 raise SettingError(("file",), "cannot go with `sequences`. Keep one of them.")
@@ -141,10 +155,7 @@ class Goals(Task):
         self.sample()
 
     def _head_for(self, indices: Any, goals: np.ndarray) -> None:
-        state, is_none = self.state, np.isnan(goals[:, 0])
-        state.route[indices], state.done[indices], state.stuck[indices, 2] = -1 * is_none, is_none, 0
-        state.goal[indices] = np.where(is_none[:, None], self._pose[indices, :2], goals[:, :2])
-        state.yaw[indices] = (goals[:, 2] + math.pi) % math.tau - math.pi if self.drive.turns_on_spot else math.nan
+        head_for(*self._aims, self.state.stuck, np.asarray(indices, np.int64), goals, self.drive.turns_on_spot)
 
     def draw(
         self,
@@ -192,18 +203,14 @@ class Goals(Task):
             self._go_on(index)
 
     def track(self) -> None:
-        state = self.state
-        count = track_goals(
-            self._pose, state.goal, state.yaw, state.done, *self._limits, state.stuck, state.at_goal, self._arrived
-        )
+        count, state = track_goals(*self._tracked), self.state
         for index in self._arrived[:count].tolist() if count else ():
             state.arrivals[index], state.arrived_at[index] = state.arrivals[index] + 1, self.world.clock.time
             state.waypoint[index] += state.waypoint[index] >= 0
             self._go_on(index)
 
     def sense(self, out: np.ndarray) -> None:
-        state = self.state
-        read_goals(self._pose, state.route, state.goal, state.yaw, state.done, self.params.tolerance, out)
+        read_goals(*self._aims, self.params.tolerance, out)
 
     def robot_metrics(self) -> Mapping[str, np.ndarray]:
         state = self.state

@@ -52,6 +52,29 @@ def draw_goals(
 
 
 @kernel
+def head_for(
+    pose: np.ndarray,
+    route: np.ndarray,
+    goal: np.ndarray,
+    yaw: np.ndarray,
+    done: np.ndarray,
+    stuck: np.ndarray,
+    indices: np.ndarray,
+    goals: np.ndarray,
+    has_yaw: bool,
+) -> None:
+    """Give these robots (k,) the goals (k, 3). A NaN for x is no goal, and one for yaw is any yaw."""
+    for k, i in enumerate(indices):
+        done[i], stuck[i, 2] = math.isnan(goals[k, 0]), 0
+        route[i], yaw[i] = (
+            -1 if done[i] else 0,
+            (goals[k, 2] + math.pi) % (2 * math.pi) - math.pi if has_yaw else math.nan,
+        )
+        for axis in range(2):
+            goal[i, axis] = pose[i, axis] if done[i] else goals[k, axis]
+
+
+@kernel
 def track_goals(
     pose: np.ndarray,
     goal: np.ndarray,
