@@ -32,8 +32,6 @@ log = logging.getLogger("sim")
 LOG_LINES_SHOWN = 15
 # Wall seconds between looks at the processes, and seconds between looks at whether they are ready.
 PROCESS_INTERVAL, READY_INTERVAL = 0.05, 0.1
-# Wall seconds after which a test goes on without a node that does not wait, since nobody may be watching.
-TURN_TIMEOUT = 60.0
 
 
 @dataclass
@@ -124,7 +122,7 @@ def running_nodes(suite: Suite, simulation: Simulation, stem: Path) -> Iterator[
         stack.enter_context(environment_with(stack.enter_context(private_domain())))
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sim-test-")))
         processes = stack.enter_context(Processes())
-        lockstep = LockstepOptions(settings.lockstep_timeout, "lockstep_timeout", TURN_TIMEOUT, takes_joiners=False)
+        lockstep = LockstepOptions(settings.lockstep_timeout, is_test=True)
         options = Options(str(settings.speed) if settings.speed else None, lockstep if settings.lockstep else None)
         with finding_every_process(any(sensor.info.projection for sensor in simulation.view.sensors)):
             runner, world = stack.enter_context(world_node(lambda *_: simulation, options))

@@ -137,6 +137,17 @@ def test_a_node_can_pause_and_step_the_world_and_sleep_meanwhile(ros):
     assert re.findall(r"\]: (.*)", node.output) == ["0.02", "0.04", "0.06"]
 
 
+def test_a_command_that_cannot_start_or_joins_late_is_named(ros):
+    world = ros.world("swarm", "--lockstep", "--set", "groups.robot.count=2")
+    clock = ros.listen(Clock, "/clock", BEST_EFFORT)
+    ros.until(lambda: clock)
+    missing = ros.start(*SIM, "exec", "--", "no-such-node")
+    ros.until(lambda: missing.process.poll() == 2 and "`no-such-node` joined after time had started" in world.output)
+    assert missing.output.endswith("cannot start 'no-such-node': No such file or directory. Check the command.\n")
+    went_on_from = seconds(clock[-1].clock)
+    ros.until(lambda: seconds(clock[-1].clock) > went_on_from + 0.5)
+
+
 def test_a_launch_in_lockstep_repeats(ros):
     digests = set()
     for run in range(2):

@@ -442,6 +442,20 @@ def following_slam():
     node.create_subscription(TFMessage, "/tf", correct, 100)
 
 
+def resetting_time():
+    from simulation_interfaces.srv import ResetSimulation
+
+    command, client = commander(), node.create_client(ResetSimulation, "/sim/reset_simulation")
+
+    @every(0.25)
+    def tick():
+        memory["ticks"] += 1
+        command(0.2)
+        say(f"{node.get_clock().now().nanoseconds * 1e-9:.2f}")
+        if memory["ticks"] == 4:
+            client.call_async(ResetSimulation.Request(scope=ResetSimulation.Request.SCOPE_TIME))
+
+
 def stepping():
     commander()
     client = node.create_client(Trigger, "/sim/step")

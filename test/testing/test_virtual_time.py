@@ -93,6 +93,13 @@ def test_use_sim_time_changes_nothing_and_all_clocks_agree_with_the_stamps(write
     assert len(digests) == 1
 
 
+def test_a_timer_goes_on_when_time_is_reset_to_zero(write_test, run_test, logs):
+    pytest.importorskip("simulation_interfaces", reason="needs the ROS package simulation_interfaces")
+    (outcome,), _ = run_test(write_test(nodes=[node("resetting_time", parameters={"use_sim_time": True})], duration=2))
+    said = list(map(float, re.findall(r"\]: (.*)", logs()[0])))
+    assert outcome["repeatable"] and said == pytest.approx([0.25, 0.5, 0.75, 1, 0.25, 0.5, 0.75], abs=0.021)
+
+
 def test_a_callbacks_cost_delays_its_command(write_test, run_test):
     distances = []
     for cost in (0, 0.01, 0.1):

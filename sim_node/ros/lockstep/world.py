@@ -48,13 +48,15 @@ class LockstepWorld(RosWorld):
         self.scheduler = scheduler if isinstance(scheduler, Scheduler) else None
         self._problem = None if self.scheduler else str(scheduler)
         self._executor = MailExecutor(node, self.scheduler) if self.scheduler else None
-        self._reception = Reception(options.launch) if options.takes_joiners else None
+        self._reception = None if options.is_test else Reception(options.launch)
         self._applicants: list[Applicant] = []
         self._names: list[str] = []  # of the commands that have joined
         # Whether time may start. A test puts its own conditions here.
         self.is_ready: Callable[[], bool] = self._robots_have_nodes
         self.has_started = self._has_sent_events = self._was_reset = False
         self._phase, self._step_time = _Phase.AT_STEP, 0  # ns on the nodes' steady clock
+        self._next_length = 0  # ns of the step that is being taken
+        self._inputs: dict[str, list[str]] = {}  # the command channels of each topic
         self._graph_version, self._lapses_told, self._outside_inputs = -1, 0, 0
         self._joined_at = self._outside_input_at = -math.inf
         self._outside_poll = Throttle(OUTSIDE_INTERVAL, OUTSIDE_SHARE)
@@ -70,7 +72,7 @@ class LockstepWorld(RosWorld):
         self._rule.prompts.serve(self._simulation.view)
         self._rule.look_at_graph()
         self._has_sent_events &= not was_reset
-        self._inputs: dict[str, list[str]] = {}
+        self._inputs = {}
         for name, channel in self.commands.channels.items():
             self._inputs.setdefault(channel.subscription.topic, []).append(name)
 
@@ -117,7 +119,8 @@ class LockstepWorld(RosWorld):
             or time.monotonic() < self._outside_input_at + OUTSIDE_INPUT
         )
         needs_real_time = has_outsiders or self._rule.needs_real_time or not (self._names or self._rule.outside)
-        return 1.0 if needs_real_time and not self._speed_given else math.inf
+        # A test's speed is only a limit.
+        return 1.0 if needs_real_time and not (self._speed_given and not self._options.is_test) else math.inf
 
     def admit(self, pid: int, name: str, identity: str, callback_cost: float = 0.0) -> None:
         assert self.scheduler
@@ -261,7 +264,7 @@ class LockstepWorld(RosWorld):
             return False
         waited, options = time.monotonic() - self._joined_at, self._options
         # Someone who starts nodes by hand may be about to start the next.
-        is_by_hand = options.takes_joiners and not options.launched_commands
+        is_by_hand = not (options.is_test or options.launched_commands)
         if self._names and not (is_by_hand and waited < options.answer_timeout and not self.idle_seconds):
             return True
         time.sleep(HEARTBEAT / 5)
@@ -284,7 +287,7 @@ class LockstepWorld(RosWorld):
     def run_clock_alone(self) -> None:
         self.commands.discard()
         self._begin_step(self._stamps.clock.nanoseconds(1), self._tick_alone)
-        is_overdue = self._options.takes_joiners and self.idle_seconds > self._options.answer_timeout
+        is_overdue = not self._options.is_test and self.idle_seconds > self._options.answer_timeout
         if is_overdue or not self.scheduler or self.scheduler.has_outside_programs or self._rule.outside:
             time.sleep(self._simulation.dt)
 
