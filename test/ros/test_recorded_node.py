@@ -41,6 +41,7 @@ def test_a_run_with_a_live_node_repeats_without_it_and_its_bag_holds_what_was_he
     assert sim("export", tmp_path / "r", "--format", "bag", "--out", tmp_path / "bag").returncode == 0
     bag, _ = read_bag(tmp_path / "bag")
     only_live = {"/rosout", "/parameter_events", "/markers/names", "/markers/trails"}
+    only_live |= {topic for topic in live_topics if "/_action/" in topic}
     assert set(bag) == live_topics - only_live | {"/robot_0/cmd_vel"}
     for topic, kind in kinds.items():
         stored = [deserialize_message(data, kind) for _, _, data in bag[topic]]

@@ -10,6 +10,8 @@ import time
 
 import pytest
 
+from sim_node.ros.lockstep.library import OPTIONS, SOURCES
+
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from support.worlds import LIDAR, ROOT, SIM, scenario
@@ -97,7 +99,8 @@ def test_a_timer_goes_on_when_time_is_reset_to_zero(write_test, run_test, logs):
     pytest.importorskip("simulation_interfaces", reason="needs the ROS package simulation_interfaces")
     (outcome,), _ = run_test(write_test(nodes=[node("resetting_time", parameters={"use_sim_time": True})], duration=2))
     said = list(map(float, re.findall(r"\]: (.*)", logs()[0])))
-    assert outcome["repeatable"] and said == pytest.approx([0.25, 0.5, 0.75, 1, 0.25, 0.5, 0.75], abs=0.021)
+    # rcl starts a timer again at the first time after zero, and it now follows /clock's steps of 0.02 s.
+    assert outcome["repeatable"] and said == [0.25, 0.5, 0.75, 1, 0.28, 0.52, 0.78]
 
 
 def test_a_callbacks_cost_delays_its_command(write_test, run_test):
@@ -217,9 +220,10 @@ def test_a_node_follows_a_ball_by_its_images_alone_and_repeats(run_test):
     assert result["passed"] and result["repeatable"]
 
 
-def test_the_library_compiles_without_a_warning(tmp_path):
-    from sim_node.ros.lockstep.library import OPTIONS, SOURCES
-
+@pytest.mark.parametrize("compiler", ["cc", "clang", "aarch64-linux-gnu-gcc"])
+def test_the_library_compiles_without_a_warning(compiler, tmp_path):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
     subprocess.run(
-        ["cc", *OPTIONS.split(), "-Werror", "-O0", *SOURCES.glob("*.c"), "-o", tmp_path / "a.so"], check=True
+        [compiler, *OPTIONS.split(), "-Werror", "-O0", *SOURCES.glob("*.c"), "-o", tmp_path / "a.so"], check=True
     )

@@ -17,7 +17,7 @@ from sim_node.core.resources import user_cache
 
 SOURCES, NAME = Path(__file__).with_name("preload"), "libsim_lockstep.so"
 # C++ exceptions pass through some of its functions, and fortified headers would define others a second time.
-OPTIONS = "-std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -O2 -Wall -Wextra -shared -fPIC -fvisibility=hidden -fexceptions"
+OPTIONS = "-std=gnu2x -D_GNU_SOURCE -U_FORTIFY_SOURCE -O2 -Wall -Wextra -shared -fPIC -fvisibility=hidden -fexceptions"
 
 
 class NoLibrary(SimError):

@@ -80,8 +80,8 @@ static void restore_round(bool *outer) { is_one_round = *outer; }
 EXPORT void spin_some(void *executor, nanos most, bool is_exhaustive) __asm__(SPIN_SOME);
 void spin_some(void *executor, nanos most, bool is_exhaustive) {
   static typeof(spin_some) *rclcpp;
-  rclcpp = rclcpp ?: ros_symbol(SPIN_SOME);
-  __attribute__((cleanup(restore_round))) bool outer = is_one_round;
+  if (!rclcpp) rclcpp = ros_symbol(SPIN_SOME);
+  __attribute__((cleanup(restore_round), unused)) bool outer = is_one_round;
   uint64_t start;
   {
     ENTER_IF(!is_exhaustive);

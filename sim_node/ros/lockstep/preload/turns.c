@@ -136,12 +136,12 @@ static void raise_pending_signals(void) {
     const void *awaited = me->awaited;
     OUTSIDE_LIBRARY(LIBC(kill)(own_process->id, number));
     me->awaited = awaited;
-    me->was_woken = me->is_interrupted = true;
+    me->is_interrupted = me->was_woken = true;
   }
 }
 
 static void arm(const void *address) {
-  me->has_slept = me->was_woken = me->is_interrupted = false;
+  me->is_interrupted = me->has_slept = me->was_woken = false;
   me->woken_address = NULL;
   me->awaited = address;
 }

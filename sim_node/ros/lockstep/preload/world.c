@@ -32,7 +32,7 @@ EXPORT status *sim_open(int file, void *library) {
   if (!map_table(file)) return NULL;
   table->status.date_limit = NEVER;
   own_process = add_process(getpid(), "sim", 0, 0);
-  me = table->holder = table->world = own_process->threads;
+  table->holder = me = table->world = own_process->threads;
   me->id = gettid();
   me->state = RUNNING;
   me->has_started = true;
