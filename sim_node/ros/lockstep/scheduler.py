@@ -28,7 +28,7 @@ LOOK_INTERVAL = 0.003
 NOTICE = 5.0
 # What is left to a process that has once run out of time, and most likely never waits.
 SHORT_TURN = 0.05
-# For the nodes to end by themselves: wall seconds, and steps of this many simulated nanoseconds.
+# For the nodes to end by themselves: the longest turn, and steps of this many simulated nanoseconds.
 SHUTDOWN, SHUTDOWN_STEP, SHUTDOWN_STEPS = 10.0, 50_000_000, 100
 
 
@@ -135,12 +135,11 @@ class Scheduler:
 
     def shut_down(self) -> None:
         """Give the nodes Ctrl-C, and the time to act on it."""
-        given_up_at = time.monotonic() + SHUTDOWN
         for step in range(SHUTDOWN_STEPS):
             # The first is for those that have had Ctrl-C from the terminal.
             until = self.status.now + SHUTDOWN_STEP * bool(step)
             while not self.run(until):
-                if time.monotonic() > given_up_at:
+                if not self.has_turn and time.monotonic() > self._turn_began + SHUTDOWN:
                     return
             if not self.process_count:
                 return
