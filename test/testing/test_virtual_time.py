@@ -66,8 +66,10 @@ def test_robots_with_a_node_each_that_use_the_radio_repeat(kind, count, write_te
     repeats(write_test(scenario=world, nodes=[node(kind, per_robot=True)], duration=1.5, lockstep_timeout=600))
 
 
-def test_the_bridge_repeats(write_test, repeats):
-    repeats(write_test(nodes=[[*SIM, "bridge", "avoid"]], duration=3))
+def test_the_bridge_repeats(write_test, run_test, repeats):
+    # The first run may compile kernels, and its log says so.
+    (first,), _ = run_test(file := write_test(nodes=[[*SIM, "bridge", "avoid"]], duration=3))
+    assert repeats(file)["digest"] == first["digest"]
 
 
 def test_a_node_that_starts_late_finds_what_was_latched_and_another_may_leave(write_test, repeats, logs):
