@@ -96,7 +96,7 @@ def main() -> None:
                 short, long = (wall_seconds(test, duration=each) for each in (5, 5 + seconds))
                 print(f"{name}: {seconds / (long - short):.1f} times real time, and {short:.1f} s for 5 s", flush=True)
     if not sys.argv[1:]:
-        print(f"drive_on_a_timer, 1 s: {wall_seconds(timer, duration=1):.1f} s")
+        print(f"drive_on_a_timer, 1 s: {wall_seconds(timer, duration=1, expect=['no_collision']):.1f} s")
         print(f"drive_on_a_timer, 20 seeds of 6 s: {wall_seconds(timer, seeds='0..19'):.1f} s")
 
 
