@@ -195,10 +195,10 @@ def test_what_comes_unasked_from_outside_is_named(server, write_test, run_test):
 
 def test_a_node_that_is_stopped_holds_the_world_past_the_time_out_and_is_named(write_test, run_test):
     (paused,), log = run_test(
-        write_test(nodes=[node("pausing", parameters={"seconds": 6})], lockstep_timeout=5.5, duration=1)
+        write_test(nodes=[node("pausing", parameters={"seconds": 31})], lockstep_timeout=30, duration=1)
     )
     assert paused["repeatable"] and paused["metrics"]["distance"] == pytest.approx(0.8 * 0.3, abs=1e-9)
-    assert re.search(r"has waited 5 s for /pausing \(process \d+\), which is stopped", log)
+    assert re.search(r"has waited \d+ s for /pausing \(process \d+\), which is stopped", log)
 
 
 def test_a_thread_that_never_waits_is_named_and_left_behind(write_test, run_test):

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from sim_node.ros.dds.subscriptions import FleetNode
-from sim_node.ros.lockstep.answers import listed
+from sim_node.ros.lockstep.answers import REMINDER, listed
 from sim_node.ros.lockstep.joining import Applicant, Reception
 from sim_node.ros.lockstep.options import LockstepOptions
 from sim_node.ros.lockstep.scan_rule import ScanRule
@@ -59,6 +59,7 @@ class LockstepWorld(RosWorld):
         self._inputs: dict[str, list[str]] = {}  # the command channels of each topic
         self._graph_version, self._lapses_told, self._outside_inputs = -1, 0, 0
         self._joined_at = self._outside_input_at = -math.inf
+        self._next_reminder = time.monotonic() + REMINDER
         self._outside_poll = Throttle(OUTSIDE_INTERVAL, OUTSIDE_SHARE)
         super().__init__(node, runner, in_lockstep=True)
 
@@ -135,7 +136,12 @@ class LockstepWorld(RosWorld):
     def _let_in(self) -> None:
         """A launch's commands come in together, since which asks first is chance."""
         self._applicants += self._reception.applicants() if self._reception else ()
-        if len(self._applicants) + len(self._names) < self._options.launched_commands and self.scheduler:
+        if (
+            missing := self._options.launched_commands - len(self._applicants) - len(self._names)
+        ) > 0 and self.scheduler:
+            if time.monotonic() > self._next_reminder:
+                self._next_reminder = time.monotonic() + REMINDER
+                log.info("lockstep: waiting for %d of the launch's commands to start.", missing)
             return
         for applicant in sorted(self._applicants, key=lambda each: each.name):
             if not self.scheduler:
